@@ -1,0 +1,1 @@
+//! Drover's own subcommands: `up`, `run`, `join`, `check`, `why` and the rest.

@@ -1,0 +1,1 @@
+//! The node daemon: sockets and processes around `node`.

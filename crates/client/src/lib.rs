@@ -1,0 +1,1 @@
+//! How a command finds its cluster and talks to it. Blocking, so that commands start fast.

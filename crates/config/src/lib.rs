@@ -1,0 +1,1 @@
+//! Reads `slurm.conf` and `gres.conf`.

@@ -1,0 +1,1 @@
+//! The controller daemon: sockets, clock and disk around `control`.

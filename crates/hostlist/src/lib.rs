@@ -1,0 +1,1 @@
+//! Expands and folds lists of host names such as `n[1-4,7]`.

@@ -1,0 +1,1 @@
+//! The vocabulary that every other crate shares: jobs, nodes, partitions, times and sizes.

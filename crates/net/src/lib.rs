@@ -1,0 +1,1 @@
+//! Certificates, mutual TLS and framed connections between daemons.

@@ -1,0 +1,1 @@
+//! Keeps the queue and the accounts on disk, in one transaction.

@@ -1,0 +1,1 @@
+//! Starts a job's processes, watches them and records how they ended.
