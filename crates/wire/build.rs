@@ -1,1 +1,7 @@
-fn main() {}
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    println!("cargo::rerun-if-changed=../model/proto");
+    let files = protox::compile(["hello.proto", "command.proto", "agent.proto"], ["proto", "../model/proto"])?;
+    prost_build::Config::new().extern_path(".drover.model", "::drover_model").compile_fds(files)?;
+    Ok(())
+}

@@ -1,1 +1,30 @@
 //! The vocabulary that every other crate shares: jobs, nodes, partitions, times and sizes.
+//!
+//! Whatever is stored or sent is generated from `proto/`; the modules here add behaviour to those types.
+
+mod failure;
+mod index_set;
+mod job;
+mod ledger;
+mod site;
+pub mod text;
+
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/drover.model.rs"));
+}
+
+pub use generated::*;
+pub use job::{BATCH_STEP, Job, Stream, Tres, TresOrder};
+pub use ledger::{Changes, Counters, Receipt, Stored};
+pub use site::{Granularity, Selection};
+
+/// This build's release.
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+/// The release of Slurm whose behaviour Drover has.
+pub const SLURM_RELEASE: &str = "26.05.3";
+/// A time limit, in minutes, that never falls.
+pub const UNLIMITED: u32 = u32::MAX;
+
+pub type JobId = u32;
+/// Unix seconds.
+pub type Timestamp = i64;

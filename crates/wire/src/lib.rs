@@ -1,1 +1,20 @@
 //! The messages between commands, agents and the controller, and where they find each other.
+
+mod directory;
+pub mod frame;
+mod hello;
+mod pages;
+
+pub mod command {
+    #![allow(clippy::large_enum_variant, reason = "generated, and each message is moved once")]
+    include!(concat!(env!("OUT_DIR"), "/drover.command.rs"));
+}
+
+pub mod agent {
+    #![allow(clippy::large_enum_variant, reason = "generated, and each message is moved once")]
+    include!(concat!(env!("OUT_DIR"), "/drover.agent.rs"));
+}
+
+pub use directory::ClusterDir;
+pub use hello::Hello;
+pub use pages::{JobPager, PAGE_BYTES};

@@ -1,0 +1,179 @@
+//! A job, and what can be worked out from its record.
+
+mod dependency;
+mod filter;
+mod paths;
+mod state;
+mod tres;
+
+use std::sync::{Arc, LazyLock};
+
+pub use paths::Stream;
+pub use tres::{Tres, TresOrder};
+
+use crate::{Allocation, IndexSet, JobId, JobRequest, JobState, JobStatus, NodeShare, Resources, Step, Timestamp};
+
+/// The id of the step that is a job's script.
+pub const BATCH_STEP: u32 = 0xFFFF_FFFB;
+
+/// One attempt of a job, or the tasks of an array that have not been split off yet.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Job {
+    pub request: Arc<JobRequest>,
+    pub status: JobStatus,
+}
+
+impl JobRequest {
+    pub fn uid(&self) -> u32 {
+        // An absent owner must never read as root.
+        self.owner.as_ref().map_or(u32::MAX, |owner| owner.uid)
+    }
+
+    pub fn gid(&self) -> u32 {
+        self.owner.as_ref().map_or(u32::MAX, |owner| owner.gid)
+    }
+
+    pub fn shape(&self) -> &Resources {
+        static NOTHING: LazyLock<Resources> = LazyLock::new(Resources::default);
+        self.resources.as_ref().unwrap_or(&NOTHING)
+    }
+}
+
+impl Allocation {
+    pub fn cpus(&self) -> u32 {
+        self.shares.iter().map(|share| share.cpus.len() as u32).sum()
+    }
+
+    pub fn tasks(&self) -> u32 {
+        self.shares.iter().map(|share| share.tasks).sum()
+    }
+
+    pub fn memory_mib(&self) -> u64 {
+        self.shares.iter().map(|share| share.memory_mib).sum()
+    }
+
+    pub fn hostlist(&self) -> String {
+        drover_hostlist::fold(self.shares.iter().map(|share| share.node.as_str()))
+    }
+
+    /// The share on which the script runs.
+    pub fn batch(&self) -> Option<&NodeShare> {
+        self.shares.get(self.batch_share as usize)
+    }
+}
+
+impl Job {
+    pub fn id(&self) -> JobId {
+        self.status.id
+    }
+
+    /// The id that `sbatch` printed: the array's, for one of its tasks.
+    pub fn submitted_id(&self) -> JobId {
+        self.status.array.as_ref().map_or(self.status.id, |part| part.job)
+    }
+
+    pub fn task(&self) -> Option<u32> {
+        self.status.array.as_ref()?.task
+    }
+
+    /// The tasks that this record stands for, if it is the remainder of an array.
+    pub fn waiting_tasks(&self) -> Option<&IndexSet> {
+        self.status.array.as_ref()?.waiting.as_ref()
+    }
+
+    /// `3`, `1-6` or `3-5%2`.
+    pub fn task_text(&self) -> Option<String> {
+        let part = self.status.array.as_ref()?;
+        match (part.task, &part.waiting) {
+            (Some(task), _) => Some(task.to_string()),
+            (None, Some(waiting)) if part.throttle > 0 => Some(format!("{waiting}%{}", part.throttle)),
+            (None, waiting) => waiting.as_ref().map(ToString::to_string),
+        }
+    }
+
+    /// `7`, `7_3` or `7_[3-5%2]`.
+    pub fn label(&self) -> String {
+        match self.task_text() {
+            None => self.id().to_string(),
+            Some(task) if self.task().is_some() => format!("{}_{task}", self.submitted_id()),
+            Some(tasks) => format!("{}_[{tasks}]", self.submitted_id()),
+        }
+    }
+
+    /// The state as the queue shows it.
+    pub fn shown_state(&self) -> JobState {
+        if self.status.completing { JobState::Completing } else { self.status.state() }
+    }
+
+    /// It has ended, and its processes are gone.
+    pub fn is_finished(&self) -> bool {
+        self.status.state().has_ended() && !self.status.completing
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.status.allocation.is_some()
+    }
+
+    pub fn shares(&self) -> &[NodeShare] {
+        self.status.allocation.as_ref().map_or(&[], |allocation| &allocation.shares)
+    }
+
+    /// Its nodes as a hostlist; empty if it has none.
+    pub fn node_list(&self) -> String {
+        self.status.allocation.as_ref().map(Allocation::hostlist).unwrap_or_default()
+    }
+
+    pub fn batch_host(&self) -> Option<&str> {
+        Some(&self.status.allocation.as_ref()?.batch()?.node)
+    }
+
+    /// What it holds, or the least that it needs.
+    pub fn node_count(&self) -> u32 {
+        if self.has_started() { self.shares().len() as u32 } else { self.status.requested.unwrap_or_default().nodes }
+    }
+
+    /// What it holds, or the least that it needs.
+    pub fn cpu_count(&self) -> u32 {
+        self.status.allocation.as_ref().map_or(self.status.requested.unwrap_or_default().cpus, Allocation::cpus)
+    }
+
+    /// The partition where it started, or all those that it asked for.
+    pub fn partitions(&self) -> &[String] {
+        let started = &self.status.partition;
+        if started.is_empty() { &self.request.partitions } else { std::slice::from_ref(started) }
+    }
+
+    /// Seconds for which it has run, less suspensions.
+    pub fn elapsed(&self, now: Timestamp) -> i64 {
+        let status = &self.status;
+        let Some(start) = status.start_time.filter(|_| self.has_started()) else { return 0 };
+        let until = match status.state() {
+            JobState::Suspended => status.suspend_time,
+            state if state.has_ended() => status.end_time,
+            _ => None,
+        };
+        (until.unwrap_or(now) - start - status.suspended_seconds).max(0)
+    }
+
+    /// The script's run as a step, as accounting shows it.
+    pub fn batch_step(&self) -> Option<Step> {
+        let run = self.status.script.as_ref()?;
+        let share = self.status.allocation.as_ref()?.batch()?;
+        let under_way = if self.status.state() == JobState::Suspended { JobState::Suspended } else { JobState::Running };
+        Some(Step {
+            id: BATCH_STEP,
+            name: "batch".to_owned(),
+            state: run.state.unwrap_or(under_way.into()),
+            start_time: self.status.start_time.unwrap_or_default(),
+            end_time: run.end_time,
+            exit: run.exit,
+            nodes: share.node.clone(),
+            node_count: 1,
+            tasks: 1,
+            cpus: share.cpus.len() as u32,
+            memory_mib: share.memory_mib,
+            gres: share.gres.clone(),
+            usage: run.usage,
+        })
+    }
+}

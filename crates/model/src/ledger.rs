@@ -1,0 +1,68 @@
+//! What passes between `control` and the store.
+
+use std::sync::Arc;
+
+use crate::{IndexSet, Job, JobId, NodeRecord, Partition, Payload, Timestamp};
+
+/// The next numbers to give out. They only grow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    pub next_job: JobId,
+    pub next_revision: u64,
+}
+
+/// The answer to a request that changed something, kept so that a retry changes nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub uid: u32,
+    pub key: Vec<u8>,
+    pub time: Timestamp,
+    /// The encoded reply.
+    pub reply: Vec<u8>,
+}
+
+impl Receipt {
+    /// Far longer than any command retries.
+    pub const KEPT_SECONDS: i64 = 120;
+}
+
+/// One transaction.
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    /// Each replaces the record of its id and attempt. Attempts of one job come in order.
+    pub jobs: Vec<Job>,
+    /// Each with its `payload_id`. One that is already stored may come again.
+    pub payloads: Vec<(Vec<u8>, Arc<Payload>)>,
+    pub nodes: Vec<NodeRecord>,
+    /// `Some` replaces the partitions as scontrol left them; `Some(None)` goes back to the configuration's.
+    pub partitions: Option<Option<Vec<Partition>>>,
+    pub counters: Option<Counters>,
+    pub receipts: Vec<Receipt>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        let Self { jobs, payloads, nodes, partitions, counters, receipts } = self;
+        jobs.is_empty()
+            && payloads.is_empty()
+            && nodes.is_empty()
+            && partitions.is_none()
+            && counters.is_none()
+            && receipts.is_empty()
+    }
+}
+
+/// All that `control` needs in order to start.
+#[derive(Clone, Debug, Default)]
+pub struct Stored {
+    /// The last attempt of every job that is not finished or that ended lately, by id.
+    /// Jobs with one revision share their request.
+    pub jobs: Vec<Job>,
+    /// For each array with a task in `jobs`: the tasks whose last attempt finished other than COMPLETED.
+    pub failed_tasks: Vec<(JobId, IndexSet)>,
+    pub nodes: Vec<NodeRecord>,
+    pub partitions: Option<Vec<Partition>>,
+    pub counters: Counters,
+    /// Oldest first.
+    pub receipts: Vec<Receipt>,
+}

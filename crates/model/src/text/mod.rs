@@ -1,0 +1,1 @@
+//! Slurm's spellings of times, sizes, signals and counted resources.

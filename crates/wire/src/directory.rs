@@ -1,0 +1,91 @@
+//! The layout of a cluster's directory. An agent of any release must find its files here, so these paths never move.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClusterDir(PathBuf);
+
+impl ClusterDir {
+    /// Where commands look last, and where a shared cluster should live.
+    pub const SYSTEM: &str = "/var/lib/drover";
+
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// `$DROVER_DIR`.
+    pub fn from_environment() -> Option<Self> {
+        variable("DROVER_DIR").map(Self)
+    }
+
+    /// The user's own: `$XDG_STATE_HOME/drover`, or that variable's default beneath the home directory.
+    pub fn of_user(home_from_account: impl FnOnce() -> Option<PathBuf>) -> Option<Self> {
+        let beneath_home = || Some(variable("HOME").or_else(home_from_account)?.join(".local/state"));
+        variable("XDG_STATE_HOME").or_else(beneath_home).map(|state| Self(state.join("drover")))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    /// Links to the binary, under `drover` and the Slurm names.
+    pub fn bin(&self) -> PathBuf {
+        self.0.join("bin")
+    }
+
+    /// The configuration that `up` made, or that the controller sent.
+    pub fn etc(&self) -> PathBuf {
+        self.0.join("etc")
+    }
+
+    /// A link to the `slurm.conf` in use. Follow it to find the files beside that one.
+    pub fn config_link(&self) -> PathBuf {
+        self.0.join("config")
+    }
+
+    /// The cluster's certificate authority, on the controller's machine only.
+    pub fn authority(&self) -> PathBuf {
+        self.0.join("authority")
+    }
+
+    /// Holds a folder for each node that this machine may run.
+    pub fn nodes(&self) -> PathBuf {
+        self.0.join("nodes")
+    }
+
+    /// A node's `cert.pem`, `key.pem` and `ca.pem`, and `controllers`, which has a HOST:PORT on each line.
+    pub fn node(&self, name: &str) -> PathBuf {
+        self.nodes().join(name)
+    }
+
+    pub fn state(&self) -> PathBuf {
+        self.0.join("state")
+    }
+
+    pub fn spool(&self, node: &str) -> PathBuf {
+        self.0.join("spool").join(node)
+    }
+
+    pub fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    /// `daemon` is "controller" or a node's name.
+    pub fn pid_file(&self, daemon: &str) -> PathBuf {
+        self.run().join(format!("{daemon}.pid"))
+    }
+
+    pub fn log_file(&self, daemon: &str) -> PathBuf {
+        self.0.join("log").join(format!("{daemon}.log"))
+    }
+
+    /// Where a daemon takes commands.
+    pub fn socket(&self, daemon: &str) -> PathBuf {
+        self.run().join(format!("{daemon}.sock"))
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
