@@ -1,1 +1,13 @@
 //! The system calls that Drover needs, behind safe functions. All `unsafe` code lives here.
+
+#![allow(unsafe_code, reason = "this crate exists to contain it")]
+
+pub mod limits;
+mod own;
+mod peer;
+mod pid_file;
+pub mod users;
+
+pub use own::{hostname, umask};
+pub use peer::peer_identity;
+pub use pid_file::{PidFile, PidFileError, is_running};

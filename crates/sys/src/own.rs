@@ -1,0 +1,15 @@
+//! Facts about this process and this machine.
+
+use rustix::fs::Mode;
+
+/// The machine's name, with its domain if it has one.
+pub fn hostname() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// This process's umask. It is set and put back, so call this before starting threads that make files.
+pub fn umask() -> u32 {
+    let mask = rustix::process::umask(Mode::RWXG | Mode::RWXO);
+    rustix::process::umask(mask);
+    mask.bits()
+}
