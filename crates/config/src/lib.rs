@@ -1,1 +1,5 @@
-//! Reads `slurm.conf` and `gres.conf`.
+//! Reads `slurm.conf` and `gres.conf`. It resolves no name and starts nothing.
+
+mod config;
+
+pub use config::{Config, EnforceLimits, Host, Priority};

@@ -1,0 +1,132 @@
+//! What a site's files say, with Slurm's defaults for what they leave out.
+
+use std::collections::BTreeMap;
+
+use drover_model::{License, NodeSpec, Partition, Selection};
+
+/// The limits that a job can inherit from its submitter, by their names after `RLIMIT_`.
+pub(crate) const LIMITS: [&str; 10] =
+    ["AS", "CORE", "CPU", "DATA", "FSIZE", "MEMLOCK", "NOFILE", "NPROC", "RSS", "STACK"];
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub cluster_name: String,
+    /// The primary comes first. Empty where the file names none.
+    pub controllers: Vec<Host>,
+    pub port: u16,
+    pub slurm_user: Option<String>,
+    /// In the order of the file, with `gres.conf` merged in.
+    pub nodes: Vec<NodeSpec>,
+    pub node_sets: BTreeMap<String, Vec<String>>,
+    pub partitions: Vec<Partition>,
+    pub selection: Selection,
+    pub licenses: Vec<License>,
+    pub gres_types: Vec<String>,
+    /// What AccountingStorageTRES adds to the usual ones, such as `gres/gpu`.
+    pub tracked_tres: Vec<String>,
+    pub first_job_id: u32,
+    pub max_job_id: u32,
+    pub max_job_count: u32,
+    pub max_array_size: u32,
+    pub max_script_bytes: usize,
+    /// Seconds; 0 keeps finished jobs in the queue for ever.
+    pub min_job_age: u32,
+    /// Seconds.
+    pub kill_wait: u32,
+    /// SlurmdTimeout, in seconds; at 0 no node is ever lost.
+    pub node_timeout: u32,
+    pub return_to_service: u8,
+    pub job_requeue: bool,
+    pub job_file_append: bool,
+    /// Minutes, or `UNLIMITED`.
+    pub over_time_limit: u32,
+    pub enforce_part_limits: EnforceLimits,
+    pub kill_invalid_depend: bool,
+    pub config_overrides: bool,
+    /// Already applied to each partition that does not say otherwise.
+    pub disable_root_jobs: bool,
+    /// Names after `RLIMIT_`.
+    pub propagated_limits: Vec<String>,
+    pub keep_partitions_on_reconfigure: bool,
+    pub tmp_fs: String,
+    pub priority: Priority,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Host {
+    pub name: String,
+    /// The name again, where the file gives no address.
+    pub address: String,
+}
+
+/// Whether a request over a partition's limits is refused, rather than left to wait.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum EnforceLimits {
+    #[default]
+    No,
+    /// It must be within the limits of one of its partitions.
+    Any,
+    /// It must be within the limits of all of them.
+    All,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Priority {
+    pub multifactor: bool,
+    pub weight_age: u32,
+    pub weight_partition: u32,
+    pub weight_job_size: u32,
+    pub favor_small: bool,
+    pub max_age_seconds: i64,
+}
+
+impl Default for Priority {
+    fn default() -> Self {
+        Self {
+            multifactor: true,
+            weight_age: 0,
+            weight_partition: 0,
+            weight_job_size: 0,
+            favor_small: false,
+            max_age_seconds: 7 * 24 * 3600,
+        }
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            cluster_name: "cluster".to_owned(),
+            controllers: Vec::new(),
+            port: 6817,
+            slurm_user: None,
+            nodes: Vec::new(),
+            node_sets: BTreeMap::new(),
+            partitions: Vec::new(),
+            selection: Selection { memory_is_consumable: true, ..Selection::default() },
+            licenses: Vec::new(),
+            gres_types: Vec::new(),
+            tracked_tres: Vec::new(),
+            first_job_id: 1,
+            max_job_id: 67_043_328,
+            max_job_count: 10_000,
+            max_array_size: 1001,
+            max_script_bytes: 4 << 20,
+            min_job_age: 300,
+            kill_wait: 30,
+            node_timeout: 300,
+            return_to_service: 0,
+            job_requeue: true,
+            job_file_append: false,
+            over_time_limit: 0,
+            enforce_part_limits: EnforceLimits::No,
+            kill_invalid_depend: false,
+            config_overrides: false,
+            disable_root_jobs: false,
+            propagated_limits: LIMITS.map(str::to_owned).to_vec(),
+            keep_partitions_on_reconfigure: false,
+            tmp_fs: "/tmp".to_owned(),
+            priority: Priority::default(),
+        }
+    }
+}
