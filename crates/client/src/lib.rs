@@ -1,1 +1,87 @@
-//! How a command finds its cluster and talks to it. Blocking, so that commands start fast.
+//! How a command talks to its cluster: blocking, over a Unix socket, with retries while the controller is away.
+
+mod connection;
+mod exchange;
+mod listings;
+mod locate;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use drover_model::{Code, Failure};
+use drover_wire::ClusterDir;
+use drover_wire::command::{Reply, request};
+
+pub use listings::Nodes;
+
+/// How long a command waits.
+#[derive(Clone, Copy, Debug)]
+pub struct Patience {
+    /// For a controller that cannot be reached.
+    pub away: Duration,
+    /// For one that has taken a request and says nothing.
+    pub silent: Duration,
+    /// Before it tells the user what it is waiting for.
+    pub quiet: Duration,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        // Together these stay under `Receipt::KEPT_SECONDS`, so that a retry never makes a change twice.
+        Self { away: Duration::from_secs(30), silent: Duration::from_secs(60), quiet: Duration::from_secs(3) }
+    }
+}
+
+/// Every call connects anew, prints the controller's warnings on standard error, and returns a refusal as `Err`.
+#[derive(Clone, Debug)]
+pub struct Client {
+    directory: ClusterDir,
+    patience: Patience,
+}
+
+impl Client {
+    /// The cluster in `$DROVER_DIR`, or whose `bin` this program was started from, or the user's own, or the system's.
+    pub fn find() -> Result<Self, Failure> {
+        locate::cluster().map(Self::at)
+    }
+
+    pub fn at(directory: ClusterDir) -> Self {
+        Self { directory, patience: Patience::default() }
+    }
+
+    pub fn with_patience(self, patience: Patience) -> Self {
+        Self { patience, ..self }
+    }
+
+    pub fn directory(&self) -> &ClusterDir {
+        &self.directory
+    }
+
+    /// Sends a request that has one reply.
+    pub fn call(&self, body: request::Body) -> Result<Reply, Failure> {
+        self.gather(body, |last: &mut Reply, reply| {
+            *last = reply;
+            Ok(())
+        })
+    }
+
+    /// Like `call`, but it neither retries nor waits long, and says nothing meanwhile.
+    pub fn call_once(&self, body: request::Body) -> Result<Reply, Failure> {
+        let quiet = self.patience.quiet;
+        self.clone().with_patience(Patience { away: Duration::ZERO, silent: quiet, quiet }).call(body)
+    }
+}
+
+/// For a reply of another kind than its request calls for.
+pub fn unexpected_reply() -> Failure {
+    Code::Protocol.because("the controller's answer does not fit the request; check that both run the same release")
+}
+
+/// Writes a line on standard error, under the name by which the program was started.
+fn say(text: &str) {
+    let started_as = std::env::args_os().next().unwrap_or_default();
+    let name = Path::new(&started_as).file_name().unwrap_or("drover".as_ref());
+    // There is nowhere to report that standard error is closed.
+    let _ = io::stderr().write_all(format!("{}: {text}\n", name.display()).as_bytes());
+}

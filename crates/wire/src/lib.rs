@@ -4,6 +4,7 @@ mod directory;
 pub mod frame;
 mod hello;
 mod pages;
+mod socket_path;
 
 pub mod command {
     #![allow(clippy::large_enum_variant, reason = "generated, and each message is moved once")]
@@ -18,3 +19,4 @@ pub mod agent {
 pub use directory::ClusterDir;
 pub use hello::Hello;
 pub use pages::{JobPager, PAGE_BYTES};
+pub use socket_path::with_socket_path;

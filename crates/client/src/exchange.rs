@@ -1,0 +1,171 @@
+//! One request and its replies, tried again while the controller is away.
+
+use std::io::{self, BufReader, ErrorKind};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use drover_model::{Code, Failure, RELEASE};
+use drover_wire::Hello;
+use drover_wire::command::{Reply, Request, reply, request};
+use drover_wire::frame::{self, FrameError};
+use rustix::rand::{GetRandomFlags, getrandom};
+
+use crate::connection::Connection;
+use crate::{Client, say};
+
+const KEY_BYTES: usize = 16;
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+/// Whoever takes the replies to a request.
+pub trait Receiver {
+    fn take(&mut self, reply: Reply) -> Result<(), Failure>;
+
+    /// Forgets the replies so far, since they are about to come again. False if they cannot be taken back.
+    fn start_over(&mut self) -> bool;
+}
+
+struct Gatherer<T, F>(T, F);
+
+impl<T: Default, F: FnMut(&mut T, Reply) -> Result<(), Failure>> Receiver for Gatherer<T, F> {
+    fn take(&mut self, reply: Reply) -> Result<(), Failure> {
+        self.1(&mut self.0, reply)
+    }
+
+    fn start_over(&mut self) -> bool {
+        self.0 = T::default();
+        true
+    }
+}
+
+enum Setback {
+    /// Worth another try. It holds the cause.
+    Away(String),
+    Final(Failure),
+}
+
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        if failure.code() == Code::Unreachable { Self::Away(failure.detail) } else { Self::Final(failure) }
+    }
+}
+
+impl Client {
+    /// Folds the replies into a value, which starts afresh if they are cut off.
+    pub(crate) fn gather<T: Default>(
+        &self,
+        body: request::Body,
+        add: impl FnMut(&mut T, Reply) -> Result<(), Failure>,
+    ) -> Result<T, Failure> {
+        let mut gatherer = Gatherer(T::default(), add);
+        self.exchange(body, &mut gatherer).map(|()| gatherer.0)
+    }
+
+    pub(crate) fn exchange(&self, body: request::Body, receiver: &mut dyn Receiver) -> Result<(), Failure> {
+        let is_wait = matches!(body, request::Body::Wait(_));
+        let opening = opening(body)?;
+        let (mut away_since, mut has_complained, mut pause) = (None, false, FIRST_PAUSE);
+        loop {
+            let began = Instant::now();
+            let cause = match self.attempt(&opening, is_wait, receiver) {
+                Ok(()) => return Ok(()),
+                Err(Setback::Final(failure)) => return Err(failure),
+                Err(Setback::Away(cause)) => cause,
+            };
+            if !receiver.start_over() {
+                return Err(Code::Unreachable.because(format!("the listing is incomplete: {cause}. Ask again")));
+            }
+            // A wait may outlast any number of restarts.
+            if is_wait && began.elapsed() > self.patience.quiet * 2 {
+                away_since = None;
+            }
+            let away_for = away_since.get_or_insert_with(Instant::now).elapsed();
+            if away_for >= self.patience.away {
+                let root = self.directory.root().display();
+                let remedy = format!("`drover up --dir {root}` starts what is not running");
+                return Err(Code::Unreachable.because(format!("{cause}. {remedy}")));
+            }
+            if away_for >= self.patience.quiet && !std::mem::replace(&mut has_complained, true) {
+                say(&format!("the controller is away ({cause}); trying for up to {:?}", self.patience.away));
+            }
+            thread::sleep(pause);
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    fn attempt(&self, opening: &[u8], is_wait: bool, receiver: &mut dyn Receiver) -> Result<(), Setback> {
+        let mut connection = Connection::open(&self.directory, self.patience).map_err(|error| self.unopened(&error))?;
+        // A daemon that refuses a request may hang up before the end of it, and its reason is still there to read.
+        if let Err(error) = connection.send(opening)
+            && error.kind() == ErrorKind::TimedOut
+        {
+            return Err(self.broken(error.into(), None));
+        }
+        let mut reader = BufReader::new(connection);
+        let hello: Hello = frame::read(&mut reader, Hello::MAX_BYTES).map_err(|error| self.broken(error, None))?;
+        hello.shared_protocol()?;
+        if is_wait {
+            reader.get_ref().lift_deadline().map_err(|error| self.broken(error.into(), None))?;
+        }
+        loop {
+            let mut reply: Reply =
+                frame::read(&mut reader, frame::MAX_BYTES).map_err(|error| self.broken(error, Some(&hello)))?;
+            reply.warnings.drain(..).for_each(|warning| say(&format!("warning: {warning}")));
+            let more = reply.more;
+            match reply.body {
+                Some(reply::Body::Failure(failure)) => return Err(failure.into()),
+                None => return Err(not_understood("it is of a kind that is not known", Some(&hello))),
+                Some(_) => receiver.take(reply).map_err(Setback::Final)?,
+            }
+            if !more {
+                return Ok(());
+            }
+        }
+    }
+
+    fn unopened(&self, error: &io::Error) -> Setback {
+        let (root, run) = (self.directory.root().display(), self.directory.run());
+        let detail = match error.kind() {
+            ErrorKind::PermissionDenied => {
+                format!("cannot use the sockets in {}: {error}. Ask the cluster's owner for access", run.display())
+            }
+            ErrorKind::NotFound | ErrorKind::NotADirectory if !run.is_dir() => {
+                format!("there is no cluster in {root}. Start one with `drover up --dir {root}`")
+            }
+            _ => return Setback::Away(format!("nothing answers in {}: {error}", run.display())),
+        };
+        Setback::Final(Code::Unreachable.because(detail))
+    }
+
+    fn broken(&self, error: FrameError, peer: Option<&Hello>) -> Setback {
+        match error {
+            FrameError::Io(error) if error.kind() == ErrorKind::TimedOut => {
+                Setback::Final(Code::Unreachable.because(format!(
+                    "no answer came in {:?}, though the request may yet be carried out. The logs are beside {}",
+                    self.patience.silent,
+                    self.directory.log_file("controller").display()
+                )))
+            }
+            FrameError::Closed | FrameError::Truncated | FrameError::Io(_) => Setback::Away(error.to_string()),
+            FrameError::TooLarge { .. } | FrameError::Malformed(_) => not_understood(&error.to_string(), peer),
+        }
+    }
+}
+
+/// The hello and the request, for one write.
+fn opening(body: request::Body) -> Result<Vec<u8>, Failure> {
+    let mut key = vec![0; KEY_BYTES];
+    getrandom(&mut key[..], GetRandomFlags::empty())
+        .map_err(|error| Code::Other.because(format!("the kernel gives no random numbers: {error}")))?;
+    let mut bytes = Vec::new();
+    frame::append(&mut bytes, &Hello::ours())
+        .and_then(|()| frame::append(&mut bytes, &Request { key, body: Some(body), ..Request::default() }))
+        .map_err(|error| Code::TooLarge.because(format!("{error}; make the script or the environment smaller")))?;
+    Ok(bytes)
+}
+
+fn not_understood(cause: &str, peer: Option<&Hello>) -> Setback {
+    let sender = peer.map_or("the daemon".to_owned(), |hello| format!("Drover {}", hello.release.escape_debug()));
+    let detail = format!("Drover {RELEASE} cannot read an answer from {sender}: {cause}. Upgrade the older one");
+    Setback::Final(Code::Protocol.because(detail))
+}

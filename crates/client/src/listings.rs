@@ -1,0 +1,71 @@
+//! The requests that are answered in pages.
+
+use drover_model::{Failure, HistoryFilter, Job, NodeInfo};
+use drover_wire::command::{Empty, JobPage, ListJobs, PartitionInfo, Reply, SiteFacts, reply, request};
+
+use crate::exchange::Receiver;
+use crate::{Client, unexpected_reply};
+
+/// All nodes and partitions, in the order of the configuration.
+#[derive(Clone, Debug, Default)]
+pub struct Nodes {
+    pub site: SiteFacts,
+    pub partitions: Vec<PartitionInfo>,
+    pub nodes: Vec<NodeInfo>,
+}
+
+impl Client {
+    pub fn jobs(&self, query: ListJobs) -> Result<(SiteFacts, Vec<Job>), Failure> {
+        self.gather(request::Body::ListJobs(query), |(site, jobs): &mut (SiteFacts, Vec<Job>), reply| {
+            jobs.extend(job_page(reply, site)?.into_jobs());
+            Ok(())
+        })
+    }
+
+    /// Passes each job to `each` as it comes. It fails if the listing is cut off after the first.
+    pub fn history(&self, filter: HistoryFilter, each: impl FnMut(&SiteFacts, Job)) -> Result<SiteFacts, Failure> {
+        let mut stream = Stream { site: SiteFacts::default(), has_begun: false, each };
+        self.exchange(request::Body::History(filter), &mut stream).map(|()| stream.site)
+    }
+
+    pub fn nodes(&self) -> Result<Nodes, Failure> {
+        self.gather(request::Body::ListNodes(Empty {}), |all: &mut Nodes, reply| {
+            let Some(reply::Body::Nodes(page)) = reply.body else { return Err(unexpected_reply()) };
+            if let Some(site) = page.site {
+                all.site = site;
+            }
+            all.partitions.extend(page.partitions);
+            all.nodes.extend(page.nodes);
+            Ok(())
+        })
+    }
+}
+
+struct Stream<F> {
+    site: SiteFacts,
+    has_begun: bool,
+    each: F,
+}
+
+impl<F: FnMut(&SiteFacts, Job)> Receiver for Stream<F> {
+    fn take(&mut self, reply: Reply) -> Result<(), Failure> {
+        for job in job_page(reply, &mut self.site)?.into_jobs() {
+            self.has_begun = true;
+            (self.each)(&self.site, job);
+        }
+        Ok(())
+    }
+
+    fn start_over(&mut self) -> bool {
+        !self.has_begun
+    }
+}
+
+/// The page in `reply`. Its facts, if it has them, are moved to `site`.
+fn job_page(reply: Reply, site: &mut SiteFacts) -> Result<JobPage, Failure> {
+    let Some(reply::Body::Jobs(mut page)) = reply.body else { return Err(unexpected_reply()) };
+    if let Some(facts) = page.site.take() {
+        *site = facts;
+    }
+    Ok(page)
+}
