@@ -1,1 +1,20 @@
-//! Certificates, mutual TLS and framed connections between daemons.
+//! How daemons reach and recognise each other: the cluster's authority, mutual TLS, frames, and joining.
+
+mod authority;
+mod connection;
+mod credentials;
+mod error;
+mod files;
+mod gate;
+mod join;
+mod role;
+mod tls;
+
+pub use authority::Authority;
+pub use connection::{Connection, FrameReader, FrameWriter};
+pub use credentials::Credentials;
+pub use error::NetError;
+pub use gate::{Arrival, Gate};
+pub use join::{Terms, join};
+pub use role::Member;
+pub use tls::host_and_port;

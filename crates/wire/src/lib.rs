@@ -16,6 +16,10 @@ pub mod agent {
     include!(concat!(env!("OUT_DIR"), "/drover.agent.rs"));
 }
 
+pub mod join {
+    include!(concat!(env!("OUT_DIR"), "/drover.join.rs"));
+}
+
 pub use directory::ClusterDir;
 pub use hello::Hello;
 pub use pages::{JobPager, PAGE_BYTES};

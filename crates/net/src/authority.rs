@@ -1,0 +1,127 @@
+//! The cluster's certificate authority, and its roll of members.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use drover_model::Code;
+use drover_wire::ClusterDir;
+use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose, PublicKeyData};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use webpki::EndEntityCert;
+
+use crate::credentials::Folder;
+use crate::role::{self, Member};
+use crate::{Credentials, NetError, files};
+
+const CERTIFICATE: &str = "ca.pem";
+const KEY: &str = "key.pem";
+const MEMBERS: &str = "members";
+const INVITATIONS: &str = "invitations";
+
+pub struct Authority {
+    folder: PathBuf,
+    issuer: Issuer<'static, KeyPair>,
+    pub(crate) certificate: CertificateDer<'static>,
+    pub(crate) pem: String,
+    /// Held while an invitation is checked and spent.
+    pub(crate) joining: Mutex<()>,
+}
+
+impl Authority {
+    /// Opens the authority, making it first if the cluster has none. Two processes may do so at once.
+    pub fn open(dir: &ClusterDir) -> Result<Self, NetError> {
+        let folder = dir.authority();
+        if !folder.join(CERTIFICATE).exists() {
+            create(&folder)?;
+        }
+        let key_path = folder.join(KEY);
+        let key = KeyPair::from_pem(&files::read_text(&key_path)?).map_err(files::damaged(&key_path))?;
+        Ok(Self {
+            issuer: Issuer::new(authority_params(), key),
+            certificate: files::read_pem(&folder.join(CERTIFICATE))?,
+            pem: files::read_text(&folder.join(CERTIFICATE))?,
+            joining: Mutex::default(),
+            folder,
+        })
+    }
+
+    /// Writes the folder of a node on this machine. One that is still good keeps its key, and gets the new addresses.
+    pub fn enroll(&self, dir: &ClusterDir, member: &Member, controllers: &[String]) -> Result<(), NetError> {
+        role::check_name(&member.name)?;
+        let folder = Folder::of(dir, &member.name);
+        let is_ours = folder.authority().is_ok_and(|authority| authority == self.certificate);
+        let holder = folder.certificate().and_then(|certificate| self.recognise(&certificate));
+        if is_ours && holder.is_ok_and(|holder| holder == *member) && Credentials::load(dir, &member.name).is_ok() {
+            return folder.write_controllers(controllers);
+        }
+        let key = KeyPair::generate()?;
+        folder.write(&key, &self.admit(member, &key)?, &self.pem, controllers)
+    }
+
+    /// Issues a certificate, as PEM. Any earlier one of that name stops being recognised.
+    pub(crate) fn admit(&self, member: &Member, key: &impl PublicKeyData) -> Result<String, NetError> {
+        let certificate = member.certificate_params()?.signed_by(key, &self.issuer)?;
+        files::write(&self.roll_entry(&member.name), fingerprint_line(certificate.der()))?;
+        Ok(certificate.pem())
+    }
+
+    /// Who holds a verified certificate, provided that it is still the one on the roll.
+    pub(crate) fn recognise(&self, certificate: &CertificateDer<'_>) -> Result<Member, NetError> {
+        let member = EndEntityCert::try_from(certificate).ok().as_ref().and_then(Member::of);
+        let member = member.ok_or_else(|| Code::AccessDenied.because("the certificate is not a node's"))?;
+        role::check_name(&member.name)?;
+        if files::read_if_present(&self.roll_entry(&member.name))? != Some(fingerprint_line(certificate).into_bytes()) {
+            let name = &member.name;
+            let detail = format!("the certificate of {name} was replaced or withdrawn; join again with a new token");
+            return Err(Code::AccessDenied.because(detail).into());
+        }
+        Ok(member)
+    }
+
+    pub(crate) fn has_member(&self, name: &str) -> bool {
+        self.roll_entry(name).exists()
+    }
+
+    /// A new key for each run of the controller, which therefore never reaches the disk.
+    pub(crate) fn controller_identity(&self) -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>), NetError> {
+        let key = KeyPair::generate()?;
+        let certificate = role::controller_params()?.signed_by(&key, &self.issuer)?;
+        Ok((certificate.der().clone(), key.into()))
+    }
+
+    pub(crate) fn invitations(&self) -> PathBuf {
+        self.folder.join(INVITATIONS)
+    }
+
+    fn roll_entry(&self, name: &str) -> PathBuf {
+        self.folder.join(MEMBERS).join(name)
+    }
+}
+
+fn fingerprint_line(certificate: &CertificateDer<'_>) -> String {
+    format!("{}\n", blake3::hash(certificate))
+}
+
+/// The issuer is rebuilt from these at every start, so they must stay as they were when the authority was made.
+fn authority_params() -> CertificateParams {
+    let mut params = role::params_named("Drover cluster authority");
+    params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+    params
+}
+
+fn create(folder: &Path) -> Result<(), NetError> {
+    let draft = files::draft_of(folder);
+    for path in [&draft, &draft.join(MEMBERS), &draft.join(INVITATIONS)] {
+        files::make_private_folder(path)?;
+    }
+    let key = KeyPair::generate()?;
+    files::write(&draft.join(KEY), key.serialize_pem())?;
+    files::write(&draft.join(CERTIFICATE), authority_params().self_signed(&key)?.pem())?;
+    // Renaming fails on a folder that has files, so the first authority made is the one that stays.
+    files::rename(&draft, folder).or_else(|error| {
+        drop(fs::remove_dir_all(&draft));
+        if folder.join(CERTIFICATE).exists() { Ok(()) } else { Err(files::failed("make", folder)(error)) }
+    })
+}

@@ -1,0 +1,34 @@
+use std::io;
+use std::path::PathBuf;
+
+use drover_model::Failure;
+use drover_wire::frame::FrameError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum NetError {
+    #[error("cannot {action} {}: {cause}", path.display())]
+    File { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{} is damaged ({cause}); restore it from a backup, or remove its folder to start afresh", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error("{0:?} cannot be a node's name; use letters, digits, dots, hyphens and underscores")]
+    Name(String),
+    #[error("that is not a whole token; copy the line that the controller's machine printed")]
+    Token,
+    /// Why each address failed.
+    #[error("cannot reach the controller: {0}")]
+    Unreachable(String),
+    #[error("no answer within {0} s")]
+    TimedOut(u64),
+    #[error("the TLS handshake failed: {0}")]
+    Handshake(io::Error),
+    #[error(transparent)]
+    Refused(#[from] Failure),
+    #[error(transparent)]
+    Frame(#[from] FrameError),
+    #[error("cannot make a certificate: {0}")]
+    Certificate(#[from] rcgen::Error),
+    #[error("cannot set up TLS: {0}")]
+    Tls(#[from] rustls::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}

@@ -1,0 +1,122 @@
+//! The controller's side: making tokens, and honouring them.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, UNIX_EPOCH};
+use std::{fs, io};
+
+use drover_model::{Code, Timestamp};
+use drover_wire::join::{Answer, Application, Invitation, Token};
+use prost::Message;
+use rcgen::{PKCS_ECDSA_P256_SHA256, PublicKeyData, SignatureAlgorithm};
+
+use super::{MAX_BYTES, token};
+use crate::{Authority, Connection, Member, NetError, files, role};
+
+const P256_POINT_BYTES: usize = 65;
+
+/// What a token is good for.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    pub valid_for: Duration,
+    /// Each may join once, in place of any machine that had the name. Empty admits any one new name.
+    pub names: Vec<String>,
+    pub administrative: bool,
+}
+
+impl Authority {
+    /// Makes a token. `controllers` are the HOST:PORT addresses that the joining machine will use.
+    pub fn invite(&self, controllers: Vec<String>, terms: Terms) -> Result<String, NetError> {
+        terms.names.iter().try_for_each(|name| role::check_name(name))?;
+        let mut secret = vec![0; token::SECRET_BYTES];
+        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
+        let expiry_time = now().saturating_add_unsigned(terms.valid_for.as_secs());
+        let invitation =
+            Invitation { expiry_time, names: terms.names, administrative: terms.administrative, used_by: Vec::new() };
+        self.discard_expired_invitations();
+        files::write(&self.invitation_file(&secret), invitation.encode_to_vec())?;
+        let authority = blake3::hash(&self.certificate).as_bytes().to_vec();
+        Ok(token::print(&Token { controllers, authority, secret }))
+    }
+
+    fn redeem(&self, Application { secret, name, public_key }: Application) -> Result<(Member, String), NetError> {
+        let refuse = |detail: String| Err(Code::AccessDenied.because(detail).into());
+        let _alone = self.joining.lock().unwrap_or_else(PoisonError::into_inner);
+        let path = self.invitation_file(&secret);
+        let Some(mut invitation) = read_invitation(&path)?.filter(|invitation| now() < invitation.expiry_time) else {
+            return refuse("the token has expired or is unknown; ask an administrator for a new one".into());
+        };
+        role::check_name(&name)?;
+        if public_key.len() != P256_POINT_BYTES {
+            return refuse("the key is not a P-256 key".into());
+        }
+        let for_anyone = invitation.names.is_empty();
+        if invitation.used_by.contains(&name) || (for_anyone && !invitation.used_by.is_empty()) {
+            return refuse("the token has been used; ask an administrator for a new one".into());
+        }
+        if for_anyone && self.has_member(&name) {
+            return refuse(format!("{name} has already joined; to replace it, ask for a token that names it"));
+        }
+        if !for_anyone && !invitation.names.contains(&name) {
+            return refuse(format!("the token was not made for {name}; ask for one that names it"));
+        }
+        invitation.used_by.push(name.clone());
+        files::write(&path, invitation.encode_to_vec())?;
+        let member = Member { name, administrative: invitation.administrative };
+        let certificate = self.admit(&member, &P256Key(public_key))?;
+        Ok((member, certificate))
+    }
+
+    /// The secret itself is not kept, so reading the folder gives no one a token.
+    fn invitation_file(&self, secret: &[u8]) -> PathBuf {
+        self.invitations().join(blake3::hash(secret).to_string())
+    }
+
+    fn discard_expired_invitations(&self) {
+        for path in fs::read_dir(self.invitations()).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let is_draft = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            if !is_draft && matches!(read_invitation(&path), Ok(Some(old)) if old.expiry_time <= now()) {
+                drop(fs::remove_file(path));
+            }
+        }
+    }
+}
+
+/// Answers the one request that a peer without a certificate may make.
+pub async fn serve(authority: Arc<Authority>, mut connection: Connection) -> Result<Member, NetError> {
+    connection.greet().await?;
+    let application = connection.reader.read(MAX_BYTES).await?;
+    let pem = authority.pem.clone();
+    let result = tokio::task::spawn_blocking(move || authority.redeem(application)).await.map_err(io::Error::other)?;
+    let refused = |failure| Answer { refusal: Some(failure), ..Answer::default() };
+    let answer = match &result {
+        Ok((Member { administrative, .. }, certificate)) => {
+            Answer { refusal: None, certificate: certificate.clone(), authority: pem, administrative: *administrative }
+        }
+        Err(NetError::Refused(failure)) => refused(failure.clone()),
+        Err(error @ NetError::Name(_)) => refused(Code::InvalidNodeName.because(error.to_string())),
+        Err(_) => refused(Code::Other.because("the controller could not record the join; its log says why")),
+    };
+    connection.writer.send(&answer).await?;
+    result.map(|(member, _)| member)
+}
+
+fn read_invitation(path: &Path) -> Result<Option<Invitation>, NetError> {
+    files::read_if_present(path)?.map(|bytes| Invitation::decode(&bytes[..]).map_err(files::damaged(path))).transpose()
+}
+
+fn now() -> Timestamp {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as Timestamp
+}
+
+struct P256Key(Vec<u8>);
+
+impl PublicKeyData for P256Key {
+    fn der_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    fn algorithm(&self) -> &'static SignatureAlgorithm {
+        &PKCS_ECDSA_P256_SHA256
+    }
+}

@@ -1,0 +1,111 @@
+//! TLS 1.3 settings for each kind of peer, and dialling.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use drover_wire::Hello;
+use rustls::client::danger::ServerCertVerifier;
+use rustls::client::{Resumption, WantsClientCert, WebPkiServerVerifier};
+use rustls::crypto::{CryptoProvider, ring};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::server::danger::ClientCertVerifier;
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use rustls::version::TLS13;
+use rustls::{ClientConfig, ConfigBuilder, RootCertStore, ServerConfig};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+
+use crate::role::CONTROLLER_NAME;
+use crate::{Authority, Connection, NetError};
+
+const MEMBER_PROTOCOL: &[u8] = b"drover";
+pub const JOIN_PROTOCOL: &[u8] = b"drover-join";
+/// For connecting, the handshake and the hellos together.
+const OPENING_TIME: Duration = Duration::from_secs(10);
+
+/// `HOST:PORT`, with brackets round an IPv6 address.
+pub fn host_and_port(host: &str, port: u16) -> String {
+    if host.contains(':') && !host.starts_with('[') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, which docs/security.md says")]
+pub fn provider() -> Arc<CryptoProvider> {
+    Arc::new(ring::default_provider())
+}
+
+pub async fn in_time<T>(work: impl Future<Output = Result<T, NetError>>) -> Result<T, NetError> {
+    tokio::time::timeout(OPENING_TIME, work).await.map_err(|_| NetError::TimedOut(OPENING_TIME.as_secs()))?
+}
+
+/// The controller's settings: for members, and for machines that come to join.
+pub fn server_configs(authority: &Authority) -> Result<(Arc<ServerConfig>, Arc<ServerConfig>), NetError> {
+    let (certificate, key) = authority.controller_identity()?;
+    let config = |verifier: Arc<dyn ClientCertVerifier>, protocol: &[u8]| {
+        // The authority is in the chain for a joining machine, which knows only its fingerprint.
+        let chain = vec![certificate.clone(), authority.certificate.clone()];
+        let builder = ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
+        let mut config = builder.with_client_cert_verifier(verifier).with_single_cert(chain, key.clone_key())?;
+        config.alpn_protocols = vec![protocol.to_vec()];
+        config.session_storage = Arc::new(NoServerSessionStorage {});
+        config.send_tls13_tickets = 0;
+        Ok::<_, NetError>(Arc::new(config))
+    };
+    let members = WebPkiClientVerifier::builder_with_provider(roots(authority.certificate.clone())?, provider());
+    let members = members.build().map_err(|error| rustls::Error::General(error.to_string()))?;
+    Ok((config(members, MEMBER_PROTOCOL)?, config(WebPkiClientVerifier::no_client_auth(), JOIN_PROTOCOL)?))
+}
+
+pub fn server_verifier(authority: CertificateDer<'_>) -> Result<Arc<WebPkiServerVerifier>, rustls::Error> {
+    let builder = WebPkiServerVerifier::builder_with_provider(roots(authority)?, provider());
+    builder.build().map_err(|error| rustls::Error::General(error.to_string()))
+}
+
+pub fn member_connector(
+    authority: CertificateDer<'static>,
+    certificate: CertificateDer<'static>,
+    key: PrivateKeyDer<'static>,
+) -> Result<TlsConnector, NetError> {
+    let config = client(server_verifier(authority)?)?.with_client_auth_cert(vec![certificate], key)?;
+    Ok(connector(config, MEMBER_PROTOCOL))
+}
+
+pub fn join_connector(verifier: Arc<dyn ServerCertVerifier>) -> Result<TlsConnector, NetError> {
+    Ok(connector(client(verifier)?.with_no_client_auth(), JOIN_PROTOCOL))
+}
+
+/// Connects to the first of `addresses` that proves itself the controller, and exchanges hellos.
+pub async fn dial(connector: &TlsConnector, addresses: &[String]) -> Result<(Connection, Hello), NetError> {
+    let mut failures = Vec::new();
+    for address in addresses {
+        let attempt = in_time(async {
+            let stream = TcpStream::connect(address).await?;
+            stream.set_nodelay(true)?;
+            let name = ServerName::try_from(CONTROLLER_NAME).expect("a valid DNS name");
+            let mut connection = Connection::new(connector.connect(name, stream).await.map_err(NetError::Handshake)?);
+            let hello = connection.greet().await?;
+            Ok((connection, hello))
+        });
+        match attempt.await {
+            Ok(opened) => return Ok(opened),
+            Err(error) => failures.push(format!("{address}: {error}")),
+        }
+    }
+    Err(NetError::Unreachable(failures.join("; ")))
+}
+
+fn roots(authority: CertificateDer<'_>) -> Result<Arc<RootCertStore>, rustls::Error> {
+    let mut roots = RootCertStore::empty();
+    roots.add(authority)?;
+    Ok(Arc::new(roots))
+}
+
+fn client(verifier: Arc<dyn ServerCertVerifier>) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, NetError> {
+    let builder = ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
+    Ok(builder.dangerous().with_custom_certificate_verifier(verifier))
+}
+
+fn connector(mut config: ClientConfig, protocol: &[u8]) -> TlsConnector {
+    config.alpn_protocols = vec![protocol.to_vec()];
+    config.resumption = Resumption::disabled();
+    Arc::new(config).into()
+}
