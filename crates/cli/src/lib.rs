@@ -1,1 +1,12 @@
 //! The Slurm commands, a module each.
+
+pub mod common;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+/// A command's entry point. It takes the words after the command's name.
+pub type Main = fn(Vec<OsString>) -> ExitCode;
+
+/// Every command, by the name under which it is started.
+pub const COMMANDS: &[(&str, Main)] = &[];

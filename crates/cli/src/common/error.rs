@@ -1,0 +1,84 @@
+//! Why a command stops.
+
+use std::fmt::Display;
+
+use drover_model::Failure;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+/// Printed as `NAME: error: PHRASE`, with the explanation on the next line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    label: Label,
+    /// Slurm's words, which scripts look for.
+    pub phrase: String,
+    /// The cause and the remedy.
+    pub explanation: String,
+    pub code: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Label {
+    /// The command's name, then this.
+    Named(&'static str),
+    Bare,
+}
+
+impl Error {
+    /// The exit code is 1 unless [`Self::code`] changes it.
+    pub fn new(phrase: impl Display, explanation: impl Display) -> Self {
+        Self {
+            label: Label::Named("error: "),
+            phrase: phrase.to_string(),
+            explanation: explanation.to_string(),
+            code: 1,
+        }
+    }
+
+    /// Ends the command with `code`, and prints nothing.
+    pub fn exit(code: u8) -> Self {
+        Self::new("", "").code(code)
+    }
+
+    /// The controller's refusal, as `CONTEXT: PHRASE`.
+    pub fn during(context: impl Display, failure: Failure) -> Self {
+        Self::new(format_args!("{context}: {}", failure.phrase), failure.detail)
+    }
+
+    pub fn code(self, code: u8) -> Self {
+        Self { code, ..self }
+    }
+
+    /// Printed as `NAME: fatal: PHRASE`.
+    pub fn fatal(self) -> Self {
+        Self { label: Label::Named("fatal: "), ..self }
+    }
+
+    /// Printed as `NAME: PHRASE`.
+    pub fn unlabelled(self) -> Self {
+        Self { label: Label::Named(""), ..self }
+    }
+
+    /// Printed as `PHRASE` alone.
+    pub fn bare(self) -> Self {
+        Self { label: Label::Bare, ..self }
+    }
+
+    pub(super) fn to_text(&self, command: &str) -> String {
+        let mut text = match self.label {
+            _ if self.phrase.is_empty() => String::new(),
+            Label::Named(label) => format!("{command}: {label}{}\n", self.phrase),
+            Label::Bare => format!("{}\n", self.phrase),
+        };
+        if !self.explanation.is_empty() {
+            text += &format!("{command}: {}\n", self.explanation);
+        }
+        text
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.phrase, failure.detail)
+    }
+}

@@ -1,0 +1,15 @@
+//! What every command needs: its options, its output, its errors, names and local time.
+
+mod clock;
+mod clusters;
+mod console;
+mod error;
+mod names;
+mod options;
+
+pub use clock::Clock;
+pub use clusters::check_clusters;
+pub use console::{Console, run};
+pub use error::{Error, Result};
+pub use names::{Names, gid_named, uid_named};
+pub use options::{Choice, choices, read_options, version};
