@@ -1,0 +1,123 @@
+//! What is committed comes back.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use drover_model::JobState::{Cancelled, Completed, Failed, Requeued};
+use drover_model::{Counters, NodeRecord, Partition, Receipt};
+use drover_store::{Cause, MAX_ENDED_JOBS};
+
+use super::*;
+
+fn receipt(time: Timestamp) -> Receipt {
+    Receipt { uid: 7, key: time.to_be_bytes().into(), time, reply: vec![1] }
+}
+
+#[test]
+fn everything_survives_a_restart_under_a_higher_epoch() {
+    let (dir, mut store) = store_of(vec![]);
+    let changes = Changes {
+        jobs: vec![waiting(1), running(2, 20)],
+        nodes: vec![NodeRecord { name: "n1'; --".into(), drain: true, ..NodeRecord::default() }],
+        partitions: Some(Some(vec![Partition::named("b"), Partition::named("a")])),
+        counters: Some(Counters { next_job: 3, next_revision: 9 }),
+        receipts: vec![receipt(10), receipt(11)],
+        ..Changes::default()
+    };
+    store.commit(&changes).unwrap();
+    let first_epoch = store.epoch();
+    drop(store);
+
+    let mut store = Store::open(dir.path()).unwrap();
+    assert_eq!(store.epoch(), first_epoch + 1);
+    let stored = store.load(30, 300).unwrap();
+    assert_eq!((stored.jobs, stored.nodes, stored.receipts), (changes.jobs, changes.nodes, changes.receipts));
+    assert_eq!((Some(stored.partitions), Some(stored.counters)), (changes.partitions, changes.counters));
+
+    for partitions in [Some(vec![]), None] {
+        store.commit(&Changes { partitions: Some(partitions.clone()), ..Changes::default() }).unwrap();
+        assert_eq!(store.load(30, 300).unwrap().partitions, partitions);
+    }
+}
+
+#[test]
+fn it_loads_the_last_attempt_of_unfinished_and_lately_ended_jobs() {
+    let (_dir, mut store) = store_of(vec![
+        running(1, 20),
+        ended(1, Completed, 20, 30),
+        ended(2, Completed, 20, 950),
+        with(ended(3, Cancelled, 20, 30), |status| status.completing = true),
+        ended(4, Requeued, 20, 990),
+        with(waiting(4), |status| status.attempt = 1),
+        waiting(u32::MAX),
+    ]);
+    let loaded: Vec<_> = store.load(1000, 100).unwrap().jobs.iter().map(|job| (job.id(), job.status.attempt)).collect();
+    assert_eq!(loaded, [(2, 0), (3, 0), (4, 1), (u32::MAX, 0)]);
+}
+
+#[test]
+fn only_the_latest_of_very_many_ended_jobs_are_loaded() {
+    let jobs = (1..=MAX_ENDED_JOBS + 5).map(|id| ended(id, Completed, 20, 20 + i64::from(id)));
+    let (_dir, mut store) = store_of(jobs.collect());
+    let jobs = store.load(100_000, 100_000).unwrap().jobs;
+    assert_eq!((jobs.len(), jobs[0].id()), (MAX_ENDED_JOBS as usize, 6));
+}
+
+#[test]
+fn an_array_remembers_its_failed_tasks_after_they_have_left_the_queue() {
+    let (_dir, mut store) = store_of(vec![
+        in_array(waiting(1), 1, "[1-9]"),
+        in_array(ended(2, Completed, 20, 30), 1, "1"),
+        in_array(ended(3, Failed, 20, 30), 1, "2"),
+        in_array(ended(4, Requeued, 20, 30), 1, "3"),
+        in_array(with(ended(4, Completed, 30, 40), |status| status.attempt = 1), 1, "3"),
+        in_array(ended(5, Cancelled, 30, 30), 1, "[4-7]"),
+        in_array(running(6, 30), 1, "8"),
+        in_array(running(1, 30), 1, "9"),
+    ]);
+    let stored = store.load(1000, 100).unwrap();
+    assert_eq!(stored.jobs.iter().map(Job::label).collect::<Vec<_>>(), ["1_9", "1_8"]);
+    assert!(Arc::ptr_eq(&stored.jobs[0].request, &stored.jobs[1].request));
+    assert_eq!(stored.failed_tasks, [(1, "2,4-7".parse().unwrap())]);
+}
+
+#[test]
+fn old_receipts_are_purged_even_after_the_clock_ran_ahead() {
+    let (_dir, mut store) = store_of(vec![]);
+    let receipts = [1_000_000].into_iter().chain(0..1000).map(receipt).collect();
+    store.commit(&Changes { receipts, ..Changes::default() }).unwrap();
+    let kept: Vec<_> = (999 - Receipt::KEPT_SECONDS..1000).map(receipt).collect();
+    assert_eq!(store.load(0, 0).unwrap().receipts, kept);
+}
+
+#[test]
+fn a_controller_that_was_replaced_can_write_no_more() {
+    let (dir, mut old) = store_of(vec![]);
+    let mut new = Store::open(dir.path()).unwrap();
+    let error = old.commit(&Changes { jobs: vec![waiting(1)], ..Changes::default() }).unwrap_err();
+    assert!(matches!(error.cause, Cause::Taken), "{error}");
+    assert_eq!(new.load(0, 0).unwrap().jobs, []);
+}
+
+#[test]
+fn a_newer_or_damaged_store_is_refused_untouched() {
+    let (dir, store) = store_of(vec![waiting(1)]);
+    drop(store);
+    let file = dir.path().join("drover.db");
+    rusqlite::Connection::open(&file).unwrap().execute("INSERT INTO migrations VALUES (999, '9.9.9')", []).unwrap();
+    for (content, expected) in [(fs::read(&file).unwrap(), "Drover 9.9.9 wrote it"), (vec![b'x'; 4096], "damaged")] {
+        fs::write(&file, &content).unwrap();
+        let error = Store::open(dir.path()).err().unwrap().to_string();
+        assert!(error.contains(expected), "{error}");
+        assert!(fs::read(&file).unwrap() == content);
+    }
+}
+
+#[test]
+fn only_the_owner_can_read_the_files() {
+    let (dir, _store) = store_of(vec![waiting(1)]);
+    let files = fs::read_dir(dir.path()).unwrap().map(|entry| entry.unwrap().path());
+    for path in files.chain([dir.path().to_owned()]) {
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
+    }
+}

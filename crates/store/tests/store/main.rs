@@ -1,0 +1,53 @@
+#![cfg(test)]
+
+mod durability;
+mod history;
+mod payloads;
+
+use std::sync::Arc;
+
+use drover_model::{Allocation, ArrayPart, Changes, Identity, Job, JobId, JobRequest, JobState, JobStatus, Timestamp};
+use drover_store::Store;
+use tempfile::TempDir;
+
+/// Submitted and eligible at time 10, by the user whose uid is the last digit of `id`.
+fn waiting(id: JobId) -> Job {
+    let owner = Some(Identity { uid: id % 10, ..Identity::default() });
+    Job {
+        request: Arc::new(JobRequest { revision: id.into(), owner, ..JobRequest::default() }),
+        status: JobStatus { id, submit_time: 10, eligible_time: Some(10), ..JobStatus::default() },
+    }
+}
+
+fn running(id: JobId, start: Timestamp) -> Job {
+    let mut job = waiting(id);
+    job.status.set_state(JobState::Running);
+    (job.status.start_time, job.status.allocation) = (Some(start), Some(Allocation::default()));
+    job
+}
+
+fn ended(id: JobId, state: JobState, start: Timestamp, end: Timestamp) -> Job {
+    let mut job = running(id, start);
+    job.status.set_state(state);
+    job.status.end_time = Some(end);
+    job
+}
+
+fn with(mut job: Job, change: impl FnOnce(&mut JobStatus)) -> Job {
+    change(&mut job.status);
+    job
+}
+
+/// `tasks` is one index, or those of a remainder in brackets.
+fn in_array(job: Job, array: JobId, tasks: &str) -> Job {
+    let task = tasks.parse().ok();
+    let part = ArrayPart { job: array, task, waiting: tasks.parse().ok().filter(|_| task.is_none()), throttle: 0 };
+    Job { request: waiting(array).request, status: JobStatus { array: Some(part), ..job.status } }
+}
+
+fn store_of(jobs: Vec<Job>) -> (TempDir, Store) {
+    let dir = tempfile::tempdir().unwrap();
+    let mut store = Store::open(dir.path()).unwrap();
+    store.commit(&Changes { jobs, ..Changes::default() }).unwrap();
+    (dir, store)
+}

@@ -1,0 +1,54 @@
+//! Scripts and environments.
+
+use drover_model::Payload;
+use drover_store::payload_id;
+
+use super::*;
+
+fn storing(payloads: impl IntoIterator<Item = Payload>) -> Changes {
+    let payloads = payloads.into_iter().map(|payload| (payload_id(&payload), Arc::new(payload))).collect();
+    Changes { payloads, ..Changes::default() }
+}
+
+fn environment() -> Vec<Vec<u8>> {
+    (0..200).map(|number| format!("VARIABLE_{number}={:90}", number).into_bytes()).collect()
+}
+
+#[test]
+fn a_payload_comes_back_as_it_went_in() {
+    let script = vec![0xFF; 5000];
+    let payloads = [
+        Payload::default(),
+        Payload { script: script.clone(), ..Payload::default() },
+        Payload { script, environment: environment(), arguments: vec![vec![]], umask: 0o27, ..Payload::default() },
+        Payload {
+            script: b"true".into(),
+            environment: vec![b"A=1".into(), vec![], b"A=1".into()],
+            ..Payload::default()
+        },
+    ];
+    let (_dir, mut store) = store_of(vec![]);
+    let reader = store.reader().unwrap();
+    for _again in 0..2 {
+        store.commit(&storing(payloads.clone())).unwrap();
+        for payload in &payloads {
+            assert_eq!(reader.payload(&payload_id(payload)).unwrap().as_ref(), Some(payload));
+        }
+    }
+    assert_eq!(reader.payload(b"unknown").unwrap(), None);
+}
+
+#[test]
+fn one_changed_variable_does_not_cost_a_whole_copy() {
+    let (dir, mut store) = store_of(vec![]);
+    let varied = (0..200).map(|changed| {
+        let mut environment = environment();
+        environment[changed].push(b'!');
+        Payload { environment, ..Payload::default() }
+    });
+    store.commit(&storing(varied)).unwrap();
+    drop(store);
+    let whole_copies = 200 * environment().concat().len() as u64;
+    let size = std::fs::metadata(dir.path().join("drover.db")).unwrap().len();
+    assert!(size < whole_copies / 3, "{size} bytes, against {whole_copies}");
+}
