@@ -1,6 +1,8 @@
 //! The Slurm commands, a module each.
 
 pub mod common;
+pub mod json;
+pub mod site;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

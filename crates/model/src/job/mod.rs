@@ -137,6 +137,20 @@ impl Job {
         self.status.allocation.as_ref().map_or(self.status.requested.unwrap_or_default().cpus, Allocation::cpus)
     }
 
+    /// What it was given, or the least that it asks for.
+    pub fn task_count(&self) -> u32 {
+        let shape = self.request.shape();
+        let implied = || self.node_count().saturating_mul(shape.tasks_per_node.unwrap_or(1));
+        self.status.allocation.as_ref().map(Allocation::tasks).or(shape.tasks).unwrap_or_else(implied)
+    }
+
+    /// The fewest CPUs that will do on one node.
+    pub fn min_cpus_per_node(&self) -> u32 {
+        let shape = self.request.shape();
+        let for_tasks = shape.cpus_per_task.unwrap_or(1).saturating_mul(shape.tasks_per_node.unwrap_or(1));
+        for_tasks.max(shape.min_cpus_per_node.unwrap_or(1))
+    }
+
     /// The partition where it started, or all those that it asked for.
     pub fn partitions(&self) -> &[String] {
         let started = &self.status.partition;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Invalid, size};
-use crate::{GresRequest, GresScope};
+use crate::{GresRequest, GresScope, Resources};
 
 /// Reads a list of `gpu`, `gpu:2`, `gpu:a100:2` or `gres/gpu:a100=2`. `none` is an empty list.
 pub fn parse(text: &str, scope: GresScope) -> Result<Vec<GresRequest>, Invalid> {
@@ -41,6 +41,16 @@ fn parse_one(text: &str, scope: GresScope) -> Result<GresRequest, Invalid> {
 pub fn format(requests: &[GresRequest], scope: GresScope) -> String {
     let chosen = requests.iter().filter(|request| request.scope() == scope);
     chosen.map(|request| format!("gres/{request}")).collect::<Vec<_>>().join(",")
+}
+
+/// `TresPerTask`, as in `cpu=2,gres/gpu=1`; empty if nothing was asked for each task.
+pub fn format_per_task(shape: &Resources) -> String {
+    let cpus = shape.cpus_per_task.map(|cpus| format!("cpu={cpus}"));
+    let per_task = shape.gres.iter().filter(|request| request.scope() == GresScope::Task);
+    let word = |GresRequest { name, kind, count, .. }: &GresRequest| {
+        if kind.is_empty() { format!("gres/{name}={count}") } else { format!("gres/{name}:{kind}={count}") }
+    };
+    cpus.into_iter().chain(per_task.map(word)).collect::<Vec<_>>().join(",")
 }
 
 /// `gpu:2` or `gpu:a100:2`.

@@ -1,0 +1,16 @@
+//! `--json` and `--yaml`, in the shapes of Slurm's data parser v0.0.45.
+//!
+//! The functions named after things build values and print nothing; a [`Document`] prints a list of them.
+
+mod document;
+mod job;
+mod resources;
+mod site;
+mod value;
+mod yaml;
+
+pub use document::{Document, Style, Syntax};
+pub use job::{job, job_state, step};
+pub use site::{license, node, partition, ping};
+pub(crate) use value::object;
+pub use value::{exit_code, infinite, limit, number, optional, time, unset};
