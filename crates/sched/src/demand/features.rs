@@ -1,0 +1,167 @@
+//! Feature expressions: `a&b`, `a,b`, `a|b`, `!a`, `(a|b)&c`, `a*2`, `[a|b]` and `[a*1&b*2]`.
+//!
+//! As in Slurm, `&` and `|` have no precedence: they apply from left to right.
+
+use drover_model::{Code, Failure};
+
+use crate::NodeSet;
+use crate::inventory::Site;
+
+/// Bounds the parser's recursion.
+const MOST_NESTING: usize = 16;
+/// Bounds the bitmaps that one demand keeps.
+const MOST_TERMS: usize = 1024;
+
+/// One way to satisfy an expression.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Choice {
+    /// Every node of the job is one of these.
+    pub nodes: NodeSet,
+    /// So many of them are in each of these sets.
+    pub counts: Vec<(NodeSet, usize)>,
+}
+
+impl Choice {
+    /// How many nodes its counts call for.
+    pub fn counted_nodes(&self) -> usize {
+        self.counts.iter().fold(0, |sum, (_, count)| sum.saturating_add(*count))
+    }
+}
+
+/// The ways to satisfy `text` with nodes of `within`, in the order written. There is at least one.
+pub(super) fn choices(text: &str, site: &Site, within: &NodeSet) -> Result<Vec<Choice>, Failure> {
+    let mut parser = Parser { text, rest: text, site, within, terms: 0, counts: Vec::new(), alternatives: Vec::new() };
+    let nodes = if text.is_empty() { within.clone() } else { parser.whole()? };
+    let Parser { counts, mut alternatives, .. } = parser;
+    if alternatives.is_empty() {
+        return Ok(vec![Choice { nodes, counts }]);
+    }
+    alternatives.iter_mut().for_each(|alternative| alternative.intersect_with(&nodes));
+    Ok(alternatives.into_iter().map(|nodes| Choice { nodes, counts: counts.clone() }).collect())
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    rest: &'a str,
+    site: &'a Site,
+    within: &'a NodeSet,
+    terms: usize,
+    counts: Vec<(NodeSet, usize)>,
+    alternatives: Vec<NodeSet>,
+}
+
+impl Parser<'_> {
+    fn whole(&mut self) -> Result<NodeSet, Failure> {
+        let nodes = self.sequence(0)?;
+        if !self.rest.is_empty() {
+            return Err(self.invalid(&format!("has {:?} where &, | or its end should be", self.rest)));
+        }
+        if self.text.contains('[') || self.counts.len() < 2 {
+            return Ok(nodes);
+        }
+        Err(self.invalid("has several counts; put them in brackets, as in [a*1&b*2]"))
+    }
+
+    fn sequence(&mut self, depth: usize) -> Result<NodeSet, Failure> {
+        let mut nodes = self.counted_term(depth)?;
+        loop {
+            if self.take_and() {
+                nodes.intersect_with(&self.counted_term(depth)?);
+            } else if self.take('|') {
+                nodes.union_with(&self.counted_term(depth)?);
+            } else {
+                return Ok(nodes);
+            }
+        }
+    }
+
+    /// A term with a count asks for that many such nodes, and leaves the others free.
+    fn counted_term(&mut self, depth: usize) -> Result<NodeSet, Failure> {
+        if depth == 0 && self.take('[') {
+            return self.brackets();
+        }
+        let nodes = self.term(depth)?;
+        if depth == 0 && self.count(&nodes)? { Ok(self.within.clone()) } else { Ok(nodes) }
+    }
+
+    fn brackets(&mut self) -> Result<NodeSet, Failure> {
+        if self.text.matches('[').count() > 1 {
+            return Err(self.invalid("has more than one pair of brackets; a job may have one"));
+        }
+        let mut nodes = self.term(1)?;
+        if self.count(&nodes)? {
+            while self.take_and() {
+                nodes = self.term(1)?;
+                if !self.count(&nodes)? {
+                    return Err(self.invalid("needs a count for every feature in its brackets, as in [a*1&b*2]"));
+                }
+            }
+            nodes = self.within.clone();
+        } else {
+            self.alternatives.push(nodes.clone());
+            while self.take('|') {
+                let alternative = self.term(1)?;
+                nodes.union_with(&alternative);
+                self.alternatives.push(alternative);
+            }
+        }
+        if self.take(']') { Ok(nodes) } else { Err(self.invalid("has brackets that are not like [a|b] or [a*1&b*2]")) }
+    }
+
+    fn term(&mut self, depth: usize) -> Result<NodeSet, Failure> {
+        self.terms += 1;
+        if depth > MOST_NESTING || self.terms > MOST_TERMS {
+            return Err(self.invalid(&format!("has over {MOST_TERMS} terms or {MOST_NESTING} levels; simplify it")));
+        }
+        let mut nodes = self.within.clone();
+        if self.take('!') {
+            nodes.subtract(&self.term(depth + 1)?);
+        } else if self.take('(') {
+            nodes = self.sequence(depth + 1)?;
+            if !self.take(')') {
+                return Err(self.invalid("has a ( without its )"));
+            }
+        } else {
+            let (site, name) = (self.site, self.word().to_owned());
+            nodes.intersect_with(site.features.get(&name).ok_or_else(|| self.unknown(&name))?);
+        }
+        Ok(nodes)
+    }
+
+    /// Reads `*N` if it comes next.
+    fn count(&mut self, nodes: &NodeSet) -> Result<bool, Failure> {
+        if !self.take('*') {
+            return Ok(false);
+        }
+        let count = self.word().parse::<u32>().ok().filter(|count| *count > 0);
+        let count = count.ok_or_else(|| self.invalid("needs a number of nodes after *"))?;
+        self.counts.push((nodes.clone(), count as usize));
+        Ok(true)
+    }
+
+    fn word(&mut self) -> &str {
+        let end = self.rest.find(['&', ',', '|', '(', ')', '[', ']', '*']).unwrap_or(self.rest.len());
+        let (word, rest) = self.rest.split_at(end);
+        self.rest = rest;
+        word
+    }
+
+    fn take_and(&mut self) -> bool {
+        self.take('&') || self.take(',')
+    }
+
+    fn take(&mut self, symbol: char) -> bool {
+        self.rest.strip_prefix(symbol).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn unknown(&self, name: &str) -> Failure {
+        if name.is_empty() {
+            return self.invalid("lacks a feature's name next to an operator");
+        }
+        Code::InvalidFeature.because(format!("no node has the feature {name:?}; `sinfo -o '%N %f'` lists them"))
+    }
+
+    fn invalid(&self, why: &str) -> Failure {
+        Code::InvalidFeature.because(format!("{:?} {why}", self.text))
+    }
+}

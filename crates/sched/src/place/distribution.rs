@@ -1,0 +1,70 @@
+//! How a job's CPUs, resources and tasks are divided among its nodes.
+
+use super::several::Offer;
+use crate::demand::{Part, Shape};
+
+/// The parts of `--distribution` that bear on an allocation. The rest concerns the ranks of a step's tasks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Distribution {
+    /// `--nodelist` names each node once for each of its tasks.
+    pub arbitrary: bool,
+    /// Cores come from one socket after another, rather than from each in turn.
+    pub fills_sockets: bool,
+    /// How many tasks a node is dealt at a time.
+    hand: u64,
+}
+
+impl Distribution {
+    /// Reads `NODES[:SOCKETS[:CORES]][,Pack|NoPack]`, which the command has checked.
+    pub fn read(text: &str, site_packs: bool) -> Self {
+        let text = text.to_ascii_lowercase();
+        let has = |flag: &str| text.split(',').any(|word| word == flag);
+        let mut levels = text.split(',').next().unwrap_or("").split(':');
+        let (nodes, sockets) = (levels.next().unwrap_or(""), levels.next().unwrap_or(""));
+        let plane = nodes.strip_prefix("plane=").and_then(|size| size.parse().ok()).filter(|size| *size > 0);
+        let packs = nodes != "cyclic" && (has("pack") || (site_packs && !has("nopack")));
+        Self {
+            arbitrary: nodes == "arbitrary",
+            fills_sockets: sockets == "block" || plane.is_some(),
+            hand: plane.unwrap_or(if packs { u64::MAX } else { 1 }),
+        }
+    }
+
+    /// Deals `tasks` to nodes that have room for `room` each, of which there is enough. Every node gets one at least.
+    pub(super) fn deal(self, tasks: u64, room: &[u64]) -> Vec<u64> {
+        let mut dealt = vec![1; room.len()];
+        let mut left = tasks.saturating_sub(room.len() as u64);
+        let mut open: Vec<usize> = (0..room.len()).collect();
+        let mut hand = self.hand - 1;
+        while left > 0 && !open.is_empty() {
+            open.retain(|&node| {
+                let more = hand.min(room[node].saturating_sub(dealt[node])).min(left);
+                dealt[node] += more;
+                left -= more;
+                dealt[node] < room[node]
+            });
+            hand = self.hand;
+        }
+        dealt
+    }
+}
+
+/// As in Slurm, every node takes the least, and the first nodes take all they can of the rest.
+pub(super) fn divide(shape: &Shape, offers: &[Offer]) -> Vec<Part> {
+    let (least, nodes) = (shape.least_part(), offers.len() as u64);
+    let mut slots_left = offers.iter().fold(shape.slots(), |left, offer| left.saturating_sub(offer.least_slots));
+    let mut gres_left: Vec<u64> = shape.gres.iter().map(|need| need.total.saturating_sub(nodes)).collect();
+    let top_up = |least: u64, most: u64, left: &mut u64| {
+        let more = (most - least).min(*left);
+        *left -= more;
+        least + more
+    };
+    let part = |offer: &Offer| {
+        let gres = least.gres.iter().zip(&offer.most.gres).zip(&mut gres_left);
+        Part {
+            slots: top_up(offer.least_slots, offer.most.slots, &mut slots_left),
+            gres: gres.map(|((least, most), left)| top_up(*least, *most, left)).collect(),
+        }
+    };
+    offers.iter().map(part).collect()
+}
