@@ -76,8 +76,12 @@ impl ClusterDir {
         self.run().join(format!("{daemon}.pid"))
     }
 
+    pub fn logs(&self) -> PathBuf {
+        self.0.join("log")
+    }
+
     pub fn log_file(&self, daemon: &str) -> PathBuf {
-        self.0.join("log").join(format!("{daemon}.log"))
+        self.logs().join(format!("{daemon}.log"))
     }
 
     /// Where a daemon takes commands.
