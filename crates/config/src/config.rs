@@ -1,8 +1,11 @@
 //! What a site's files say, with Slurm's defaults for what they leave out.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use drover_model::{License, NodeSpec, Partition, Selection};
+
+use crate::Finding;
 
 /// The limits that a job can inherit from its submitter, by their names after `RLIMIT_`.
 pub(crate) const LIMITS: [&str; 10] =
@@ -50,6 +53,29 @@ pub struct Config {
     pub keep_partitions_on_reconfigure: bool,
     pub tmp_fs: String,
     pub priority: Priority,
+    pub(crate) origin: Origin,
+}
+
+/// What was written, as against what it means.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    pub path: Option<PathBuf>,
+    pub files: Vec<(String, Vec<u8>)>,
+    /// The last value of each cluster-wide key, by its usual spelling.
+    pub values: BTreeMap<&'static str, String>,
+    pub findings: Vec<Finding>,
+}
+
+impl Config {
+    /// `slurm.conf` and `gres.conf`, by name, with their includes written out, for machines that join.
+    pub fn files(&self) -> Vec<(String, Vec<u8>)> {
+        self.origin.files.clone()
+    }
+
+    /// What became of each key that was set, by file and line.
+    pub fn findings(&self) -> &[Finding] {
+        &self.origin.findings
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -127,6 +153,7 @@ impl Default for Config {
             keep_partitions_on_reconfigure: false,
             tmp_fs: "/tmp".to_owned(),
             priority: Priority::default(),
+            origin: Origin::default(),
         }
     }
 }

@@ -1,0 +1,149 @@
+//! The cluster-wide keys that Drover honours, for some values at least.
+
+use drover_model::{Granularity, MemoryScope, text};
+
+use super::Rule::{Flags, Judge, Read};
+use super::{Rows, Table, flags, set, unused, why};
+use crate::Verdict::{self, Honoured, NotNeeded, NotSupported};
+use crate::config::LIMITS;
+use crate::report::quoted;
+use crate::text::value::{
+    Parsed, choice, is_one_of, items, list, memory, minutes, number, number_or_unlimited, optional_mebibytes, within,
+    yes_no,
+};
+use crate::{Config, EnforceLimits, Host};
+
+pub const KEYS: Table<Config> =
+    Table { scope: "", topics: &[CONTROLLERS, JOBS, PLACEMENT, PRIORITY, unused::NOT_NEEDED, unused::NOT_SUPPORTED] };
+
+/// Each line with one of these keys adds to the earlier ones.
+pub const REPEATABLE: &str = "SlurmctldHost Prolog Epilog PrologSlurmctld EpilogSlurmctld";
+
+const CONTROLLERS: Rows<Config> = &[
+    ("ClusterName", Read(|c, v| set(&mut c.cluster_name, Ok(v.to_lowercase())))),
+    ("SlurmctldHost", Judge(add_controllers)),
+    ("ControlMachine", Judge(|c, v| if c.controllers.is_empty() { add_controllers(c, v) } else { Ok(REPLACED) })),
+    ("ControlAddr", Judge(control_address)),
+    ("SlurmctldPort", Read(|c, v| set(&mut c.port, within(v.split('-').next().unwrap_or(v), 1, 65_535)))),
+    ("SlurmUser", Read(|c, v| set(&mut c.slurm_user, Ok(Some(v.to_owned()))))),
+    ("SlurmctldParameters", Flags(flags::CONTROLLER)),
+    ("ReconfigFlags", Flags(flags::RECONFIGURE)),
+    ("SlurmdParameters", Flags(flags::AGENT)),
+    ("SlurmdTimeout", Read(|c, v| set(&mut c.node_timeout, number_or_unlimited(v)))),
+    ("ReturnToService", Read(|c, v| set(&mut c.return_to_service, within(v, 0, 2)))),
+    ("FastSchedule", Judge(fast_schedule)),
+    ("TmpFS", Read(|c, v| set(&mut c.tmp_fs, Ok(v.to_owned())))),
+];
+
+const JOBS: Rows<Config> = &[
+    ("FirstJobId", Read(|c, v| set(&mut c.first_job_id, within(v, 1, 0xfffe_ffff)))),
+    ("MaxJobId", Read(|c, v| set(&mut c.max_job_id, within(v, u64::from(c.first_job_id), u32::MAX.into())))),
+    ("MaxJobCount", Read(|c, v| set(&mut c.max_job_count, within(v, 1, u32::MAX.into())))),
+    ("MaxArraySize", Read(|c, v| set(&mut c.max_array_size, number(v).map(|size| size.min(4_000_001))))),
+    ("MinJobAge", Read(|c, v| set(&mut c.min_job_age, number_or_unlimited(v)))),
+    ("KillWait", Read(|c, v| set(&mut c.kill_wait, within(v, 0, 65_535)))),
+    ("JobRequeue", Read(|c, v| set(&mut c.job_requeue, yes_no(v)))),
+    ("JobFileAppend", Read(|c, v| set(&mut c.job_file_append, yes_no(v)))),
+    ("OverTimeLimit", Read(|c, v| set(&mut c.over_time_limit, number_or_unlimited(v)))),
+    ("EnforcePartLimits", Read(|c, v| set(&mut c.enforce_part_limits, choice(v, ENFORCEMENTS)))),
+    ("DisableRootJobs", Read(|c, v| set(&mut c.disable_root_jobs, yes_no(v)))),
+    ("PropagateResourceLimits", Read(|c, v| set(&mut c.propagated_limits, limits(v, true)))),
+    ("PropagateResourceLimitsExcept", Read(|c, v| set(&mut c.propagated_limits, limits(v, false)))),
+    ("DependencyParameters", Flags(flags::DEPENDENCY)),
+    ("SchedulerParameters", Flags(flags::SCHEDULER)),
+    ("AccountingStoreFlags", Flags(flags::STORED)),
+];
+
+const PLACEMENT: Rows<Config> = &[
+    ("SelectType", Judge(select_type)),
+    ("SelectTypeParameters", Flags(flags::SELECT)),
+    ("DefMemPerNode", Read(|c, v| set(&mut c.selection.default_memory, memory(v, MemoryScope::Node)))),
+    ("DefMemPerTask DefMemPerCPU", Read(|c, v| set(&mut c.selection.default_memory, memory(v, MemoryScope::Cpu)))),
+    ("MaxMemPerNode", Read(|c, v| set(&mut c.selection.max_memory, memory(v, MemoryScope::Node)))),
+    ("MaxMemPerTask MaxMemPerCPU", Read(|c, v| set(&mut c.selection.max_memory, memory(v, MemoryScope::Cpu)))),
+    ("DefCpuPerGPU", Read(|c, v| set(&mut c.selection.default_cpus_per_gpu, number(v).map(|n| (n > 0).then_some(n))))),
+    ("DefMemPerGPU", Read(|c, v| set(&mut c.selection.default_memory_per_gpu, optional_mebibytes(v)))),
+    ("GresTypes", Read(|c, v| set(&mut c.gres_types, list(v)))),
+    ("Licenses", Read(|c, v| set(&mut c.licenses, text::licenses::parse(v).map_err(|invalid| invalid.0)))),
+    ("AccountingStorageTRES", Read(tracked_tres)),
+];
+
+const PRIORITY: Rows<Config> = &[
+    ("PriorityType", Read(|c, v| set(&mut c.priority.multifactor, choice(v, PRIORITY_TYPES)))),
+    ("PriorityWeightAge", Read(|c, v| set(&mut c.priority.weight_age, number(v)))),
+    ("PriorityWeightPartition", Read(|c, v| set(&mut c.priority.weight_partition, number(v)))),
+    ("PriorityWeightJobSize", Read(|c, v| set(&mut c.priority.weight_job_size, number(v)))),
+    ("PriorityFavorSmall", Read(|c, v| set(&mut c.priority.favor_small, yes_no(v)))),
+    ("PriorityMaxAge", Read(|c, v| set(&mut c.priority.max_age_seconds, minutes(v).map(|m| i64::from(m) * 60)))),
+];
+
+const ENFORCEMENTS: &[(&str, EnforceLimits)] =
+    &[("NO DOWN FALSE 0", EnforceLimits::No), ("ANY YES UP TRUE 1", EnforceLimits::Any), ("ALL 2", EnforceLimits::All)];
+const PRIORITY_TYPES: &[(&str, bool)] =
+    &[("priority/multifactor priority/multifactor2 multifactor", true), ("priority/basic basic", false)];
+const REPLACED: Verdict = NotNeeded("SlurmctldHost names the controller");
+
+/// The resources that are tracked whether or not AccountingStorageTRES names them.
+pub const USUAL_TRES: &str = "cpu mem energy node billing fs/disk vmem pages";
+
+/// Reads a list of `name` or `name(address)`.
+fn add_controllers(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    for host in items(value) {
+        let (name, address) = host.strip_suffix(')').and_then(|rest| rest.split_once('(')).unwrap_or((host, host));
+        if [name, address].iter().any(|part| part.is_empty() || part.contains(['(', ')'])) {
+            return Err(format!("{} is not NAME or NAME(ADDRESS)", quoted(host)));
+        }
+        config.controllers.push(Host { name: name.to_owned(), address: address.to_owned() });
+    }
+    Ok(if config.controllers.len() > 1 { NotSupported(why::STANDBY) } else { Honoured })
+}
+
+fn control_address(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    if config.controllers.is_empty() {
+        return add_controllers(config, value);
+    }
+    if config.origin.values.contains_key("SlurmctldHost") {
+        return Ok(REPLACED);
+    }
+    for (host, address) in config.controllers.iter_mut().zip(items(value)) {
+        host.address = address.to_owned();
+    }
+    Ok(Honoured)
+}
+
+fn fast_schedule(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    let level: u8 = within(value, 0, 2)?;
+    config.config_overrides |= level == 2;
+    Ok(match level {
+        0 => NotSupported("a node offers what its line declares, not what its machine is found to have"),
+        1 => NotNeeded(why::AS_IT_IS),
+        _ => Honoured,
+    })
+}
+
+fn select_type(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    let retired = "select/cray_aries select/cray select/alps select/bluegene select/bgq select/serial";
+    if is_one_of(value, retired) {
+        return Ok(NotSupported("jobs are placed as by select/cons_tres"));
+    }
+    if choice(value, &[("select/cons_tres select/cons_res cons_tres cons_res", false), ("select/linear linear", true)])?
+    {
+        config.selection.granularity = Granularity::Node;
+        config.selection.memory_is_consumable = false;
+    }
+    Ok(Honoured)
+}
+
+/// The limits that `value` names, or else all the others.
+fn limits(value: &str, named: bool) -> Parsed<Vec<String>> {
+    let choices: Vec<(&str, &str)> = LIMITS.iter().chain(&["ALL", "NONE"]).map(|&name| (name, name)).collect();
+    let listed =
+        items(value).map(|item| choice(item.trim_start_matches("RLIMIT_"), &choices)).collect::<Parsed<Vec<_>>>()?;
+    let is_listed = |name: &&str| listed.contains(name) || listed.contains(&"ALL");
+    Ok(LIMITS.into_iter().filter(|name| is_listed(name) == named).map(str::to_owned).collect())
+}
+
+fn tracked_tres(config: &mut Config, value: &str) -> Parsed<()> {
+    config.tracked_tres = items(value).filter(|name| !is_one_of(name, USUAL_TRES)).map(str::to_owned).collect();
+    Ok(())
+}

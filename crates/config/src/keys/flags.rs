@@ -1,0 +1,102 @@
+//! The flags of those cluster-wide keys that take a list of them.
+
+use drover_model::Granularity;
+
+use super::Rule::{Judge, Missing, Needless, Read};
+use super::{Rows, set, why};
+use crate::Config;
+use crate::Verdict::{self, Honoured, NotNeeded};
+use crate::text::value::{Parsed, within, yes_no};
+
+pub const SELECT: Rows<Config> = &[
+    ("CR_CPU", Judge(|c, _| allocate_by(c, Granularity::Cpu, false))),
+    ("CR_CPU_Memory", Judge(|c, _| allocate_by(c, Granularity::Cpu, true))),
+    ("CR_Core", Judge(|c, _| allocate_by(c, Granularity::Core, false))),
+    ("CR_Core_Memory", Judge(|c, _| allocate_by(c, Granularity::Core, true))),
+    ("CR_Socket", Judge(|c, _| allocate_by(c, Granularity::Socket, false))),
+    ("CR_Socket_Memory", Judge(|c, _| allocate_by(c, Granularity::Socket, true))),
+    ("CR_Memory", Read(|c, v| set(&mut c.selection.memory_is_consumable, yes_no(v)))),
+    ("CR_LLN", Read(|c, v| set(&mut c.selection.least_loaded, yes_no(v)))),
+    ("CR_ONE_TASK_PER_CORE", Read(|c, v| set(&mut c.selection.one_task_per_core, yes_no(v)))),
+    ("CR_Pack_Nodes", Read(|c, v| set(&mut c.selection.pack_nodes, yes_no(v)))),
+    ("CR_CORE_DEFAULT_DIST_BLOCK CR_NO_DIST_TOPO_BLOCK", Missing(why::STEPS)),
+    ("LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ", Missing(why::SHARED_GPUS)),
+    ("ENFORCE_BINDING_GRES ONE_TASK_PER_SHARING_GRES", Missing("a job's cores need not be near its devices")),
+    (
+        "CR_ALLOCATE_FULL_SOCKET CR_Board CR_Board_Memory OTHER_CONS_RES OTHER_CONS_TRES NHC_ABSOLUTELY_NO NHC_NO
+         NHC_NO_STEPS NO_NHC",
+        Needless(why::RETIRED),
+    ),
+];
+
+pub const SCHEDULER: Rows<Config> = &[
+    ("kill_invalid_depend", Read(kill_invalid_depend)),
+    ("max_script_size", Read(|c, v| set(&mut c.max_script_bytes, within(v, 1, 512 << 20)))),
+    (
+        "batch_sched_delay build_queue_timeout default_queue_depth defer defer_batch max_rpc_cnt max_sched_time
+         partition_job_depth sched_interval sched_max_job_start sched_min_interval max_job_start
+         correspond_after_task_cnt max_depend_depth reduce_completing_frag",
+        Needless(why::NO_TIMERS),
+    ),
+    ("bf_* max_job_bf interval", Missing(why::BACKFILL)),
+    ("preempt_*", Missing(why::PREEMPTION)),
+    ("assoc_limit_*", Missing(why::ACCOUNTS)),
+    ("nohold_on_prolog_fail", Missing(why::HOOK_TUNING)),
+    ("max_switch_wait", Missing(why::TOPOLOGY)),
+    ("spec_cores_first", Missing(why::SPECIAL_CORES)),
+    ("no_backup_scheduling", Missing(why::STANDBY)),
+    ("step_retry_* disable_hetjob_steps enable_hetjob_steps salloc_wait_nodes", Missing(why::STEPS)),
+    ("*", Missing(why::NO_EFFECT)),
+];
+
+pub const DEPENDENCY: Rows<Config> = &[
+    ("kill_invalid_depend", Read(kill_invalid_depend)),
+    ("max_depend_depth", Needless("a circle of dependencies is found at any depth")),
+    ("*", Missing(why::NO_EFFECT)),
+];
+
+pub const CONTROLLER: Rows<Config> = &[
+    ("enable_configless", Needless("machines that join always get their configuration from the controller")),
+    ("cloud_dns cloud_reg_addrs conmgr_*", Needless(why::CONNECTIONS)),
+    ("idle_on_node_suspend power_save_* max_powered_nodes", Missing(why::POWER)),
+    ("max_dbd_msg_action", Needless(why::HISTORY)),
+    ("enable_stepmgr", Missing(why::STEPS)),
+    ("preempt_*", Missing(why::PREEMPTION)),
+    ("reboot_from_controller", Missing(why::REBOOT)),
+    ("user_resv_delete", Missing(why::RESERVATIONS)),
+    ("rl_*", Missing("users' requests are not limited in rate")),
+    ("*", Missing(why::NO_EFFECT)),
+];
+
+pub const AGENT: Rows<Config> = &[
+    ("config_overrides config_override", Read(|c, v| set(&mut c.config_overrides, yes_no(v)))),
+    ("conmgr_*", Needless(why::CONNECTIONS)),
+    ("shutdown_on_reboot", Missing(why::REBOOT)),
+    ("*", Missing(why::NO_EFFECT)),
+];
+
+pub const RECONFIGURE: Rows<Config> = &[
+    ("KeepPartInfo", Read(|c, v| set(&mut c.keep_partitions_on_reconfigure, yes_no(v)))),
+    ("KeepPartState", Missing("reconfiguring sets each partition's state back to the file's; KeepPartInfo keeps it")),
+    ("KeepPowerSaveSettings", Missing(why::POWER)),
+    ("*", Missing(why::NO_EFFECT)),
+];
+
+pub const STORED: Rows<Config> = &[
+    ("job_comment job_extra", Needless(why::AS_IT_IS)),
+    ("job_script job_env", Missing("sacct does not show a job's script or environment")),
+    ("*", Missing(why::NO_EFFECT)),
+];
+
+fn kill_invalid_depend(config: &mut Config, value: &str) -> Parsed<()> {
+    set(&mut config.kill_invalid_depend, yes_no(value))
+}
+
+fn allocate_by(config: &mut Config, granularity: Granularity, memory: bool) -> Parsed<Verdict> {
+    if config.selection.granularity == Granularity::Node {
+        return Ok(NotNeeded("select/linear gives out whole nodes"));
+    }
+    config.selection.granularity = granularity;
+    config.selection.memory_is_consumable = memory;
+    Ok(Honoured)
+}

@@ -1,0 +1,143 @@
+//! The cluster-wide keys that change nothing in Drover, by topic.
+
+use super::Rule::{Missing, MissingUnless, Needless};
+use super::{Rows, why};
+use crate::Config;
+
+pub const NOT_NEEDED: Rows<Config> = &[
+    (
+        "AuthType AuthInfo CredType CryptoType JobCredentialPrivateKey JobCredentialPublicCertificate HashPlugin
+         TLSType TLSParameters CertgenType CertgenParameters CertmgrType CertmgrParameters",
+        Needless(why::CERTIFICATES),
+    ),
+    (
+        "StateSaveLocation SlurmdSpoolDir SlurmctldPidFile SlurmdPidFile SlurmctldLogFile SlurmdLogFile
+         SlurmSchedLogFile",
+        Needless(why::DIRECTORY),
+    ),
+    (
+        "SlurmctldDebug SlurmdDebug SlurmctldSyslogDebug SlurmdSyslogDebug SlurmSchedLogLevel DebugFlags LogTimeFormat",
+        Needless("it tunes the logs of Slurm's daemons; Drover's keep their own, in the cluster's directory"),
+    ),
+    (
+        "SlurmdPort TreeWidth RoutePlugin MessageTimeout TCPTimeout KeepAliveTime CommunicationParameters
+         MsgAggregationParams EpilogMsgTime HeartbeatInterval BatchStartTimeout",
+        Needless(why::CONNECTIONS),
+    ),
+    (
+        "AccountingStorageType AccountingStorageHost AccountingStorageBackupHost AccountingStoragePort
+         AccountingStorageUser AccountingStoragePass AccountingStorageLoc AccountingStorageParameters MaxDBDMsgs
+         AccountingStoreJobComment DefaultStorageType DefaultStorageHost DefaultStoragePort DefaultStorageUser
+         DefaultStoragePass DefaultStorageLoc JobAcctLogFile JobAcctLoc",
+        Needless(why::HISTORY),
+    ),
+    (
+        "JobAcctGatherType JobAcctGatherFrequency JobAcctType JobAcctFrequency JobAcctParameters",
+        Needless("a job's CPU time, memory and IO are taken from the kernel when it ends"),
+    ),
+    (
+        "PluginDir LaunchType PrEpPlugins PrEpParameters HttpParserType UrlParserType SerializerPlugins
+         SerializerParameters",
+        Needless(why::BUILT_IN),
+    ),
+    ("ProctrackType KillTree", Needless("each job has a supervisor that keeps track of all its processes")),
+    ("SlurmdUser", Needless("an agent runs as whoever starts it")),
+    (
+        "CacheGroups GroupUpdateForce GroupUpdateTime",
+        Needless("a job's groups are those of the process that submits it"),
+    ),
+    ("PriorityCalcPeriod", Needless(why::NO_TIMERS)),
+    (
+        "SchedulerPort SchedulerAuth SchedulerRootFilter CheckpointType JobCheckpointDir ChosLoc DynAllocPort HashBase
+         Layouts MpichGmDirectSupport SrunIOTimeout SlurmctldPlugstack SlurmdPlugstack CoreSpecPlugin GetEnvTimeout
+         ExtSensorsType ExtSensorsFreq PowerPlugin PowerParameters",
+        Needless(why::RETIRED),
+    ),
+];
+
+pub const NOT_SUPPORTED: Rows<Config> = &[
+    // Scheduling.
+    ("SchedulerType", MissingUnless(why::BACKFILL, "sched/builtin")),
+    ("PreemptType PreemptMode PreemptParameters PreemptExemptTime SchedulerTimeSlice", Missing(why::PREEMPTION)),
+    ("TopologyPlugin", MissingUnless(why::TOPOLOGY, "topology/none topology/flat topology/default")),
+    ("TopologyParam", Missing(why::TOPOLOGY)),
+    ("CompleteWait", Missing("jobs start without waiting for others to finish completing")),
+    ("MaxTasksPerNode", Missing("only a node's CPUs limit its tasks")),
+    ("AllowSpecResourcesUsage", Missing(why::SPECIAL_CORES)),
+    ("ResvOverRun", Missing(why::RESERVATIONS)),
+    ("LicenseParameters JobDefaults", Missing(why::NO_EFFECT)),
+    // Policy.
+    (
+        "PriorityWeightFairShare PriorityWeightAssoc PriorityWeightQOS PriorityWeightTRES PriorityDecayHalfLife
+         PriorityUsageResetPeriod FairShareDampeningFactor",
+        Missing(why::FAIR_SHARE),
+    ),
+    ("PriorityFlags PriorityParameters", Missing("priority is the plain weighted sum of age, partition and size")),
+    ("AccountingStorageEnforce TrackWCKey", Missing(why::ACCOUNTS)),
+    ("PrivateData", Missing("every user can list all jobs, nodes and history, though not scripts or environments")),
+    ("MCSPlugin MCSParameters", Missing("jobs with different security labels may share a node")),
+    ("RequeueExit RequeueExitHold", Missing("no exit code makes a job requeue")),
+    ("MaxBatchRequeue", Missing("a job is not held for having been requeued often")),
+    // Programs and plugins.
+    (
+        "Prolog Epilog PrologSlurmctld EpilogSlurmctld TaskProlog TaskEpilog SrunProlog SrunEpilog ResvProlog
+         ResvEpilog HealthCheckProgram UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg",
+        Missing(why::HOOKS),
+    ),
+    (
+        "PrologFlags PrologEpilogTimeout PrologTimeout EpilogTimeout HealthCheckInterval HealthCheckNodeState
+         HealthCheckTimeout",
+        Missing(why::HOOK_TUNING),
+    ),
+    (
+        "JobSubmitPlugins CliFilterPlugins CliFilterParameters PlugStackConfig PrioritySiteFactorPlugin
+         PrioritySiteFactorParameters",
+        Missing(why::PLUGINS),
+    ),
+    ("MailProg MailDomain", Missing("no mail is sent")),
+    ("BurstBufferType BurstBufferParameters", Missing("there are no burst buffers: nothing is staged in or out")),
+    ("ScronParameters", Missing("there is no scrontab")),
+    // Steps.
+    (
+        "MpiDefault MpiParams SrunPortRange KillOnBadExit WaitTime InactiveLimit EioTimeout MaxStepCount
+         LaunchParameters InteractiveStepOptions SallocDefaultCommand BcastParameters BcastExclude SbcastParameters
+         X11Parameters",
+        Missing(why::STEPS),
+    ),
+    ("SwitchType SwitchParameters", Missing("the interconnect is not set up for jobs")),
+    // Confinement.
+    ("TaskPlugin TaskPluginParam", Missing(why::CGROUPS)),
+    ("MemLimitEnforce JobAcctGatherParams VSizeFactor", Missing(why::MEMORY_WATCH)),
+    ("JobContainerType NamespaceType", Missing("jobs get no private /tmp or other namespace")),
+    ("UsePAM", Missing("jobs open no PAM session, so limits that PAM sets do not apply to them")),
+    ("PropagatePrioProcess", Missing("a job does not inherit its submitter's nice value")),
+    ("UnkillableStepTimeout", Missing("a node is not drained over processes that will not die")),
+    ("CpuFreqDef CpuFreqGovernors GpuFreqDef", Missing(why::FREQUENCY)),
+    // Nodes and controllers.
+    ("SuspendTime", MissingUnless(why::POWER, "-1 INFINITE UNLIMITED NONE")),
+    (
+        "SuspendProgram SuspendRate SuspendTimeout SuspendExcNodes SuspendExcParts SuspendExcStates ResumeProgram
+         ResumeFailProgram ResumeRate ResumeTimeout",
+        Missing(why::POWER),
+    ),
+    ("RebootProgram NodeFeaturesPlugins", Missing(why::REBOOT)),
+    ("MaxNodeCount", Missing(why::DYNAMIC_NODES)),
+    ("BackupController BackupAddr SlurmctldAddr SlurmctldTimeout", Missing(why::STANDBY)),
+    ("FederationParameters AccountingStorageExternalHost", Missing("the cluster knows of no other cluster")),
+    // Records and interfaces.
+    (
+        "JobCompType JobCompLoc JobCompHost JobCompPort JobCompUser JobCompPass JobCompPassScript JobCompParams",
+        Missing("no separate record of finished jobs is written; sacct has them"),
+    ),
+    (
+        "AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInterconnectType AcctGatherInfinibandType
+         AcctGatherProfileType AcctGatherNodeFreq",
+        Missing(why::SAMPLING),
+    ),
+    (
+        "AuthAltTypes AuthAltParameters SlurmctldHttpAuthParameters SlurmdHttpAuthParameters",
+        Missing("there is no REST interface, and there are no tokens for one"),
+    ),
+    ("MetricsType MetricsParameters MetricsAuthUsers", Missing("no metrics are served")),
+    ("DataParserParameters", Missing("--json always has its usual form")),
+];

@@ -1,0 +1,37 @@
+//! Reasons and consequences that several keys share.
+
+// Why a key is not needed.
+pub const SET_AGAIN: &str = "it is set again further on, and the later value counts";
+pub const TURNED_OFF: &str = "this value asks for nothing";
+pub const AS_IT_IS: &str = "this value describes what Drover does anyway";
+pub const CERTIFICATES: &str = "identity comes from the kernel and from the cluster's own certificates";
+pub const DIRECTORY: &str = "state, logs and pid files are kept in the cluster's directory";
+pub const CONNECTIONS: &str = "each agent keeps one connection open to the controller";
+pub const NO_TIMERS: &str = "the scheduler runs on every event, and has no timers or depths to tune";
+pub const HISTORY: &str = "the controller keeps the history of jobs itself, with no slurmdbd";
+pub const BUILT_IN: &str = "Drover is one program, with no plugins to find";
+pub const RETIRED: &str = "Slurm itself has dropped it";
+
+// What follows from a key that is not supported.
+pub const STEPS: &str = "there is no srun or salloc yet, so there are no job steps for it to affect";
+pub const CGROUPS: &str = "jobs are not confined to their CPUs, memory or devices";
+pub const FAIR_SHARE: &str = "past usage, accounts, QOS and resources do not affect priority";
+pub const ACCOUNTS: &str = "there are no associations, QOS or wckeys yet, so none of their limits is enforced";
+pub const BILLING: &str = "jobs are billed by CPU alone";
+pub const BACKFILL: &str = "there is no backfill: jobs start in order of priority";
+pub const PREEMPTION: &str = "no job is preempted or time-sliced; jobs wait for resources to come free";
+pub const HOOKS: &str = "the program is not run";
+pub const HOOK_TUNING: &str = "prologs, epilogs and health checks are not run";
+pub const PLUGINS: &str = "the plugins are not run, so jobs are neither checked nor changed by them";
+pub const POWER: &str = "nodes are never powered up or down; a node takes work while its agent runs";
+pub const REBOOT: &str = "nodes are never rebooted, and their features never change";
+pub const TOPOLOGY: &str = "placement takes no account of the network";
+pub const STANDBY: &str = "only the first controller runs; nothing takes over from it";
+pub const RESERVATIONS: &str = "there are no reservations yet";
+pub const FREQUENCY: &str = "CPU and GPU frequencies are left as they are";
+pub const SAMPLING: &str = "energy, traffic and profiles are not recorded";
+pub const SPECIAL_CORES: &str = "no cores are kept back: jobs may use them all";
+pub const DYNAMIC_NODES: &str = "only the nodes that this file declares can join";
+pub const MEMORY_WATCH: &str = "a job that uses more memory than it asked for is not stopped";
+pub const SHARED_GPUS: &str = "shards and MPS shares are counted, but are not tied to a GPU";
+pub const NO_EFFECT: &str = "it has no effect";

@@ -1,0 +1,109 @@
+//! Builds a [`Config`] from lines, and gathers every mistake on the way.
+
+mod gres;
+mod nodes;
+mod partitions;
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use crate::keys::{self, node::NodeLine};
+use crate::report::Report;
+use crate::text::include;
+use crate::text::line::{self, Line, Pair};
+use crate::text::value::is_one_of;
+use crate::{Config, Errors, Place};
+
+const MAIN_FILE: &str = "slurm.conf";
+const GRES_FILE: &str = "gres.conf";
+/// Each of these takes the rest of its line for its own keys.
+const RECORD_KEYS: &str = "NodeName DownNodes NodeSet FrontendName PartitionName";
+
+impl Config {
+    /// Reads `path`, what it includes, and the `gres.conf` beside it.
+    pub fn load(path: &Path) -> Result<Self, Errors> {
+        let mut report = Report::default();
+        let whole = |file: &Path| Place { file: file.into(), line: 0 };
+        let lines = match include::read(path, None, &mut report) {
+            Ok(lines) => lines,
+            Err(cause) => {
+                report.mistake(&whole(path), format!("cannot read it: {cause}"));
+                return Err(Errors { mistakes: report.mistakes, rest: None });
+            }
+        };
+        let mut config = read_main(&lines, &mut report);
+        config.origin.path = std::path::absolute(path).ok();
+        let gres_path = path.with_file_name(GRES_FILE);
+        let gres_lines =
+            include::read(&gres_path, Some(config.cluster_name.clone()), &mut report).unwrap_or_else(|cause| {
+                if cause.kind() != ErrorKind::NotFound {
+                    report.mistake(&whole(&gres_path), format!("cannot read it: {cause}"));
+                }
+                Vec::new()
+            });
+        finish(config, &gres_lines, report)
+    }
+
+    /// Reads the text of a `slurm.conf` that includes nothing. It opens no file.
+    pub fn parse(text: &str) -> Result<Self, Errors> {
+        let mut report = Report::default();
+        let config = read_main(&line::split(&Path::new(MAIN_FILE).into(), text), &mut report);
+        finish(config, &[], report)
+    }
+}
+
+fn read_main(lines: &[Line], report: &mut Report) -> Config {
+    let (mut settings, mut records) = (Vec::new(), Vec::new());
+    for line in lines {
+        let mut pairs = line.pairs(report);
+        if let Some(start) = pairs.iter().position(|pair| is_one_of(&pair.key, RECORD_KEYS)) {
+            records.push(pairs.split_off(start));
+        }
+        settings.extend(pairs.into_iter().filter(|pair| !is_stray(pair, report)));
+    }
+    let of_kind =
+        |kind: &'static str| records.iter().map(Vec::as_slice).filter(move |pairs| is_one_of(&pairs[0].key, kind));
+
+    let mut config = Config::default();
+    config.origin.files.push(written_out(MAIN_FILE, lines));
+    let given = settings.iter().filter(|pair| !pair.value.is_empty());
+    config.origin.values =
+        given.filter_map(|pair| Some((keys::cluster::KEYS.key(&pair.key).ok()?.name, pair.value.clone()))).collect();
+    keys::cluster::KEYS.apply(&mut config, &settings, report);
+    nodes::declare(&mut config, of_kind("NodeName"), report);
+    of_kind("NodeSet").for_each(|pairs| nodes::add_set(&mut config, pairs, report));
+    of_kind("DownNodes").for_each(|pairs| nodes::mark_down(&mut config, pairs, report));
+    of_kind("FrontendName").for_each(|pairs| keys::node::FRONTEND_KEYS.apply(&mut NodeLine::default(), pairs, report));
+    partitions::declare(&mut config, of_kind("PartitionName"), report);
+    config
+}
+
+/// Reports a key of nodes or partitions that stands alone, as happens when a long line is wrapped.
+fn is_stray(pair: &Pair, report: &mut Report) -> bool {
+    let Pair { place, key, .. } = pair;
+    let owner = match () {
+        () if keys::cluster::KEYS.key(key).is_ok() => return false,
+        () if keys::node::KEYS.key(key).is_ok() => "NodeName",
+        () if keys::partition::KEYS.key(key).is_ok() => "PartitionName",
+        () => return false,
+    };
+    report.mistake(place, format!("{key} must follow {owner}= on its line; end a line with \\ to continue it"));
+    true
+}
+
+fn finish(mut config: Config, gres_lines: &[Line], mut report: Report) -> Result<Config, Errors> {
+    gres::merge(&mut config, gres_lines, &mut report);
+    if !gres_lines.is_empty() {
+        config.origin.files.push(written_out(GRES_FILE, gres_lines));
+    }
+    let Report { mut findings, mut mistakes } = report;
+    findings.sort_by(|a, b| a.place.cmp(&b.place));
+    mistakes.sort_by(|a, b| a.place.cmp(&b.place));
+    mistakes.dedup();
+    config.origin.findings = findings;
+    if mistakes.is_empty() { Ok(config) } else { Err(Errors { mistakes, rest: Some(Box::new(config)) }) }
+}
+
+fn written_out(name: &str, lines: &[Line]) -> (String, Vec<u8>) {
+    (name.to_owned(), lines.iter().flat_map(|line| line.text.bytes().chain([b'\n'])).collect())
+}
