@@ -49,6 +49,7 @@ impl Code {
             Self::Protocol => "Incompatible versions of client and server code",
             Self::Unreachable => "Unable to contact slurm controller (connect failure)",
             Self::DuplicatePartition => "Partition name already exists",
+            Self::InvalidNice => "Invalid --nice value",
         }
     }
 
