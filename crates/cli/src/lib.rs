@@ -1,7 +1,10 @@
 //! The Slurm commands, a module each.
 
 pub mod common;
+pub mod job_options;
 pub mod json;
+pub mod sbatch;
+pub mod scancel;
 pub mod site;
 
 use std::ffi::OsString;
@@ -11,4 +14,4 @@ use std::process::ExitCode;
 pub type Main = fn(Vec<OsString>) -> ExitCode;
 
 /// Every command, by the name under which it is started.
-pub const COMMANDS: &[(&str, Main)] = &[];
+pub const COMMANDS: &[(&str, Main)] = &[("sbatch", sbatch::main), ("scancel", scancel::main)];

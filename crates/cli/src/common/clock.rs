@@ -1,7 +1,6 @@
 //! Local time, loaded only when a command needs it.
 
 use std::cell::OnceCell;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -11,7 +10,7 @@ use drover_model::text::time::{self, Direction, TimeFormat};
 use jiff::tz::TimeZone;
 
 /// Far more than any zone's file has.
-const MAX_ZONE_BYTES: u64 = 1 << 20;
+const MAX_ZONE_BYTES: usize = 1 << 20;
 
 /// The moment at which it was made, the local time zone, and `SLURM_TIME_FORMAT`.
 pub struct Clock {
@@ -64,7 +63,6 @@ fn local_zone() -> Option<TimeZone> {
 }
 
 fn read_zone(path: &Path) -> Option<TimeZone> {
-    let mut data = Vec::with_capacity(4096);
-    fs::File::open(path).ok()?.take(MAX_ZONE_BYTES).read_to_end(&mut data).ok()?;
+    let data = super::read_at_most(fs::File::open(path).ok()?, MAX_ZONE_BYTES).ok()?;
     TimeZone::tzif("Local", &data).ok()
 }

@@ -49,6 +49,10 @@ impl Error {
         Self { code, ..self }
     }
 
+    pub fn explained(self, explanation: impl Display) -> Self {
+        Self { explanation: explanation.to_string(), ..self }
+    }
+
     /// Printed as `NAME: fatal: PHRASE`.
     pub fn fatal(self) -> Self {
         Self { label: Label::Named("fatal: "), ..self }

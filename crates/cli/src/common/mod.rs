@@ -4,6 +4,7 @@ mod clock;
 mod clusters;
 mod console;
 mod error;
+mod input;
 mod names;
 mod options;
 
@@ -11,5 +12,6 @@ pub use clock::Clock;
 pub use clusters::check_clusters;
 pub use console::{Console, run};
 pub use error::{Error, Result};
+pub use input::read_at_most;
 pub use names::{Names, gid_named, uid_named};
 pub use options::{Choice, choices, read_options, version};

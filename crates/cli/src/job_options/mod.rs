@@ -1,0 +1,55 @@
+//! The options that describe a job, for every command that asks for one, and the request that they add up to.
+
+mod environment;
+mod hosts;
+mod request;
+mod table;
+mod value;
+mod words;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use drover_model::{JobRequest, Memory, Resources};
+pub use environment::parse_umask;
+pub use hosts::read_hosts;
+pub use table::{Key, Shared};
+pub use value::{BAD_USAGE, Source, Value, put};
+
+/// What the options have said so far. A later use of an option replaces an earlier one.
+#[derive(Debug, Default)]
+pub struct JobOptions {
+    /// All but `resources`, and whatever the fields below decide.
+    pub request: JobRequest,
+    pub resources: Resources,
+    pub clusters: Option<String>,
+    pub quiet: bool,
+    pub verbose: bool,
+    pub test_only: bool,
+    pub umask: Option<u32>,
+    /// For the command to print.
+    pub warnings: Vec<String>,
+    /// One for each of `--mem`, `--mem-per-cpu` and `--mem-per-gpu`.
+    memory: Vec<(Memory, Source)>,
+    hint: Option<words::Hint>,
+    /// Lists that Slurm's controller reads, so that a mistake in one is a refusal and not a usage error.
+    lists: Lists,
+    export: Option<OsString>,
+    /// The environment to start from, in place of this process's.
+    pub environment: Option<Vec<u8>>,
+    pub login_environment: bool,
+    propagate: Option<Vec<&'static str>>,
+    /// Variables by which the job's steps inherit options.
+    for_steps: BTreeMap<&'static str, String>,
+}
+
+#[derive(Debug, Default)]
+struct Lists {
+    gres: String,
+    gpus: Option<String>,
+    gpus_per_node: Option<String>,
+    gpus_per_socket: Option<String>,
+    gpus_per_task: Option<String>,
+    tres_per_task: String,
+    licenses: String,
+}

@@ -1,0 +1,47 @@
+//! Slurm's options that Drover does not honour.
+
+use drover_getopt::Opt;
+
+use super::{Section, Shared};
+
+const NO_TOPOLOGY: &str = "nodes are chosen without regard to the network";
+const NO_SAMPLING: &str = "usage is recorded when the job ends, and is not sampled";
+const NO_FREQUENCY: &str = "clock rates are left as the node has them";
+const NO_SPECIALIZATION: &str = "no cores are set aside for the system; use --exclusive for whole nodes";
+const NO_BUFFERS: &str = "Drover has no burst buffers; copy the data in the script";
+const NO_CONTAINERS: &str = "Drover starts no containers; run the container's runtime from the script";
+const NO_OTHER_IDENTITY: &str = "a job runs as whoever submits it; submit it through sudo, runuser or sg";
+
+impl<T: 'static> Shared<T> {
+    pub const UNSUPPORTED: Section<T> = &[
+        Opt::ignored("acctg-freq", NO_SAMPLING).taking("LIST").env(&["SBATCH_ACCTG_FREQ"]),
+        Opt::ignored("cluster-constraint", "there is one cluster").taking("FEATURES"),
+        Opt::ignored("consolidate-segments", NO_TOPOLOGY),
+        Opt::ignored("core-spec", NO_SPECIALIZATION).short('S').taking("N").env(&["SBATCH_CORE_SPEC"]),
+        Opt::ignored("cpu-freq", NO_FREQUENCY).taking("RATE"),
+        Opt::ignored("delay-boot", "nodes are not rebooted for features").taking("MINUTES").env(&["SBATCH_DELAY_BOOT"]),
+        Opt::ignored("gpu-freq", NO_FREQUENCY).taking("RATE").env(&["SBATCH_GPU_FREQ"]),
+        Opt::ignored("gres-flags", "CPUs and devices are chosen independently")
+            .taking("FLAGS")
+            .env(&["SBATCH_GRES_FLAGS"]),
+        Opt::ignored("network", NO_TOPOLOGY).taking("TYPE").env(&["SBATCH_NETWORK"]),
+        Opt::ignored("oom-kill-step", "the kernel chooses which processes to kill").optionally_taking("0|1"),
+        Opt::ignored("power", "power is not managed").taking("FLAGS").env(&["SBATCH_POWER"]),
+        Opt::ignored("profile", NO_SAMPLING).taking("TYPES").env(&["SBATCH_PROFILE"]),
+        Opt::ignored("segment", NO_TOPOLOGY).taking("SIZE").env(&["SBATCH_SEGMENT_SIZE"]),
+        Opt::ignored("spread-segments", NO_TOPOLOGY),
+        Opt::ignored("stepmgr", "the controller manages all steps"),
+        Opt::ignored("switches", NO_TOPOLOGY).taking("N[@TIME]").env(&["SBATCH_REQ_SWITCH", "SBATCH_WAIT4SWITCH"]),
+        Opt::ignored("thread-spec", NO_SPECIALIZATION).taking("N").env(&["SBATCH_THREAD_SPEC"]),
+        Opt::refused("bb", NO_BUFFERS).taking("SPEC").env(&["SBATCH_BURST_BUFFER"]),
+        Opt::refused("bbf", NO_BUFFERS).taking("FILE"),
+        Opt::refused("container", NO_CONTAINERS).taking("BUNDLE").env(&["SBATCH_CONTAINER"]),
+        Opt::refused("container-id", NO_CONTAINERS).taking("ID").env(&["SBATCH_CONTAINER_ID"]),
+        Opt::refused("container-type", NO_CONTAINERS).taking("TYPE").env(&["SBATCH_CONTAINER_TYPE"]),
+        Opt::refused("gid", NO_OTHER_IDENTITY).taking("GROUP"),
+        Opt::refused("mcs-label", "Drover has no security labels; use --exclusive=user").taking("LABEL"),
+        Opt::refused("reboot", "Drover does not reboot nodes; ask an administrator"),
+        Opt::refused("resources", "Drover has no hierarchical resources; use --licenses").taking("LIST"),
+        Opt::refused("uid", NO_OTHER_IDENTITY).taking("USER"),
+    ];
+}

@@ -1,0 +1,201 @@
+//! Options whose values have a small language of their own.
+
+use drover_model::text::nodes::NodeCount;
+use drover_model::text::size;
+use drover_model::{Memory, MemoryScope, Sharing};
+
+use super::{BAD_USAGE, JobOptions, Value, put};
+use crate::common::{Error, Result};
+
+const NICE_RANGE: i32 = i32::MAX - 2;
+const TOP_PRIORITY: u32 = u32::MAX - 2;
+/// In the order in which Slurm lists them. `ALL` is the first six.
+const MAIL_TYPES: [&str; 11] = [
+    "INVALID_DEPEND",
+    "BEGIN",
+    "END",
+    "FAIL",
+    "REQUEUE",
+    "STAGE_OUT",
+    "TIME_LIMIT",
+    "TIME_LIMIT_90",
+    "TIME_LIMIT_80",
+    "TIME_LIMIT_50",
+    "ARRAY_TASKS",
+];
+const HINTS: [(&str, Hint); 4] = [
+    ("compute_bound", Hint::OneThreadPerCore),
+    ("memory_bound", Hint::OneCorePerSocket),
+    ("multithread", Hint::AllThreads),
+    ("nomultithread", Hint::OneThreadPerCore),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hint {
+    AllThreads,
+    OneThreadPerCore,
+    OneCorePerSocket,
+}
+
+impl JobOptions {
+    pub(super) fn set_nodes(&mut self, value: &Value) -> Result {
+        let text = value.text()?;
+        let invalid = |why| Error::new(format_args!("\"{text}\" is not a valid node count"), why).code(BAD_USAGE);
+        let range = |item: &str| match item.split_once(':') {
+            Some((range, step)) if size::parse_count(step).is_ok() => range.parse::<NodeCount>(),
+            _ => item.parse(),
+        };
+        let ranges: Vec<_> = text.split(',').map(range).collect::<std::result::Result<_, _>>().map_err(invalid)?;
+        let count = match ranges[..] {
+            [count] if !text.contains(':') => count,
+            _ => {
+                let least = ranges.iter().map(|range| range.min).min().unwrap_or_default();
+                self.warnings.push(format!("Drover cannot choose among the sizes {text}; the job gets {least} nodes"));
+                NodeCount { min: least, max: least }
+            }
+        };
+        self.resources.min_nodes = Some(count.min);
+        put(&mut self.resources.max_nodes, count.max)
+    }
+
+    pub(super) fn set_node_layout(&mut self, value: &Value) -> Result {
+        let Self { resources, .. } = self;
+        let fields =
+            [&mut resources.sockets_per_node, &mut resources.cores_per_socket, &mut resources.threads_per_core];
+        fields
+            .into_iter()
+            .zip(value.text()?.splitn(3, ':'))
+            .try_for_each(|(field, part)| put(field, value.least_in(part)?))
+    }
+
+    pub(super) fn set_memory(&mut self, value: &Value, scope: MemoryScope) -> Result {
+        self.memory.retain(|(memory, _)| memory.scope() != scope);
+        self.memory.push((Memory { mib: value.mib()?, scope: scope.into() }, value.source));
+        Ok(())
+    }
+
+    pub(super) fn set_hint(&mut self, value: &Value) -> Result {
+        let text = value.text()?;
+        let hint = value.one_of(&HINTS).map_err(|error| match text {
+            "help" => Error::new("", format_args!("the hints are {}", HINTS.map(|(name, _)| name).join(", "))).code(0),
+            _ => {
+                Error::new(format_args!("unrecognized --hint argument \"{text}\", see --hint=help"), error.explanation)
+            }
+        })?;
+        self.hint = Some(hint);
+        self.pass_to_steps("SLURM_HINT", value)
+    }
+
+    pub(super) fn set_exclusive(&mut self, value: &Value) -> Result {
+        let (whole, user) = (Some(Sharing::Exclusive), Some(Sharing::ExclusiveUser));
+        let shared = Some(Sharing::Oversubscribe);
+        let words = [
+            ("", whole),
+            ("exclusive", whole),
+            ("user", user),
+            ("oversubscribe", shared),
+            ("mcs", None),
+            ("topo", None),
+        ];
+        let sharing = value.one_of(&words)?.unwrap_or_else(|| {
+            self.warnings.push(format!("--exclusive={} is taken as plain --exclusive", value.label()));
+            Sharing::Exclusive
+        });
+        put(&mut self.resources.sharing, sharing)
+    }
+
+    pub(super) fn set_distribution(&mut self, value: &Value) -> Result {
+        let text = value.text()?;
+        let is_one_of = |word: &str, known: &[&str]| known.iter().any(|name| name.eq_ignore_ascii_case(word));
+        let is_valid = |part: &str| match part.split(':').collect::<Vec<_>>()[..] {
+            [only] if is_one_of(only, &["pack", "nopack"]) => true,
+            [plane] if plane.starts_with("plane=") => value.count_in(&plane["plane=".len()..]).is_ok(),
+            [nodes, ref within @ ..] if within.len() <= 2 => {
+                is_one_of(nodes, &["*", "block", "cyclic", "arbitrary"])
+                    && within.iter().all(|level| is_one_of(level, &["*", "block", "cyclic", "fcyclic"]))
+            }
+            _ => false,
+        };
+        if !text.split(',').all(is_valid) {
+            let forms = "block, cyclic:block, block:cyclic:fcyclic, arbitrary or plane=2";
+            return Err(value.invalid(format_args!("{text:?} is not like {forms}")));
+        }
+        put(&mut self.resources.distribution, text)
+    }
+
+    pub(super) fn set_nice(&mut self, value: &Value) -> Result {
+        let text = if value.raw.is_some() { value.text()? } else { "100" };
+        let nice =
+            text.parse::<i32>().ok().filter(|nice| (-NICE_RANGE..=NICE_RANGE).contains(nice)).ok_or_else(|| {
+                let phrase = format!("Invalid --nice value, out of range (+/- {NICE_RANGE})");
+                Error::new(phrase, format_args!("{text:?} is not a whole number in that range")).code(BAD_USAGE)
+            })?;
+        put(&mut self.request.nice, nice)
+    }
+
+    pub(super) fn set_priority(&mut self, value: &Value) -> Result {
+        let text = value.text()?;
+        let priority = if text.eq_ignore_ascii_case("top") { Some(TOP_PRIORITY) } else { text.parse().ok() };
+        let priority = priority.filter(|priority| *priority <= TOP_PRIORITY);
+        let invalid = || value.invalid(format_args!("{text:?} is not TOP or a number from 0 to {TOP_PRIORITY}"));
+        put(&mut self.request.priority, priority.ok_or_else(invalid)?)
+    }
+
+    /// Uses of `--mail-type` add up, as in Slurm.
+    pub(super) fn add_mail_types(&mut self, value: &Value) -> Result {
+        let text = value.text()?.to_ascii_uppercase();
+        let is_known = |word: &&str| MAIL_TYPES.contains(word) || ["ALL", "NONE"].contains(word);
+        let (known, unknown): (Vec<_>, Vec<_>) = text.split(',').map(str::trim).partition(is_known);
+        let kinds = || format!("the kinds are NONE, ALL, {}", MAIL_TYPES.join(", "));
+        if known.is_empty() {
+            return Err(value.invalid(kinds()));
+        }
+        for word in unknown.iter().filter(|word| !word.is_empty()) {
+            self.warnings.push(format!("--mail-type={word} has no effect: {}", kinds()));
+        }
+        let earlier = std::mem::take(&mut self.request.mail_types);
+        let wanted = MAIL_TYPES.iter().enumerate().filter(|(position, kind)| {
+            known.contains(kind) || (*position < 6 && known.contains(&"ALL")) || earlier.iter().any(|had| had == *kind)
+        });
+        if !known.contains(&"NONE") {
+            self.request.mail_types = wanted.map(|(_, kind)| (*kind).to_owned()).collect();
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_propagate(&mut self, value: &Value) -> Result {
+        let mut chosen = Vec::new();
+        for word in value.text()?.to_ascii_uppercase().split(',') {
+            let word = word.strip_prefix("RLIMIT_").unwrap_or(word);
+            let named = drover_sys::limits::names().filter(|name| ["", "ALL", name].contains(&word));
+            let before = chosen.len();
+            chosen.extend(named);
+            if chosen.len() == before && word != "NONE" {
+                let names = drover_sys::limits::names().collect::<Vec<_>>().join(", ");
+                return Err(Error::new(
+                    format_args!("Bad rlimit name: {word}"),
+                    format_args!("write ALL, NONE or some of {names}"),
+                ));
+            }
+        }
+        put(&mut self.propagate, chosen)
+    }
+
+    pub(super) fn set_memory_binding(&mut self, value: &Value) -> Result {
+        let text = value.text()?;
+        let plain = ["q", "quiet", "v", "verbose", "p", "prefer", "no", "none", "rank", "local", "sort", "nosort"];
+        // The list of a map or a mask has commas of its own.
+        let mut words =
+            text.split(',').take_while(|word| !word.starts_with("map_mem") && !word.starts_with("mask_mem"));
+        if let Some(word) = words.find(|word| !plain.contains(&word.to_ascii_lowercase().as_str())) {
+            let forms = "write none, rank, local, map_mem:LIST or mask_mem:LIST, perhaps after verbose, or prefer,";
+            return Err(Error::new(format_args!("unrecognized --mem-bind argument \"{word}\""), forms).code(BAD_USAGE));
+        }
+        self.pass_to_steps("SLURM_MEM_BIND", value)
+    }
+
+    pub(super) fn pass_to_steps(&mut self, variable: &'static str, value: &Value) -> Result {
+        self.for_steps.insert(variable, value.text()?.to_owned());
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! `sbatch`: submits a script.
+
+mod directives;
+mod foreign;
+mod lookalikes;
+mod options;
+mod script;
+mod submission;
+
+use std::env;
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use drover_client::{Client, Patience, unexpected_reply};
+use drover_wire::command::{Submitted, reply, request};
+pub use options::TABLE;
+use submission::{Caller, Submission, refusal};
+
+use crate::common::{Clock, Console, Error, Result, check_clusters, run};
+
+/// How long `--wait` bears with a controller that is away. The job goes on meanwhile, and so should its pipeline.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(24 * 3600);
+
+pub fn main(words: Vec<OsString>) -> ExitCode {
+    run("sbatch", |console| {
+        let clock = Clock::local();
+        let caller = Caller { words, environment: env::vars_os().collect(), clock: &clock };
+        match submit(caller, console).map_err(with_chosen_code)? {
+            Some((client, id)) => wait(client, id),
+            None => Ok(()),
+        }
+    })
+}
+
+/// Returns the job to wait for, if `--wait` was given.
+fn submit(caller: Caller, console: &mut Console) -> Result<Option<(Client, u32)>> {
+    let clock = caller.clock;
+    let Submission { submit, settings, clusters, quiet } = Submission::read(caller, console)?;
+    let test_only = submit.test_only;
+    let refused = |failure| refusal(test_only, failure);
+    let client = Client::find().map_err(refused)?;
+    let cluster = clusters.map(|wanted| check_clusters(&client, &wanted)).transpose()?;
+    let Some(reply::Body::Submitted(job)) = client.call(request::Body::Submit(submit)).map_err(refused)?.body else {
+        return Err(refused(unexpected_reply()));
+    };
+    if test_only {
+        console.note(forecast(&job, clock));
+        return Ok(None);
+    }
+    match (settings.parsable, cluster) {
+        _ if quiet => {}
+        (true, None) => writeln!(console, "{}", job.id),
+        (true, Some(cluster)) => writeln!(console, "{};{cluster}", job.id),
+        (false, None) => writeln!(console, "Submitted batch job {}", job.id),
+        (false, Some(cluster)) => writeln!(console, "Submitted batch job {} on cluster {cluster}", job.id),
+    }
+    console.flush();
+    Ok(settings.wait.then_some((client, job.id)))
+}
+
+fn forecast(job: &Submitted, clock: &Clock) -> String {
+    let Submitted { id, cpus, nodes, partition, .. } = job;
+    let start = job.start_time.map_or_else(|| "Unknown".to_owned(), |time| clock.format(time));
+    format!("Job {id} to start at {start} using {cpus} processors on nodes {nodes} in partition {partition}")
+}
+
+fn wait(client: Client, id: u32) -> Result {
+    let client = client.with_patience(Patience { away: LONGEST_OUTAGE, ..Patience::default() });
+    let lost = |failure| with_chosen_code(Error::during(format_args!("Cannot learn how job {id} ended"), failure));
+    match client.call(request::Body::Wait(id)).map_err(lost)?.body {
+        Some(reply::Body::Exit(exit)) if exit.is_success() => Ok(()),
+        Some(reply::Body::Exit(exit)) => Err(Error::exit(u8::try_from(exit.code).unwrap_or(1).max(1))),
+        _ => Err(lost(unexpected_reply())),
+    }
+}
+
+/// `SLURM_EXIT_ERROR` lets a script tell the command's failures from its job's.
+fn with_chosen_code(error: Error) -> Error {
+    match env::var("SLURM_EXIT_ERROR").ok().and_then(|code| code.parse().ok()) {
+        Some(code @ 1..) if error.code == 1 => error.code(code),
+        _ => error,
+    }
+}
