@@ -1,1 +1,50 @@
 //! Drover's own subcommands: `up`, `run`, `join`, `check`, `why` and the rest.
+
+mod arguments;
+mod daemon;
+mod down;
+mod env;
+mod explain;
+mod join;
+mod layout;
+mod run;
+mod up;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use drover_cli::common::Console;
+
+use arguments::{Arguments, Command};
+
+/// Reads this process's arguments and runs the subcommand.
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let mut console = Console::new("drover");
+    let code = dispatch(&arguments, &mut console).unwrap_or_else(|error| {
+        console.note(format_args!("error: {error:#}"));
+        ExitCode::FAILURE
+    });
+    console.flush();
+    code
+}
+
+fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
+    match &arguments.command {
+        Command::Run { words } => return run::run(&arguments.directory()?, words, console),
+        Command::Up { config } => up::up(&arguments.directory()?, config.as_deref(), console)?,
+        Command::Env => env::print(&arguments.directory()?, console)?,
+        Command::Down => down::down(&arguments.directory()?, console)?,
+        Command::Why { job } => explain::why(&arguments.client()?, job.clone(), console)?,
+        Command::Doctor => return explain::doctor(&arguments.client()?, console),
+        Command::Check { file } => anyhow::bail!("this build cannot check {file:?}"),
+        Command::Invite(terms) => join::invite(&arguments.client()?, terms, console)?,
+        Command::Join { token, node } => join::join(&arguments.directory()?, token, node.as_deref(), console)?,
+        Command::Controller { config, detach } => {
+            daemon::controller(&arguments.directory()?, config.as_deref(), *detach)?
+        }
+        Command::Agent { node, booted, detach } => daemon::agent(&arguments.directory()?, node, *booted, *detach)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

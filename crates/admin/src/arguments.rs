@@ -1,0 +1,111 @@
+//! The command line of `drover` itself.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand};
+use drover_cli::COMMANDS;
+use drover_client::Client;
+use drover_model::JobRef;
+use drover_wire::ClusterDir;
+
+/// A workload manager that runs Slurm's commands, scripts and configuration.
+#[derive(Parser)]
+#[command(name = "drover", version, after_help = slurm_commands())]
+pub struct Arguments {
+    /// The cluster's directory [default: $DROVER_DIR, or else ~/.local/state/drover]
+    #[arg(long, global = true)]
+    dir: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a batch script and follow its output, starting a private cluster if there is none
+    Run {
+        /// Any options for sbatch, then the script and its arguments
+        #[arg(value_name = "SCRIPT", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<OsString>,
+    },
+    /// Start those of this machine's daemons that are not running
+    Up {
+        /// A slurm.conf, which is read in place and remembered [default: a private cluster of this machine]
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+    },
+    /// Print the shell exports that put the cluster's commands on PATH
+    Env,
+    /// Stop this machine's daemons
+    Down,
+    /// Say what a job waits for, or what it died of
+    Why { job: JobRef },
+    /// Say what is wrong with the cluster, and exit 1 if anything is
+    Doctor,
+    /// Read a slurm.conf and say what becomes of each setting, without starting anything
+    Check { file: PathBuf },
+    /// Print the command with which another machine can join
+    Invite(Invitation),
+    /// Make this machine a node of a cluster, and start its agent
+    Join {
+        /// As `drover invite` printed it, or - to read it from standard input
+        token: String,
+        /// Its NodeName; one that the configuration lacks makes a login node [default: the short host name]
+        #[arg(long, value_name = "NAME")]
+        node: Option<String>,
+    },
+    /// Run the controller in the foreground
+    Controller {
+        /// As for `up`
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+        /// Leave the caller's session and descriptors behind, as `up` asks
+        #[arg(long, hide = true)]
+        detach: bool,
+    },
+    /// Run a node's agent in the foreground
+    Agent {
+        /// Its NodeName
+        #[arg(long, value_name = "NAME")]
+        node: String,
+        /// The node has just booted
+        #[arg(long)]
+        booted: bool,
+        #[arg(long, hide = true)]
+        detach: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Invitation {
+    /// The names that may join, each once [default: any one name]
+    #[arg(long, value_name = "HOSTLIST")]
+    pub nodes: Option<String>,
+    /// How long the token is good
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = clap::value_parser!(u32).range(1..))]
+    pub valid: u32,
+    /// Let root on those machines act as root on the cluster
+    #[arg(long)]
+    pub admin: bool,
+}
+
+impl Arguments {
+    /// The directory of the daemons to start or stop. It is absolute, since they do not stay where they were started.
+    pub fn directory(&self) -> Result<ClusterDir> {
+        let named = self.dir.clone().map(ClusterDir::new).or_else(ClusterDir::from_environment);
+        let dir = named.or_else(|| ClusterDir::of_user(std::env::home_dir));
+        let dir = dir.context("you have no home directory to keep a cluster in; name a directory with --dir")?;
+        Ok(ClusterDir::new(std::path::absolute(dir.root())?))
+    }
+
+    /// The cluster to ask, found as the Slurm commands find it.
+    pub fn client(&self) -> Result<Client> {
+        Ok(if self.dir.is_some() { Client::at(self.directory()?) } else { Client::find()? })
+    }
+}
+
+fn slurm_commands() -> String {
+    let names: Vec<&str> = COMMANDS.iter().map(|(name, _)| *name).collect();
+    format!("Slurm's commands, as `drover NAME` or by their own names after `drover env`:\n  {}", names.join(", "))
+}

@@ -1,0 +1,87 @@
+//! `drover down`.
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Result, bail};
+use drover_cli::common::Console;
+use drover_client::Client;
+use drover_model::{Job, JobFilter, JobState};
+use drover_wire::ClusterDir;
+use drover_wire::command::ListJobs;
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::env::hint;
+use crate::{explain, layout};
+
+/// For jobs that were cancelled just before, whose nodes may not have been told yet.
+const COMPLETING_WAIT: Duration = Duration::from_secs(3);
+const EXIT_WAIT: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_millis(10);
+
+pub fn down(dir: &ClusterDir, console: &mut Console) -> Result<()> {
+    let lock = dir.run().is_dir().then(|| layout::require_owner(dir).and_then(|()| layout::lock(dir, console)));
+    let _lock = lock.transpose()?;
+    let daemons: Vec<String> = layout::running(dir).into_iter().map(|(name, _)| name).collect();
+    if daemons.is_empty() {
+        writeln!(console, "Nothing is running in {}.", dir.root().display());
+        return Ok(());
+    }
+    let jobs = jobs_under_way(&explain::impatient(Client::at(dir.clone())), &daemons);
+
+    if !stop(dir, Signal::TERM) {
+        console.warn(format_args!("killing what has not stopped within {EXIT_WAIT:?}"));
+        if !stop(dir, Signal::KILL) {
+            let left = layout::running(dir);
+            let left = layout::describe(left.iter().map(|(name, _)| name));
+            bail!("{left} cannot be killed; look for a disk or a mount that hangs");
+        }
+    }
+    // Commands take a socket for a sign of life when they choose between clusters.
+    daemons.iter().for_each(|daemon| drop(fs::remove_file(dir.socket(daemon))));
+
+    writeln!(console, "Stopped {}.", layout::describe(&daemons));
+    let subject = match jobs {
+        Some(0) => return Ok(()),
+        Some(1) => "1 job is".to_owned(),
+        Some(count) => format!("{count} jobs are"),
+        None => "Any jobs that had started are".to_owned(),
+    };
+    writeln!(console, "{subject} still running. `{}` takes up the work again, with nothing lost.", hint(dir, "up"));
+    Ok(())
+}
+
+/// How many jobs these daemons look after, if the controller can say.
+fn jobs_under_way(client: &Client, daemons: &[String]) -> Option<usize> {
+    let states = [JobState::Running, JobState::Suspended, JobState::Completing].map(i32::from).into();
+    let nodes = if daemons.iter().any(|name| name == layout::CONTROLLER) { Vec::new() } else { daemons.to_vec() };
+    let query = ListJobs {
+        filter: Some(JobFilter { states, nodes, ..JobFilter::default() }),
+        hidden: true,
+        ..ListJobs::default()
+    };
+    let began = Instant::now();
+    loop {
+        let (_, jobs) = client.jobs(query.clone()).ok()?;
+        if !jobs.iter().any(|job: &Job| job.status.completing) || began.elapsed() > COMPLETING_WAIT {
+            return Some(jobs.len());
+        }
+        thread::sleep(PAUSE * 5);
+    }
+}
+
+/// Signals the holders of the pid files, as the kernel names them, and says whether they all went in time.
+fn stop(dir: &ClusterDir, signal: Signal) -> bool {
+    for pid in layout::running(dir).into_iter().filter_map(|(_, pid)| Pid::from_raw(pid.try_into().ok()?)) {
+        // It may have just gone, and one that stays is found below.
+        let _ = kill_process(pid, signal);
+    }
+    let began = Instant::now();
+    while !layout::running(dir).is_empty() {
+        if began.elapsed() > EXIT_WAIT {
+            return false;
+        }
+        thread::sleep(PAUSE);
+    }
+    true
+}

@@ -1,0 +1,137 @@
+//! `drover up`.
+
+mod launch;
+mod machine;
+mod private;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use drover_cli::common::Console;
+use drover_config::{Config, Verdict};
+use drover_model::DeclaredState;
+use drover_net::{Authority, Member, host_and_port};
+use drover_wire::ClusterDir;
+
+use crate::env::hint;
+use crate::layout::{self, CONTROLLER};
+use machine::Machine;
+pub use machine::short_hostname;
+
+pub struct Started {
+    /// Those that were not running before.
+    pub daemons: Vec<String>,
+    /// Absent on a machine that has joined a controller elsewhere.
+    config: Option<Config>,
+}
+
+pub fn up(dir: &ClusterDir, config: Option<&Path>, console: &mut Console) -> Result<()> {
+    let Started { daemons, config } = start(dir, config, console)?;
+    let root = dir.root().display();
+    if daemons.is_empty() {
+        writeln!(console, "Everything in {root} is already running.");
+    } else {
+        writeln!(console, "Started {} in {root}.", layout::describe(&daemons));
+    }
+    writeln!(console, "To use it:  eval \"$({})\"", hint(dir, "env"));
+    writeln!(console, "To stop it: {}", hint(dir, "down"));
+    if let (Some(config), Some(file)) = (config, layout::config_file(dir))
+        && daemons.iter().any(|name| name == CONTROLLER)
+    {
+        if file == layout::own_config_file(dir)
+            && config.controllers.iter().all(|host| machine::is_loopback(&host.address))
+        {
+            writeln!(console, "It is private to this machine. The top of {} says how to add others.", file.display());
+        } else if let Some(folder) = closed_folder(dir) {
+            console.warn(format_args!(
+                "other users cannot use this cluster, because they cannot enter {}",
+                folder.display()
+            ));
+        }
+        report_unsupported(&config, &file, console);
+    }
+    Ok(())
+}
+
+/// Starts those of this machine's daemons that are not running, and returns once its agents have registered.
+pub fn start(dir: &ClusterDir, given: Option<&Path>, console: &mut Console) -> Result<Started> {
+    let callers_umask = layout::create(dir)?;
+    let _lock = layout::lock(dir, console)?;
+    let joined = layout::joined_nodes(dir);
+    let config = if joined.is_empty() || given.is_some() { Some(configure(dir, given)?) } else { None };
+    let nodes = config.as_ref().map_or(Ok(joined), |config| enroll_local_nodes(dir, config))?;
+    layout::link_commands(dir)?;
+    let daemons = launch::launch(dir, config.is_some(), &nodes, console)?;
+    // A job that `run` goes on to submit inherits it.
+    rustix::process::umask(callers_umask);
+    Ok(Started { daemons, config })
+}
+
+/// Reads the file given, or the one remembered, or a private cluster's, and remembers it if it is sound.
+pub fn configure(dir: &ClusterDir, given: Option<&Path>) -> Result<Config> {
+    ensure!(
+        layout::joined_nodes(dir).is_empty(),
+        "{} has joined a controller elsewhere, and gets its configuration from there; name another directory with --dir",
+        dir.root().display()
+    );
+    let remembered = layout::config_file(dir);
+    let file = match given.map(std::path::absolute).transpose()?.or(remembered.clone()) {
+        Some(file) => file,
+        None => private::write(dir)?,
+    };
+    let config = Config::load(&file)?;
+    match remembered {
+        Some(present) if fs::canonicalize(&present).ok() == fs::canonicalize(&file).ok() => {}
+        Some(present) if drover_sys::is_running(&dir.pid_file(CONTROLLER)).is_some() => anyhow::bail!(
+            "the controller is running from {}; to change to another file, first run `{}`",
+            present.display(),
+            hint(dir, "down")
+        ),
+        _ => layout::link(&file, &dir.config_link())?,
+    }
+    Ok(config)
+}
+
+/// Root here already commands the controller through its socket, so these certificates are administrative.
+fn enroll_local_nodes(dir: &ClusterDir, config: &Config) -> Result<Vec<String>> {
+    let machine = Machine::survey();
+    // Unless it is given one loopback address, the controller listens on every address.
+    let given = config.controllers.first().map(|host| host.address.as_str());
+    let address = given.filter(|address| machine::is_loopback(address)).unwrap_or("127.0.0.1");
+    let controllers = [host_and_port(address, config.port)];
+    let authority = Authority::open(dir)?;
+    let present = config.nodes.iter().filter(|node| node.declared_state() != DeclaredState::Future);
+    let local = present.filter(|node| machine.answers_to(&node.address) || machine.is_named(&node.hostname));
+    local
+        .map(|node| {
+            let member = Member { name: node.name.clone(), administrative: true };
+            authority.enroll(dir, &member, &controllers).with_context(|| format!("cannot enrol {}", node.name))?;
+            Ok(member.name)
+        })
+        .collect()
+}
+
+fn report_unsupported(config: &Config, file: &Path, console: &mut Console) {
+    const NAMED: usize = 6;
+    let keys = unsupported_keys(config);
+    if !keys.is_empty() {
+        let more = if keys.len() > NAMED { format!(" and {} more", keys.len() - NAMED) } else { String::new() };
+        let named = keys[..keys.len().min(NAMED)].join(", ");
+        console.warn(format_args!("not supported: {named}{more}. `drover check {}` says what follows", file.display()));
+    }
+}
+
+fn unsupported_keys(config: &Config) -> Vec<&str> {
+    let unsupported = config.findings().iter().filter(|finding| matches!(finding.verdict, Verdict::NotSupported(_)));
+    unsupported.map(|finding| finding.key.as_str()).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// A folder on the way to the sockets or to the binary that keeps out the other users of a cluster run by root.
+fn closed_folder(dir: &ClusterDir) -> Option<PathBuf> {
+    let binary = std::env::current_exe().ok().filter(|_| drover_sys::users::own_uid() == 0)?;
+    let is_closed = |path: &&Path| fs::metadata(path).is_ok_and(|found| found.mode() & 0o001 == 0);
+    dir.root().ancestors().chain(binary.ancestors()).find(is_closed).map(Path::to_owned)
+}
