@@ -64,6 +64,16 @@ impl Report {
         self.findings.push(Finding { scope, key: key.into(), verdict, place: place.clone() });
     }
 
+    /// Replaces the verdict on a key of the line just read, where its other keys overrule it.
+    pub fn overrule(&mut self, place: &Place, scope: &'static str, key: &str, verdict: Verdict) {
+        let on_line = |finding: &&Finding| finding.place.file == place.file && finding.place.line >= place.line;
+        let last_line = self.findings.iter().rev().take_while(|finding| finding.scope == scope).take_while(on_line);
+        if let Some(from_end) = last_line.map(|finding| &finding.key).position(|found| found == key) {
+            self.findings.remove(self.findings.len() - 1 - from_end);
+        }
+        self.find(place, scope, key, verdict);
+    }
+
     /// The value, or else the error noted as a mistake.
     pub fn accept<T>(&mut self, place: &Place, result: Result<T, String>) -> Option<T> {
         result.map_err(|message| self.mistake(place, message)).ok()

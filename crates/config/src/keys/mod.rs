@@ -61,13 +61,18 @@ fn look_up<T>(topics: &[Rows<T>], word: &str, kind: &str) -> Parsed<Key<T>> {
         Some(prefix) => word.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
         None => word.eq_ignore_ascii_case(key.name),
     };
-    keys_of(topics).find(matches).ok_or_else(|| {
-        let closest = nearest(word, keys_of(topics).map(|key| key.name)).unwrap_or_default();
-        format!("{} is not a known {kind}; the nearest is {closest}", quoted(word))
-    })
+    keys_of(topics).find(matches).ok_or_else(|| unknown(word, kind, keys_of(topics).map(|key| key.name)))
+}
+
+pub fn unknown<'a>(word: &str, kind: &str, known: impl Iterator<Item = &'a str>) -> String {
+    format!("{} is not a known {kind}; the nearest is {}", quoted(word), nearest(word, known).unwrap_or_default())
 }
 
 impl<T> Table<T> {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        keys_of(self.topics).map(|key| key.name)
+    }
+
     pub fn key(&self, word: &str) -> Parsed<Key<T>> {
         look_up(self.topics, word, format!("{} key", self.scope).trim_start())
     }

@@ -59,7 +59,7 @@ fn read_main(lines: &[Line], report: &mut Report) -> Config {
         if let Some(start) = pairs.iter().position(|pair| is_one_of(&pair.key, RECORD_KEYS)) {
             records.push(pairs.split_off(start));
         }
-        settings.extend(pairs.into_iter().filter(|pair| !is_stray(pair, report)));
+        settings.extend(cluster_wide(pairs, report));
     }
     let of_kind =
         |kind: &'static str| records.iter().map(Vec::as_slice).filter(move |pairs| is_one_of(&pairs[0].key, kind));
@@ -78,17 +78,22 @@ fn read_main(lines: &[Line], report: &mut Report) -> Config {
     config
 }
 
-/// Reports a key of nodes or partitions that stands alone, as happens when a long line is wrapped.
-fn is_stray(pair: &Pair, report: &mut Report) -> bool {
-    let Pair { place, key, .. } = pair;
-    let owner = match () {
-        () if keys::cluster::KEYS.key(key).is_ok() => return false,
-        () if keys::node::KEYS.key(key).is_ok() => "NodeName",
-        () if keys::partition::KEYS.key(key).is_ok() => "PartitionName",
-        () => return false,
-    };
-    report.mistake(place, format!("{key} must follow {owner}= on its line; end a line with \\ to continue it"));
-    true
+/// The pairs whose keys are cluster-wide. Only the first other is reported, since the rest of the line hangs on it.
+fn cluster_wide(pairs: Vec<Pair>, report: &mut Report) -> Vec<Pair> {
+    let (known, strays): (Vec<_>, Vec<_>) =
+        pairs.into_iter().partition(|pair| keys::cluster::KEYS.key(&pair.key).is_ok());
+    if let Some(Pair { place, key, .. }) = strays.first() {
+        let misplaced = |owner| format!("{key} must follow {owner}= on its line; end a line with \\ to continue it");
+        let message = if keys::node::KEYS.key(key).is_ok() {
+            misplaced("NodeName")
+        } else if keys::partition::KEYS.key(key).is_ok() {
+            misplaced("PartitionName")
+        } else {
+            keys::unknown(key, "key", keys::cluster::KEYS.names().chain(RECORD_KEYS.split(' ')))
+        };
+        report.mistake(place, message);
+    }
+    known
 }
 
 fn finish(mut config: Config, gres_lines: &[Line], mut report: Report) -> Result<Config, Errors> {

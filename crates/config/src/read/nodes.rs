@@ -46,16 +46,17 @@ pub fn declare<'a>(config: &mut Config, records: impl Iterator<Item = &'a [Pair]
 /// Works out whichever of CPUs, boards, sockets, cores and threads the line leaves out, by Slurm's rules.
 fn lay_out(line: &mut NodeLine, place: &Place, report: &mut Report) {
     let (boards, cores, threads) = (line.boards.unwrap_or(1), line.cores.unwrap_or(1), line.threads.unwrap_or(1));
+    let per_socket = cores * threads;
     let sockets = match line.sockets {
         Some(Sockets::Total(sockets)) => sockets,
         Some(Sockets::PerBoard(sockets)) => sockets * boards,
-        None => line.cpus.map(|cpus| cpus / (cores * threads)).filter(|&sockets| sockets > 0).unwrap_or(boards),
+        None => line.cpus.filter(|cpus| cpus.is_multiple_of(per_socket)).map_or(boards, |cpus| cpus / per_socket),
     };
-    let all_threads = sockets.saturating_mul(cores).saturating_mul(threads);
+    let all_threads = sockets.saturating_mul(per_socket);
     let cpus = line.cpus.filter(|cpus| [sockets, sockets.saturating_mul(cores), all_threads].contains(cpus));
     if cpus != line.cpus {
         let outcome = "it is not the number of sockets, cores or threads, so, as in Slurm, each thread counts as a CPU";
-        report.find(place, KEYS.scope, "CPUs", NotSupported(outcome));
+        report.overrule(place, KEYS.scope, "CPUs", NotSupported(outcome));
     }
     let spec = &mut line.spec;
     (spec.boards, spec.sockets) = (if sockets < boards { 1 } else { boards }, sockets);

@@ -31,7 +31,7 @@ pub fn declare<'a>(config: &mut Config, records: impl Iterator<Item = &'a [Pair]
         KEYS.apply(&mut partition, pairs, report);
         partition.nodes = report.accept(place, resolve(config, &partition.nodes)).unwrap_or_default();
         if partition.max_time.is_some() && partition.default_time > partition.max_time {
-            report.find(
+            report.overrule(
                 place,
                 KEYS.scope,
                 "DefaultTime",
@@ -67,6 +67,9 @@ impl Config {
             items.retain(|item| !dropped.contains(item));
             if key.ends_with('+') {
                 items.extend(named);
+            }
+            if items.is_empty() && name.starts_with("Allo") {
+                return Err(format!("an empty {name} would admit all; to mean that, write {name}=ALL"));
             }
             let is_hosts = is_one_of(name, "Nodes AllocNodes");
             let list = if is_hosts { fold(items.iter().map(String::as_str)) } else { items.join(",") };
