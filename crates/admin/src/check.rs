@@ -1,0 +1,66 @@
+//! `drover check`: what Drover makes of a `slurm.conf`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use drover_config::{Config, Finding, Verdict};
+
+/// Prints the report, then any mistakes. Only a mistake makes it fail.
+pub fn run(file: &Path) -> ExitCode {
+    let (config, errors) = match Config::load(file) {
+        Ok(config) => (Some(config), None),
+        Err(mut errors) => (errors.rest.take().map(|rest| *rest), Some(errors)),
+    };
+    let report = config.map(|config| Report(&config).to_string()).unwrap_or_default();
+    let complaint = match (errors, io::stdout().write_all(report.as_bytes())) {
+        (Some(errors), _) if report.is_empty() => errors.to_string(),
+        (Some(errors), _) => {
+            format!("\nNo cluster starts until these are mended; the report leaves them out:\n{errors}")
+        }
+        (None, Err(cause)) if cause.kind() != io::ErrorKind::BrokenPipe => format!("cannot write the report: {cause}"),
+        (None, _) => return ExitCode::SUCCESS,
+    };
+    let _ = writeln!(io::stderr(), "{complaint}");
+    ExitCode::FAILURE
+}
+
+struct Report<'a>(&'a Config);
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let config = self.0;
+        writeln!(f, "cluster {}", config.cluster_name.escape_debug())?;
+        match config.controllers.first() {
+            Some(host) => writeln!(f, "controller {}:{}", host.address.escape_debug(), config.port)?,
+            None => writeln!(f, "controller not named; set SlurmctldHost for other machines to find it")?,
+        }
+        writeln!(f, "nodes {}", config.nodes.len())?;
+        writeln!(f, "cpus {}", config.nodes.iter().map(|node| u64::from(node.cpus)).sum::<u64>())?;
+        writeln!(f, "partitions {}", config.partitions.len())?;
+
+        // Keys with one verdict go together, and a key that many lines set is listed once.
+        let mut groups: BTreeMap<Verdict, BTreeMap<(&str, &str), Vec<&Finding>>> = BTreeMap::new();
+        for finding in config.findings() {
+            groups.entry(finding.verdict).or_default().entry((finding.scope, &finding.key)).or_default().push(finding);
+        }
+        for (verdict, keys) in groups {
+            match verdict {
+                Verdict::Honoured => writeln!(f, "\nhonoured")?,
+                Verdict::NotNeeded(reason) => writeln!(f, "\nnot needed: {reason}")?,
+                Verdict::NotSupported(consequence) => writeln!(f, "\nnot supported: {consequence}")?,
+            }
+            for ((scope, key), findings) in keys {
+                let name = if scope.is_empty() { key.to_owned() } else { format!("{key} ({scope})") };
+                write!(f, "  {name:<39} {}", findings[0].place)?;
+                match findings.len() - 1 {
+                    0 => writeln!(f)?,
+                    more => writeln!(f, " and {more} more")?,
+                }
+            }
+        }
+        Ok(())
+    }
+}
