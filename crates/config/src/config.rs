@@ -45,6 +45,8 @@ pub struct Config {
     pub over_time_limit: u32,
     pub enforce_part_limits: EnforceLimits,
     pub kill_invalid_depend: bool,
+    /// A job may pass others if it delays none of them.
+    pub backfill: bool,
     pub config_overrides: bool,
     /// Already applied to each partition that does not say otherwise.
     pub disable_root_jobs: bool,
@@ -147,6 +149,7 @@ impl Default for Config {
             over_time_limit: 0,
             enforce_part_limits: EnforceLimits::No,
             kill_invalid_depend: false,
+            backfill: true,
             config_overrides: false,
             disable_root_jobs: false,
             propagated_limits: LIMITS.map(str::to_owned).to_vec(),

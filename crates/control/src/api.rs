@@ -31,7 +31,11 @@ pub struct Caller {
 #[derive(Debug)]
 pub enum Command {
     /// The daemon has set the request's `payload_id`.
-    Submit { request: Box<JobRequest>, payload: Arc<Payload>, test_only: bool },
+    Submit {
+        request: Box<JobRequest>,
+        payload: Arc<Payload>,
+        test_only: bool,
+    },
     Act(Box<Act>),
     UpdateJobs(Box<UpdateJobs>),
     UpdateNodes(UpdateNodes),
@@ -43,25 +47,58 @@ pub enum Command {
 #[derive(Debug)]
 pub enum Event {
     /// Gets exactly one `Effect::Reply`.
-    Command { ticket: Ticket, key: Vec<u8>, caller: Arc<Caller>, command: Command },
+    Command {
+        ticket: Ticket,
+        key: Vec<u8>,
+        caller: Arc<Caller>,
+        command: Command,
+    },
     /// Gets `Effect::Admit` or `Effect::Refuse`. It replaces the node's earlier session.
-    NodeConnected { node: String, session: Session, hello: Hello, register: Box<Register> },
-    NodeReported { node: String, session: Session, report: Report },
+    NodeConnected {
+        node: String,
+        session: Session,
+        hello: Hello,
+        register: Box<Register>,
+    },
+    NodeReported {
+        node: String,
+        session: Session,
+        report: Report,
+    },
     /// The link is gone, or has been silent for `silent_seconds`.
-    NodeDisconnected { node: String, session: Session, silent_seconds: u32 },
+    NodeDisconnected {
+        node: String,
+        session: Session,
+        silent_seconds: u32,
+    },
 }
 
 /// To be carried out in order, once the batch's changes are on disk. One for a session that has ended is dropped.
 #[derive(Debug)]
 pub enum Effect {
-    Reply { ticket: Ticket, reply: Reply },
+    Reply {
+        ticket: Ticket,
+        reply: Reply,
+    },
     /// Send the welcome, from the batch's configuration.
-    Admit { session: Session },
+    Admit {
+        session: Session,
+    },
     /// Send the refusal and close.
-    Refuse { session: Session, failure: Failure },
+    Refuse {
+        session: Session,
+        failure: Failure,
+    },
     /// Send the launch, with the payload from the store filled in.
-    Launch { session: Session, launch: Box<Launch>, payload_id: Vec<u8> },
-    Order { session: Session, order: Box<order::Body> },
+    Launch {
+        session: Session,
+        launch: Box<Launch>,
+        payload_id: Vec<u8>,
+    },
+    Order {
+        session: Session,
+        order: Box<order::Body>,
+    },
     /// The job, or the last task of the array, has finished.
     Finished(JobId),
     /// A line for the controller's log.

@@ -93,7 +93,9 @@ impl IndexSet {
     /// Adds an index that is above all the others.
     fn push(&mut self, index: u32) {
         match self.runs.last_mut() {
-            Some(run) if run.first == run.last => *run = IndexRun { first: run.first, last: index, step: index - run.last },
+            Some(run) if run.first == run.last => {
+                *run = IndexRun { first: run.first, last: index, step: index - run.last }
+            }
             Some(run) if index - run.last == run.step => run.last = index,
             _ => self.runs.push(IndexRun { first: index, last: index, step: 1 }),
         }
@@ -129,7 +131,11 @@ impl fmt::Display for IndexSet {
             while let Some(next) = indexes.next_if(|next| next - last == 1) {
                 last = next;
             }
-            if first == last { write!(f, "{separator}{first}")? } else { write!(f, "{separator}{first}-{last}")? }
+            if first == last {
+                write!(f, "{separator}{first}")?
+            } else {
+                write!(f, "{separator}{first}-{last}")?
+            }
             separator = ",";
         }
         Ok(())

@@ -80,7 +80,9 @@ fn add_conditions(conditions: &mut Vec<Condition>, kind: DependencyKind, word: &
         }
     }
     if conditions.len() > MAX_CONDITIONS {
-        return Err(Code::Dependency.because(format!("it names over {MAX_CONDITIONS} jobs; depend on an array instead")));
+        return Err(
+            Code::Dependency.because(format!("it names over {MAX_CONDITIONS} jobs; depend on an array instead"))
+        );
     }
     Ok(())
 }
@@ -105,5 +107,13 @@ impl fmt::Display for Dependency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let conditions: Vec<String> = self.conditions.iter().map(ToString::to_string).collect();
         f.write_str(&conditions.join(if self.any { "?" } else { "," }))
+    }
+}
+
+impl Dependency {
+    /// Whether what is left of it can never be met.
+    pub fn is_hopeless(&self) -> bool {
+        let mut failures = self.conditions.iter().map(|condition| condition.failed);
+        if self.any { failures.all(|failed| failed) } else { failures.any(|failed| failed) }
     }
 }

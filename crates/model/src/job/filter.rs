@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use crate::{ArrayRequest, BATCH_STEP, Code, Failure, Job, JobFilter, JobId, JobRef};
 
-const NAMED_STEPS: [(&str, u32); 3] = [("batch", BATCH_STEP), ("extern", BATCH_STEP + 1), ("interactive", BATCH_STEP - 1)];
+const NAMED_STEPS: [(&str, u32); 3] =
+    [("batch", BATCH_STEP), ("extern", BATCH_STEP + 1), ("interactive", BATCH_STEP - 1)];
 
 impl JobRef {
     pub fn whole(id: JobId) -> Self {

@@ -173,7 +173,8 @@ impl Job {
     pub fn batch_step(&self) -> Option<Step> {
         let run = self.status.script.as_ref()?;
         let share = self.status.allocation.as_ref()?.batch()?;
-        let under_way = if self.status.state() == JobState::Suspended { JobState::Suspended } else { JobState::Running };
+        let under_way =
+            if self.status.state() == JobState::Suspended { JobState::Suspended } else { JobState::Running };
         Some(Step {
             id: BATCH_STEP,
             name: "batch".to_owned(),

@@ -27,7 +27,8 @@ impl Tres {
     pub fn entries<'a>(&'a self, tracked: &[String], order: TresOrder) -> Vec<(&'a str, u64)> {
         let fixed = [("cpu", self.cpus), ("mem", self.memory_mib), ("node", self.nodes), ("billing", self.billing)];
         let counted = self.counted.iter().filter(|(name, _)| tracked.contains(name));
-        let mut entries: Vec<_> = fixed.into_iter().chain(counted.map(|(name, count)| (name.as_str(), *count))).collect();
+        let mut entries: Vec<_> =
+            fixed.into_iter().chain(counted.map(|(name, count)| (name.as_str(), *count))).collect();
         entries.retain(|(_, amount)| *amount > 0);
         if order == TresOrder::Alphabetical {
             entries.sort_unstable();
@@ -37,7 +38,8 @@ impl Tres {
 
     /// `memory` writes an amount of MiB.
     pub fn to_text(&self, tracked: &[String], order: TresOrder, memory: impl Fn(u64) -> String) -> String {
-        let word = |(name, amount)| if name == "mem" { format!("mem={}", memory(amount)) } else { format!("{name}={amount}") };
+        let word =
+            |(name, amount)| if name == "mem" { format!("mem={}", memory(amount)) } else { format!("{name}={amount}") };
         self.entries(tracked, order).into_iter().map(word).collect::<Vec<_>>().join(",")
     }
 

@@ -1,0 +1,193 @@
+//! Cancelling, signalling, holding, requeueing and suspending.
+
+use drover_model::{BATCH_STEP, Code, Failure, Hold, Job, JobRequest, JobState};
+use drover_wire::agent::{Notify, order};
+use drover_wire::command::{Act, Action, Reply, SignalScope};
+
+use super::select::{Target, wrong_state};
+use super::{Ending, script_key};
+use crate::{Caller, Control};
+
+const SIGKILL: u32 = 9;
+const MAX_SIGNAL: u32 = 64;
+const MAX_MESSAGE_BYTES: usize = 4096;
+
+impl Control {
+    pub(crate) fn act(&mut self, caller: &Caller, act: &Act) -> Result<Reply, Failure> {
+        let action = act.action();
+        let denial = match action {
+            Action::Unspecified => return Err(Code::NotSupported.because("this release does not know that action")),
+            Action::Suspend | Action::Resume | Action::Top if !caller.is_admin => {
+                return Err(Code::AccessDenied.because("only an administrator may suspend, resume or reorder jobs"));
+            }
+            Action::Signal if act.signal > MAX_SIGNAL => return Err(Code::Other.because("there is no such signal")),
+            Action::Notify if act.message.len() > MAX_MESSAGE_BYTES => {
+                return Err(Code::TooLarge.because(format!("a message may have {MAX_MESSAGE_BYTES} bytes")));
+            }
+            Action::Hold | Action::UserHold | Action::Release => Code::InvalidUserId,
+            _ => Code::AccessDenied,
+        };
+        self.for_each_target(caller, act.filter.as_ref(), denial, |control, target| match action {
+            Action::Cancel | Action::Signal => control.cancel_or_signal(caller, act, &target),
+            Action::Hold if caller.is_admin => control.hold(caller, &target, Hold::Admin),
+            Action::Hold | Action::UserHold => control.hold(caller, &target, Hold::User),
+            Action::Release => control.hold(caller, &target, Hold::None),
+            Action::Requeue => control.requeue(&target.job, Hold::None, act.incomplete_only),
+            Action::RequeueHold => control.requeue(&target.job, Hold::User, act.incomplete_only),
+            Action::Suspend => control.suspend(&target.job),
+            Action::Resume => control.resume(&target.job),
+            Action::Notify => control.notify(&target.job, &act.message),
+            Action::Top | Action::Unspecified => control.move_to_top(&target),
+        })
+    }
+
+    fn cancel_or_signal(&mut self, caller: &Caller, act: &Act, target: &Target) -> Result<(), Failure> {
+        let job = &target.job;
+        let signal = if act.action() == Action::Cancel { SIGKILL } else { act.signal };
+        let cancels = target.step.is_none()
+            && (act.action() == Action::Cancel || (signal == SIGKILL && act.scope() != SignalScope::Script));
+        if cancels && job.status.completing && job.status.next_attempt.is_some() {
+            self.edit(job.id(), |job| {
+                job.status.set_state(JobState::Cancelled);
+                (job.status.next_attempt, job.status.cancelled_by) = (None, Some(caller.identity.uid));
+            });
+            return Ok(());
+        }
+        if job.status.state().has_ended() {
+            return Err(wrong_state(Code::AlreadyCompleting, job));
+        }
+        if cancels {
+            let job = self.isolate(job, target.tasks)?;
+            self.end(&job, Ending::Cancelled { by: caller.identity.uid });
+            return Ok(());
+        }
+        if !job.has_started() {
+            return Err(wrong_state(Code::JobPending, job));
+        }
+        let descendants = match (target.step, act.scope()) {
+            (Some(BATCH_STEP), _) | (None, SignalScope::Everything) => true,
+            (None, SignalScope::Script) => false,
+            (None, SignalScope::Steps) => return Ok(()),
+            (Some(_), _) => return Err(Code::InvalidJobId.because(format!("job {} has no such step", job.label()))),
+        };
+        if self.signal_script(job, signal, descendants) { Ok(()) } else { Err(node_is_away(job)) }
+    }
+
+    fn hold(&mut self, caller: &Caller, target: &Target, hold: Hold) -> Result<(), Failure> {
+        let job = &target.job;
+        if job.status.state().has_ended() && job.status.next_attempt.is_none() {
+            return Err(wrong_state(Code::AlreadyFinished, job));
+        }
+        if job.status.hold() == Hold::Admin && !caller.is_admin {
+            return Err(Code::AccessDenied.because("an administrator holds the job, and only one can release it"));
+        }
+        let id = self.isolate(job, target.tasks)?.id();
+        self.edit(id, |job| {
+            job.status.set_hold(hold);
+            job.status.next_attempt = job.status.next_attempt.map(|_| hold.into());
+            if job.status.state() == JobState::Pending {
+                job.status.reason.clear();
+            }
+        });
+        Ok(())
+    }
+
+    fn requeue(&mut self, job: &Job, hold: Hold, incomplete_only: bool) -> Result<(), Failure> {
+        let hold = if job.status.hold() == Hold::None { hold } else { job.status.hold() };
+        if job.status.state() == JobState::Pending {
+            return Err(wrong_state(Code::JobPending, job));
+        }
+        if !job.status.requeue {
+            return Err(
+                Code::Disabled.because("the job may not be requeued; `scontrol update job=ID Requeue=1` lets it")
+            );
+        }
+        if job.waiting_tasks().is_some() {
+            return Err(Code::Disabled.because("these tasks were cancelled before they ran; submit them again"));
+        }
+        if incomplete_only && job.status.state() == JobState::Completed {
+            return Err(wrong_state(Code::AlreadyFinished, job));
+        }
+        if job.is_finished() {
+            self.begin_next_attempt(job.clone(), hold);
+        } else if job.status.completing {
+            self.edit(job.id(), |job| job.status.set_next_attempt(hold));
+        } else {
+            self.end(job, Ending::Requeued { hold });
+        }
+        Ok(())
+    }
+
+    fn suspend(&mut self, job: &Job) -> Result<(), Failure> {
+        expect_state(job, JobState::Running, Code::JobNotRunning)?;
+        let now = self.now;
+        self.edit(job.id(), |job| {
+            job.status.set_state(JobState::Suspended);
+            job.status.suspend_time = Some(now);
+        });
+        self.order_script(job, order::Body::Suspend(script_key(job)));
+        Ok(())
+    }
+
+    fn resume(&mut self, job: &Job) -> Result<(), Failure> {
+        expect_state(job, JobState::Suspended, Code::JobNotSuspended)?;
+        let now = self.now;
+        self.edit(job.id(), |Job { status, .. }| {
+            let paused = now - status.suspend_time.replace(now).unwrap_or(now);
+            status.set_state(JobState::Running);
+            status.suspended_seconds += paused;
+            status.end_time = status.end_time.map(|end| end + paused);
+        });
+        self.order_script(job, order::Body::Resume(script_key(job)));
+        Ok(())
+    }
+
+    fn notify(&mut self, job: &Job, message: &str) -> Result<(), Failure> {
+        expect_state(job, JobState::Running, Code::JobNotRunning)?;
+        let notify = Notify { key: Some(script_key(job)), message: message.to_owned() };
+        if self.order_script(job, order::Body::Notify(notify)) { Ok(()) } else { Err(node_is_away(job)) }
+    }
+
+    /// Puts a job ahead of its owner's others by making those nicer, so that no other user loses by it.
+    fn move_to_top(&mut self, target: &Target) -> Result<(), Failure> {
+        if target.job.status.state() != JobState::Pending {
+            return Err(wrong_state(Code::JobNotPending, &target.job));
+        }
+        let top = self.isolate(&target.job, target.tasks)?;
+        let priority = |control: &mut Self, job: &Job| {
+            let fit = control.index.queue.fit(&control.site, &job.request, job.request.partitions.first()?);
+            Some(crate::queue::Rank::new(&control.site, &fit, crate::queue::Place::of(&control.site, job), control.now))
+        };
+        let rivals = self.jobs.unfinished().filter(|job| {
+            let same_line = job.request.uid() == top.request.uid() && job.request.partitions == top.request.partitions;
+            same_line
+                && job.id() != top.id()
+                && job.request.priority.is_none()
+                && crate::queue::is_eligible(job, self.now)
+        });
+        for rival in rivals.cloned().collect::<Vec<_>>() {
+            let ranks = priority(self, &rival).zip(priority(self, &top));
+            if let Some((ahead, own)) = ranks.filter(|(ahead, own)| ahead < own) {
+                let lead = i32::try_from(ahead.priority() - own.priority() + 1).unwrap_or(i32::MAX);
+                let nice = rival.request.nice.saturating_add(lead.max(0));
+                let request = self.revise(JobRequest { nice, ..JobRequest::clone(&rival.request) });
+                self.edit(rival.id(), |job| job.request = request);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn expect_state(job: &Job, wanted: JobState, otherwise: Code) -> Result<(), Failure> {
+    match job.status.state() {
+        state if state == wanted => Ok(()),
+        JobState::Pending => Err(wrong_state(Code::JobPending, job)),
+        state if state.has_ended() => Err(wrong_state(Code::AlreadyFinished, job)),
+        _ => Err(wrong_state(otherwise, job)),
+    }
+}
+
+fn node_is_away(job: &Job) -> Failure {
+    let node = job.batch_host().unwrap_or_default();
+    Code::Disabled.because(format!("node {node} is not responding; try again when it is back, or cancel the job"))
+}

@@ -1,0 +1,203 @@
+//! The variables that tell a script about its job.
+
+use std::fmt::Display;
+
+use drover_model::{GresScope, Job, MemoryScope, NodeShare, Resources};
+
+use crate::state::Site;
+
+/// These describe a job or step, and are set only for some. A job submitted from inside another must not inherit them.
+const DESCRIPTIVE: [&str; 35] = [
+    "SLURM_ARRAY_JOB_ID",
+    "SLURM_ARRAY_TASK_COUNT",
+    "SLURM_ARRAY_TASK_ID",
+    "SLURM_ARRAY_TASK_MAX",
+    "SLURM_ARRAY_TASK_MIN",
+    "SLURM_ARRAY_TASK_STEP",
+    "SLURM_CPUS_PER_GPU",
+    "SLURM_CPUS_PER_TASK",
+    "SLURM_DISTRIBUTION",
+    "SLURM_GPUS",
+    "SLURM_GPUS_ON_NODE",
+    "SLURM_GPUS_PER_NODE",
+    "SLURM_GPUS_PER_SOCKET",
+    "SLURM_GPUS_PER_TASK",
+    "SLURM_JOB_ACCOUNT",
+    "SLURM_JOB_CONSTRAINTS",
+    "SLURM_JOB_DEPENDENCY",
+    "SLURM_JOB_END_TIME",
+    "SLURM_JOB_GPUS",
+    "SLURM_JOB_LICENSES",
+    "SLURM_MEM_PER_CPU",
+    "SLURM_MEM_PER_GPU",
+    "SLURM_MEM_PER_NODE",
+    "SLURM_NPROCS",
+    "SLURM_NTASKS",
+    "SLURM_NTASKS_PER_CORE",
+    "SLURM_NTASKS_PER_GPU",
+    "SLURM_NTASKS_PER_NODE",
+    "SLURM_NTASKS_PER_SOCKET",
+    "SLURM_OVERCOMMIT",
+    "SLURM_RESTART_COUNT",
+    "SLURM_STEPID",
+    "SLURM_STEP_ID",
+    "SLURM_THREADS_PER_CORE",
+    "SLURM_TRES_PER_TASK",
+];
+/// A job without a limit is said to end a year after its start, as in Slurm.
+const YEAR_SECONDS: i64 = 365 * 24 * 3600;
+
+#[derive(Default)]
+struct Variables(Vec<String>);
+
+impl Variables {
+    fn set(&mut self, name: &str, value: impl Display) {
+        self.0.push(format!("{name}={value}"));
+    }
+
+    fn set_some(&mut self, name: &str, value: Option<impl Display>) {
+        value.into_iter().for_each(|value| self.set(name, value));
+    }
+
+    fn set_text(&mut self, name: &str, text: &str) {
+        self.set_some(name, Some(text).filter(|text| !text.is_empty()));
+    }
+}
+
+/// The NAME=value entries to set, and the names to take out of the submitter's environment.
+pub(super) fn variables(site: &Site, job: &Job) -> (Vec<String>, Vec<String>) {
+    let mut variables = Variables(Vec::with_capacity(48));
+    identity(&mut variables, site, job);
+    array(&mut variables, job);
+    options(&mut variables, job);
+    if let Some(share) = job.status.allocation.as_ref().and_then(|allocation| allocation.batch()) {
+        layout(&mut variables, job, share);
+        devices(&mut variables, site, share);
+    }
+    let unset = if job.request.submitted_from_job { DESCRIPTIVE.map(str::to_owned).into() } else { Vec::new() };
+    (variables.0, unset)
+}
+
+fn identity(variables: &mut Variables, site: &Site, job: &Job) {
+    let (request, status) = (&job.request, &job.status);
+    variables.set("ENVIRONMENT", "BATCH");
+    variables.set("SLURM_CLUSTER_NAME", &site.config.cluster_name);
+    variables.set("SLURM_JOB_ID", job.id());
+    variables.set("SLURM_JOBID", job.id());
+    variables.set("SLURM_JOB_NAME", &request.name);
+    variables.set("SLURM_JOB_PARTITION", &status.partition);
+    variables.set("SLURM_JOB_USER", &request.user_name);
+    variables.set("SLURM_JOB_UID", request.uid());
+    variables.set("SLURM_JOB_GID", request.gid());
+    variables.set_text("SLURM_JOB_ACCOUNT", &request.account);
+    variables.set_text("SLURM_JOB_QOS", &request.qos);
+    variables.set("SLURM_SUBMIT_DIR", &request.submit_dir);
+    variables.set("SLURM_SUBMIT_HOST", &request.submit_host);
+    variables.set_some("SLURM_JOB_START_TIME", status.start_time);
+    variables.set_some("SLURM_JOB_END_TIME", status.end_time.or(status.start_time.map(|start| start + YEAR_SECONDS)));
+    variables.set_some("SLURM_RESTART_COUNT", Some(status.attempt).filter(|attempt| *attempt > 0));
+    variables.set_text("SLURM_JOB_DEPENDENCY", &request.dependency);
+}
+
+fn array(variables: &mut Variables, job: &Job) {
+    let Some(indexes) = job.request.array.as_ref().and_then(|array| array.indexes.as_ref()) else { return };
+    variables.set("SLURM_ARRAY_JOB_ID", job.submitted_id());
+    variables.set_some("SLURM_ARRAY_TASK_ID", job.task());
+    variables.set_some("SLURM_ARRAY_TASK_MIN", indexes.first());
+    variables.set_some("SLURM_ARRAY_TASK_MAX", indexes.last());
+    variables.set("SLURM_ARRAY_TASK_STEP", indexes.step());
+    variables.set("SLURM_ARRAY_TASK_COUNT", indexes.len());
+}
+
+/// Those that repeat an option, and are set only if it was given.
+fn options(variables: &mut Variables, job: &Job) {
+    let shape = job.request.shape();
+    let counts_tasks = shape.tasks.or(shape.tasks_per_node).or(shape.tasks_per_gpu).is_some();
+    let tasks = job.status.allocation.as_ref().filter(|_| counts_tasks).map(|allocation| allocation.tasks());
+    variables.set_some("SLURM_NTASKS", tasks);
+    variables.set_some("SLURM_NPROCS", tasks);
+    variables.set_some("SLURM_CPUS_PER_TASK", shape.cpus_per_task);
+    variables.set_some("SLURM_CPUS_PER_GPU", shape.cpus_per_gpu);
+    variables.set_some("SLURM_NTASKS_PER_NODE", shape.tasks_per_node);
+    variables.set_some("SLURM_NTASKS_PER_SOCKET", shape.tasks_per_socket);
+    variables.set_some("SLURM_NTASKS_PER_CORE", shape.tasks_per_core);
+    variables.set_some("SLURM_NTASKS_PER_GPU", shape.tasks_per_gpu);
+    variables.set_some("SLURM_THREADS_PER_CORE", shape.threads_per_core);
+    variables.set_some("SLURM_OVERCOMMIT", shape.overcommit.then_some(1));
+    variables.set_text("SLURM_DISTRIBUTION", &shape.distribution);
+    variables.set_text("SLURM_JOB_CONSTRAINTS", &shape.constraint);
+    variables
+        .set_text("SLURM_JOB_LICENSES", &list(shape.licenses.iter().map(|it| format!("{}:{}", it.name, it.count))));
+    variables.set_text("SLURM_TRES_PER_TASK", &tres_per_task(shape));
+    if let Some(memory) = job.status.memory {
+        let name = match memory.scope() {
+            MemoryScope::Node => "SLURM_MEM_PER_NODE",
+            MemoryScope::Cpu => "SLURM_MEM_PER_CPU",
+            MemoryScope::Gpu => "SLURM_MEM_PER_GPU",
+        };
+        // A job that got whole nodes' memory by default asked for none.
+        variables.set_some(name, Some(memory.mib).filter(|mib| *mib > 0 || shape.memory.is_some()));
+    }
+    let scopes = [
+        ("SLURM_GPUS", GresScope::Job),
+        ("SLURM_GPUS_PER_SOCKET", GresScope::Socket),
+        ("SLURM_GPUS_PER_TASK", GresScope::Task),
+    ];
+    for (name, scope) in scopes {
+        let gpus = shape.gres.iter().filter(|gres| gres.name == "gpu" && gres.scope() == scope);
+        let typed =
+            gpus.map(|it| if it.kind.is_empty() { it.count.to_string() } else { format!("{}:{}", it.kind, it.count) });
+        variables.set_text(name, &list(typed));
+    }
+}
+
+fn tres_per_task(shape: &Resources) -> String {
+    let gres = shape.gres.iter().filter(|gres| gres.scope() == GresScope::Task).map(|gres| {
+        let separator = if gres.kind.is_empty() { "" } else { ":" };
+        format!("gres/{}{separator}{}={}", gres.name, gres.kind, gres.count)
+    });
+    list(shape.cpus_per_task.map(|cpus| format!("cpu={cpus}")).into_iter().chain(gres))
+}
+
+fn layout(variables: &mut Variables, job: &Job, own: &NodeShare) {
+    let (shares, nodes) = (job.shares(), job.node_list());
+    variables.set("SLURM_JOB_NODELIST", &nodes);
+    variables.set("SLURM_NODELIST", &nodes);
+    variables.set("SLURM_JOB_NUM_NODES", shares.len());
+    variables.set("SLURM_NNODES", shares.len());
+    variables.set("SLURM_JOB_CPUS_PER_NODE", with_repeats(shares.iter().map(|share| share.cpus.len() as u32)));
+    variables.set("SLURM_TASKS_PER_NODE", with_repeats(shares.iter().map(|share| share.tasks)));
+    variables.set("SLURM_CPUS_ON_NODE", own.cpus.len());
+    variables.set("SLURMD_NODENAME", &own.node);
+    variables.set("SLURM_TOPOLOGY_ADDR", &own.node);
+    variables.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
+    for name in ["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS", "SLURM_PRIO_PROCESS"] {
+        variables.set(name, 0);
+    }
+}
+
+fn devices(variables: &mut Variables, site: &Site, own: &NodeShare) {
+    let gpus = || own.gres.iter().filter(|gres| gres.name == "gpu");
+    let Some(node) = site.inventory.index(&own.node).filter(|_| gpus().next().is_some()) else { return };
+    variables.set("SLURM_GPUS_ON_NODE", gpus().map(|gres| gres.count).sum::<u64>());
+    let mut positions: Vec<u32> = gpus().flat_map(|gres| gres.devices.iter().copied()).collect();
+    positions.sort_unstable();
+    let positions = list(positions);
+    variables.set_text("SLURM_JOB_GPUS", &positions);
+    let kinds = site.nodes[node].gres.iter().filter(|spec| spec.name == "gpu");
+    let names: std::collections::BTreeSet<_> = kinds.flat_map(|spec| &spec.visibility_variables).collect();
+    names.into_iter().for_each(|name| variables.set_text(name, &positions));
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+}
+
+/// `3,3,1` as `3(x2),1`.
+fn with_repeats(counts: impl Iterator<Item = u32>) -> String {
+    let counts: Vec<u32> = counts.collect();
+    list(counts.chunk_by(PartialEq::eq).map(|run| match run.len() {
+        1 => run[0].to_string(),
+        times => format!("{}(x{times})", run[0]),
+    }))
+}

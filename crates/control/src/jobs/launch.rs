@@ -1,0 +1,89 @@
+//! Starting a job, and the orders that go to the node of its script.
+
+use std::sync::Arc;
+
+use drover_model::{Allocation, BATCH_STEP, IndexSet, Job, JobState, ScriptRun, Stream, UNLIMITED};
+use drover_wire::agent::{Launch, RunKey, Signal, order};
+
+use super::admission::apply_fit;
+use super::environment;
+use crate::queue::{Fit, shown_priority};
+use crate::{Control, Effect, Session};
+
+pub(crate) fn script_key(job: &Job) -> RunKey {
+    RunKey { job: job.id(), attempt: job.status.attempt, step: BATCH_STEP }
+}
+
+impl Control {
+    /// Starts a job, or the first of its tasks. None if that task can get no id.
+    pub(crate) fn start(&mut self, queued: &Job, fit: &Fit, allocation: Allocation, limit: u32) -> Option<Arc<Job>> {
+        let first_task: IndexSet = queued.waiting_tasks().and_then(IndexSet::first).into_iter().collect();
+        let mut job = self.split_off(queued, &first_task).ok()?;
+        let boot_id = allocation.batch().and_then(|share| self.links.get(&share.node)).map(|link| link.boot_id.clone());
+        apply_fit(&mut job, fit);
+        let minutes_to_deadline = job.request.deadline.map(|deadline| (deadline - self.now) / 60);
+        let limit = minutes_to_deadline.map_or(limit, |left| left.clamp(1, limit.max(1).into()) as u32);
+        job.status.priority = shown_priority(&self.site, fit, &job, self.now);
+        let status = &mut job.status;
+        status.set_state(JobState::Running);
+        status.reason.clear();
+        status.partition.clone_from(&fit.partition);
+        status.start_time = Some(self.now);
+        status.time_limit = limit;
+        status.end_time = (limit != UNLIMITED).then(|| self.now + i64::from(limit) * 60);
+        status.billing = allocation.cpus().into();
+        status.allocation = Some(allocation);
+        status.script = Some(ScriptRun { boot_id: boot_id.unwrap_or_default(), ..ScriptRun::default() });
+        // A record that is new to the table is announced as a change from its pending form.
+        if job.id() != queued.id() {
+            self.wake_dependents(queued, &job);
+        }
+        let job = self.put(job);
+        self.send_launch(&job);
+        Some(job)
+    }
+
+    pub(crate) fn send_launch(&mut self, job: &Job) {
+        let Some(session) = self.script_session(job) else { return };
+        let request = &job.request;
+        let (set_variables, unset_variables) = environment::variables(&self.site, job);
+        let launch = Launch {
+            key: Some(script_key(job)),
+            boot_id: job.status.script.as_ref().map(|run| run.boot_id.clone()).unwrap_or_default(),
+            owner: request.owner.clone(),
+            user_name: request.user_name.clone(),
+            payload: None,
+            set_variables,
+            unset_variables,
+            work_dir: request.work_dir.clone(),
+            stdin: job.path(Stream::Input),
+            stdout: job.path(Stream::Output),
+            stderr: job.path(Stream::Error),
+            append: request.append.unwrap_or(self.site.config.job_file_append),
+            share: job.status.allocation.as_ref().and_then(Allocation::batch).cloned(),
+        };
+        self.out.effects.push(Effect::Launch {
+            session,
+            launch: Box::new(launch),
+            payload_id: request.payload_id.clone(),
+        });
+    }
+
+    /// The connection to the node of a job's script, if that node is there.
+    pub(super) fn script_session(&self, job: &Job) -> Option<Session> {
+        self.links.get(job.batch_host()?)?.session
+    }
+
+    /// Returns whether the node is there to be told.
+    pub(crate) fn order_script(&mut self, job: &Job, order: order::Body) -> bool {
+        self.script_session(job).map(|session| self.order(session, order)).is_some()
+    }
+
+    pub(super) fn signal_script(&mut self, job: &Job, signal: u32, descendants: bool) -> bool {
+        self.order_script(job, order::Body::Signal(Signal { key: Some(script_key(job)), signal, descendants }))
+    }
+
+    pub(crate) fn order(&mut self, session: Session, order: order::Body) {
+        self.out.effects.push(Effect::Order { session, order: Box::new(order) });
+    }
+}

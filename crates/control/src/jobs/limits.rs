@@ -1,0 +1,73 @@
+//! What the clock does to a job: start times, deadlines, warnings and time limits.
+
+use drover_model::{Job, JobId, JobState, Timestamp, UNLIMITED};
+
+use super::Ending;
+use crate::Control;
+
+/// A node that has just connected gets this long to report the jobs that ended in time while it was away.
+const REPORTING_SECONDS: i64 = 2;
+/// How long after KILL a job's processes may linger before its node is drained.
+const UNKILLABLE_SECONDS: i64 = 60;
+
+impl Control {
+    pub(crate) fn next_job_timer(&self, job: &Job) -> Option<Timestamp> {
+        if job.status.state() == JobState::Pending {
+            let begin = job.status.eligible_time.filter(|begin| *begin > self.now);
+            return begin.into_iter().chain(last_start(job).map(|time| time + 1)).min();
+        }
+        // While its node is away, the node's own timer is what ends the wait.
+        let connected = self.links.get(job.batch_host()?).filter(|link| link.session.is_some())?.since;
+        if job.status.completing {
+            let patience = i64::from(self.site.config.kill_wait) + UNKILLABLE_SECONDS;
+            return Some(job.status.end_time?.max(connected) + patience);
+        }
+        let due = warning_time(job).into_iter().chain(self.kill_time(job)).min();
+        due.filter(|_| job.status.state() == JobState::Running).map(|due| due.max(connected + REPORTING_SECONDS))
+    }
+
+    pub(crate) fn on_job_timer(&mut self, id: JobId) {
+        let Some(job) = self.jobs.get(id).cloned() else { return };
+        if self.next_job_timer(&job).is_none_or(|due| due > self.now) && job.status.state() != JobState::Pending {
+            return self.arm(&job);
+        }
+        let is_due = |time: Option<Timestamp>| time.is_some_and(|time| time <= self.now);
+        match job.shown_state() {
+            JobState::Pending if last_start(&job).is_some_and(|last| last < self.now) => {
+                self.end(&job, Ending::Deadline)
+            }
+            JobState::Pending => self.edit(id, |_| {}),
+            JobState::Running if is_due(warning_time(&job)) => self.warn(&job),
+            JobState::Running => self.end(&job, Ending::TimeLimit),
+            JobState::Completing => {
+                self.drain_for_fault(job.batch_host().unwrap_or_default(), &format!("Kill task failed (JobId={id})"));
+                self.give_up_on_outcome(&job);
+            }
+            _ => {}
+        }
+    }
+
+    fn warn(&mut self, job: &Job) {
+        if let Some(warning) = job.request.warning.filter(|warning| warning.batch_only) {
+            self.signal_script(job, warning.signal, false);
+        }
+        self.edit(job.id(), |job| job.status.warned = true);
+    }
+
+    fn kill_time(&self, job: &Job) -> Option<Timestamp> {
+        let own = self.site.partition(&job.status.partition).and_then(|partition| partition.over_time_limit);
+        let grace = own.unwrap_or(self.site.config.over_time_limit);
+        job.status.end_time.filter(|_| grace != UNLIMITED).map(|end| end + i64::from(grace) * 60)
+    }
+}
+
+/// The last moment at which a job can start and still meet its deadline. One that named no limit is cut to fit.
+fn last_start(job: &Job) -> Option<Timestamp> {
+    let needed = job.request.time_min.or(job.request.time_limit).filter(|limit| *limit != UNLIMITED).unwrap_or(1);
+    Some(job.request.deadline?.saturating_sub(i64::from(needed) * 60).min(Timestamp::MAX - 1))
+}
+
+fn warning_time(job: &Job) -> Option<Timestamp> {
+    let warning = job.request.warning.filter(|_| !job.status.warned)?;
+    Some(job.status.end_time? - i64::from(warning.seconds_before))
+}

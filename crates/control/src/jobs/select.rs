@@ -1,0 +1,85 @@
+//! Finding the jobs that a command names, and reporting on each.
+
+use std::sync::Arc;
+
+use drover_model::{Code, Failure, IndexSet, Job, JobFilter, JobRef};
+use drover_wire::command::{Acted, Reply, reply};
+
+use crate::{Caller, Control};
+
+const MAX_FAILURES: usize = 1000;
+
+/// One record, or some of its tasks, to which something is to be done.
+pub(super) struct Target<'a> {
+    pub job: Arc<Job>,
+    pub tasks: Option<&'a IndexSet>,
+    pub step: Option<u32>,
+}
+
+impl Control {
+    /// Does `deed` to each job that the filter picks. `denial` is what Slurm says of another user's job.
+    pub(super) fn for_each_target(
+        &mut self,
+        caller: &Caller,
+        filter: Option<&JobFilter>,
+        denial: Code,
+        mut deed: impl FnMut(&mut Self, Target) -> Result<(), Failure>,
+    ) -> Result<Reply, Failure> {
+        let filter = filter.ok_or_else(|| Code::InvalidJobId.because("no job was named"))?;
+        if !filter.jobs.iter().flat_map(|name| &name.tasks).all(IndexSet::is_well_formed) {
+            return Err(Code::InvalidArray.because("the indexes are out of order or out of range"));
+        }
+        let picks = |job: &Job| {
+            filter.admits(job) && (filter.states.is_empty() || filter.states.contains(&job.shown_state().into()))
+        };
+        let mut acted = Acted::default();
+        if filter.jobs.is_empty() {
+            let jobs = self.jobs.unfinished().filter(|job| caller.may_touch(job) && picks(job));
+            for id in jobs.map(|job| job.id()).collect::<Vec<_>>() {
+                let Some(job) = self.jobs.get(id).cloned() else { continue };
+                note(&mut acted, &job.label(), deed(self, Target { job, tasks: None, step: None }));
+            }
+        }
+        for name in &filter.jobs {
+            let found = self.jobs.find(name);
+            if let Err(failure) = check_found(caller, name, &found, denial) {
+                note(&mut acted, &name.to_string(), Err(failure));
+                continue;
+            }
+            // Of an array's tasks, those that have finished are passed over unless all have.
+            let skip_finished = found.iter().any(|job| !job.is_finished());
+            let chosen = found.into_iter().filter(|job| picks(job) && !(skip_finished && job.is_finished()));
+            for job in chosen.cloned().collect::<Vec<_>>() {
+                note(&mut acted, &job.label(), deed(self, Target { job, tasks: name.tasks.as_ref(), step: name.step }));
+            }
+        }
+        Ok(reply::Body::Acted(acted).into())
+    }
+}
+
+fn check_found(caller: &Caller, name: &JobRef, found: &[&Arc<Job>], denial: Code) -> Result<(), Failure> {
+    match found.first() {
+        None => {
+            Err(Code::InvalidJobId.because(format!("job {name} is not in the queue; `sacct -j {name}` knows old jobs")))
+        }
+        Some(job) if !caller.may_touch(job) => {
+            Err(denial.because(format!("job {name} is {}'s", job.request.user_name)))
+        }
+        Some(_) => Ok(()),
+    }
+}
+
+fn note(acted: &mut Acted, job: &str, result: Result<(), Failure>) {
+    match result {
+        Ok(()) => acted.changed += 1,
+        Err(failure) if acted.failures.len() < MAX_FAILURES => {
+            acted.failures.push(Failure { job: job.to_owned(), ..failure })
+        }
+        Err(_) => {}
+    }
+}
+
+/// The refusal of something that cannot be done to a job in this state.
+pub(super) fn wrong_state(code: Code, job: &Job) -> Failure {
+    code.because(format!("job {} is {}", job.label(), job.shown_state().name()))
+}

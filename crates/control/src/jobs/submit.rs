@@ -1,0 +1,142 @@
+//! Taking a job in.
+
+use std::sync::Arc;
+
+use drover_model::{ArrayPart, ArrayRequest, Code, Failure, Hold, Job, JobId, JobRequest, JobStatus, Payload};
+use drover_wire::command::{Reply, Submitted, reply};
+
+use super::admission::{apply_fit, check_standing};
+use crate::{Caller, Control, View};
+
+/// The only QOS, and the only account, until there are accounts to manage.
+const DEFAULT_QOS: &str = "normal";
+const ROOT_ACCOUNT: &str = "root";
+
+impl Control {
+    pub(crate) fn submit(
+        &mut self,
+        caller: &Caller,
+        mut request: JobRequest,
+        payload: Arc<Payload>,
+        test_only: bool,
+    ) -> Result<Reply, Failure> {
+        stamp(caller, &mut request);
+        request.submitted_from_job = payload.environment.iter().any(|entry| entry.starts_with(b"SLURM_JOB_ID="));
+        self.check_script(&payload)?;
+        check_standing(caller, &request, &JobRequest::default())?;
+        let fit = self.admit(caller, &mut request)?;
+        let tasks = request.array.as_ref().map_or(Ok(1), |array| self.check_array(array))?;
+        self.check_room(tasks)?;
+        let dependency = self.read_dependency(&request.dependency, None)?;
+        let warnings = warnings(&request);
+
+        let id = self.next_job_id()?;
+        let status = JobStatus {
+            id,
+            hold: if request.hold { Hold::User } else { Hold::None }.into(),
+            array: request.array.as_ref().map(|array| ArrayPart {
+                job: id,
+                task: None,
+                waiting: array.indexes.clone(),
+                throttle: array.throttle,
+            }),
+            submit_time: self.now,
+            requeue: request.requeue.unwrap_or(self.site.config.job_requeue),
+            dependency,
+            ..JobStatus::default()
+        };
+        let mut job = Job { request: self.revise(request), status };
+        apply_fit(&mut job, &fit);
+
+        let mut submitted = Submitted { id, cluster: self.site.config.cluster_name.clone(), ..Submitted::default() };
+        if test_only {
+            self.refresh_node_infos();
+            View::of(self).foresee(&job, self.now, &mut submitted)?;
+        } else {
+            self.out.changes.payloads.push((job.request.payload_id.clone(), payload));
+            self.put(job);
+            self.index.dependents.wake(id);
+        }
+        Ok(Reply { warnings, ..reply::Body::Submitted(submitted).into() })
+    }
+
+    /// Ids never wrap around, so one names one job for ever.
+    pub(super) fn next_job_id(&mut self) -> Result<JobId, Failure> {
+        let id = self.counters.next_job.max(self.site.config.first_job_id).max(1);
+        if id > self.site.config.max_job_id.min(JobId::MAX - 16) {
+            return Err(Code::QueueFull.because("every job id up to MaxJobId has been used; raise it in slurm.conf"));
+        }
+        self.counters.next_job = id + 1;
+        self.out.changes.counters = Some(self.counters);
+        Ok(id)
+    }
+
+    /// Gives new or changed content a revision of its own.
+    pub(super) fn revise(&mut self, mut request: JobRequest) -> Arc<JobRequest> {
+        request.revision = self.counters.next_revision.max(1);
+        self.counters.next_revision = request.revision + 1;
+        self.out.changes.counters = Some(self.counters);
+        Arc::new(request)
+    }
+
+    fn check_script(&self, payload: &Payload) -> Result<(), Failure> {
+        let (size, limit) = (payload.script.len(), self.site.config.max_script_bytes);
+        if size > limit {
+            let detail =
+                format!("the script has {size} bytes, and the limit is {limit}; keep data in files of its own");
+            return Err(Code::TooLarge.because(detail));
+        }
+        Ok(())
+    }
+
+    /// Returns the number of tasks.
+    fn check_array(&self, array: &ArrayRequest) -> Result<u32, Failure> {
+        let indexes = array.indexes.as_ref().filter(|indexes| indexes.is_well_formed());
+        let limit = self.site.config.max_array_size;
+        match indexes.and_then(|indexes| Some((indexes.last()?, indexes.len()))) {
+            None => Err(Code::InvalidArray.because("the array has no indexes")),
+            Some((last, _)) if last >= limit => {
+                Err(Code::InvalidArray.because(format!("index {last} is not below MaxArraySize, which is {limit}")))
+            }
+            Some((_, tasks)) => Ok(tasks),
+        }
+    }
+
+    fn check_room(&self, tasks: u32) -> Result<(), Failure> {
+        let (queued, limit) = (self.jobs.unfinished_tasks(), self.site.config.max_job_count);
+        if queued + u64::from(tasks) > limit.into() {
+            return Err(Code::QueueFull.because(format!(
+                "the queue holds {queued} jobs, and {tasks} more would pass MaxJobCount={limit}; \
+                 submit when some have ended, or have it raised"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// Sets what a command has no say in, and the defaults.
+fn stamp(caller: &Caller, request: &mut JobRequest) {
+    request.owner = Some(caller.identity.clone());
+    request.user_name.clone_from(&caller.user_name);
+    request.group_name.clone_from(&caller.group_name);
+    if request.qos.is_empty() {
+        request.qos = DEFAULT_QOS.to_owned();
+    }
+    if request.account.is_empty() && caller.identity.uid == 0 {
+        request.account = ROOT_ACCOUNT.to_owned();
+    }
+    if request.priority == Some(0) {
+        (request.priority, request.hold) = (None, true);
+    }
+}
+
+fn warnings(request: &JobRequest) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if request.qos != DEFAULT_QOS {
+        warnings.push(format!("the QOS {:?} is recorded, but Drover has no QOS limits or priorities yet", request.qos));
+    }
+    if request.mail_types.iter().any(|kind| kind != "NONE") {
+        warnings.push("--mail-type is recorded, but Drover sends no mail yet".to_owned());
+    }
+    warnings
+}

@@ -1,0 +1,168 @@
+//! Agents coming, reporting and going.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use drover_config::Config;
+use drover_model::{Failure, Hardware, Job, JobState, Load, NodeSpec, Timestamp};
+use drover_sched::NodeIndex;
+use drover_wire::Hello;
+use drover_wire::agent::{Register, Report, RunKey, Terminate, order, report};
+
+use crate::jobs::{Ending, script_key};
+use crate::state::holds_resources;
+use crate::{Control, Effect, Session};
+
+/// What an agent said of itself, and whether it is still there.
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub session: Option<Session>,
+    /// When it connected, or when it was last heard.
+    pub since: Timestamp,
+    pub release: String,
+    pub boot_id: String,
+    pub hardware: Arc<Hardware>,
+    pub load: Option<Load>,
+    pub agent_start_time: Timestamp,
+    /// Why it cannot be given work whatever its hardware.
+    unusable: Option<String>,
+}
+
+impl Link {
+    /// Why the node is invalid, if it is.
+    pub fn fault(&self, spec: &NodeSpec, config: &Config) -> Option<String> {
+        if self.unusable.is_some() || config.config_overrides {
+            return self.unusable.clone();
+        }
+        let found = &self.hardware;
+        let amounts = [
+            ("Low socket*core*thread count, Low CPUs", found.cpus.into(), spec.cpus.into()),
+            ("Low RealMemory", found.memory_mib, spec.memory_mib),
+            ("Low TmpDisk", found.tmp_disk_mib, spec.tmp_disk_mib),
+        ];
+        let (what, has, declared) = amounts.into_iter().find(|(_, has, declared)| has < declared)?;
+        Some(format!("{what} (reported:{has} < configured:{declared})"))
+    }
+}
+
+impl Control {
+    pub(crate) fn on_node_connected(&mut self, name: &str, session: Session, hello: &Hello, register: Register) {
+        let refusal: Option<Failure> = hello.shared_protocol().err();
+        let incapable =
+            || (!hello.can("batch")).then(|| format!("Drover {} there cannot run batch jobs", hello.release));
+        let link = Link {
+            session: refusal.is_none().then_some(session),
+            since: self.now,
+            release: hello.release.clone(),
+            boot_id: register.boot_id.clone(),
+            hardware: Arc::new(register.hardware.unwrap_or_default()),
+            load: register.load,
+            agent_start_time: register.start_time,
+            unusable: refusal.as_ref().map(|failure| failure.detail.clone()).or_else(incapable),
+        };
+        self.links.insert(name.to_owned(), link);
+        let node = self.site.inventory.index(name);
+        if let Some(failure) = refusal {
+            self.log(format!("node {name} is refused: {failure}"));
+            self.out.effects.push(Effect::Refuse { session, failure });
+            return node.into_iter().for_each(|node| self.review_node(node));
+        }
+        self.out.effects.push(Effect::Admit { session });
+        let known: BTreeSet<_> = register.runs.iter().map(ordered).collect();
+        if let Some(node) = node {
+            self.note_boot(node, &register.boot_id, register.booted, &known);
+            for job in self.jobs_on(node).iter().filter(|job| job.batch_host() == Some(name)) {
+                self.catch_up(job, known.contains(&ordered(&script_key(job))));
+            }
+        }
+        for key in register.runs {
+            let wanted = self.jobs.get(key.job).filter(|job| holds_resources(job) && job.batch_host() == Some(name));
+            if wanted.is_none_or(|job| script_key(job) != key) {
+                // Its job has gone on without it, and its resources may be someone else's by now.
+                let cause = "DUE TO NODE FAILURE".to_owned();
+                self.order(session, order::Body::Terminate(Terminate { key: Some(key), cause, immediately: true }));
+            }
+        }
+    }
+
+    /// Ends the jobs that a reboot has killed, and applies ReturnToService.
+    fn note_boot(&mut self, node: NodeIndex, boot_id: &str, booted: bool, known: &BTreeSet<(u32, u32, u32)>) {
+        let (record, name) = (self.node_record(node), self.site.nodes[node].name.clone());
+        let rebooted = !record.boot_id.is_empty() && record.boot_id != boot_id;
+        for job in self.jobs_on(node).into_iter().filter(|_| rebooted || booted) {
+            if job.batch_host() != Some(&name) {
+                self.take_node_from(job.id(), &name);
+            } else if !known.contains(&ordered(&script_key(&job))) {
+                self.lose_script(&job, &name);
+            }
+        }
+        self.edit_node(node, |record| record.boot_id = boot_id.to_owned());
+        let policy = self.site.config.return_to_service;
+        if rebooted && !booted && policy < 2 {
+            self.log(format!("node {name} has rebooted unexpectedly, and is down until resumed (ReturnToService)"));
+            self.edit_node(node, |record| record.down &= !record.lost);
+            self.mark_lost(node, "Node unexpectedly rebooted");
+            self.edit_node(node, |record| record.lost = false);
+        } else if record.lost && policy > 0 || (record.down && policy == 2 && (rebooted || booted)) {
+            self.edit_node(node, |record| (record.down, record.lost) = (false, false));
+        }
+    }
+
+    fn lose_script(&mut self, job: &Job, node: &str) {
+        if !job.status.completing {
+            self.end(job, Ending::NodeFailed { node: node.to_owned() });
+        }
+        if let Some(job) = self.jobs.get(job.id()).cloned() {
+            self.give_up_on_outcome(&job);
+        }
+    }
+
+    /// Sends again whatever the node may have missed. All of it is safe to repeat.
+    fn catch_up(&mut self, job: &Job, known: bool) {
+        let key = script_key(job);
+        if job.status.completing {
+            if !known {
+                return self.give_up_on_outcome(job);
+            }
+            self.send_terminate(job);
+        } else {
+            if !known {
+                self.send_launch(job);
+            }
+            if job.status.state() == JobState::Suspended {
+                self.order_script(job, order::Body::Suspend(key));
+            } else if job.status.suspend_time.is_some() {
+                self.order_script(job, order::Body::Resume(key));
+            }
+        }
+        self.arm(job);
+    }
+
+    pub(crate) fn on_node_reported(&mut self, name: &str, session: Session, report: Report) {
+        if self.links.get(name).is_none_or(|link| link.session != Some(session)) {
+            return;
+        }
+        match report.body {
+            Some(report::Body::Ended(outcome)) => {
+                let key = outcome.key;
+                self.on_outcome(name, outcome);
+                key.into_iter().for_each(|key| self.order(session, order::Body::Forget(key)));
+            }
+            Some(report::Body::Load(load)) => {
+                self.links.get_mut(name).into_iter().for_each(|link| link.load = Some(load));
+                self.index.stale_nodes.extend(self.site.inventory.index(name));
+            }
+            None => {}
+        }
+    }
+
+    pub(crate) fn on_node_disconnected(&mut self, name: &str, session: Session, silent_seconds: u32) {
+        let Some(link) = self.links.get_mut(name).filter(|link| link.session == Some(session)) else { return };
+        (link.session, link.since) = (None, self.now - i64::from(silent_seconds));
+        self.site.inventory.index(name).into_iter().for_each(|node| self.review_node(node));
+    }
+}
+
+fn ordered(key: &RunKey) -> (u32, u32, u32) {
+    (key.job, key.attempt, key.step)
+}

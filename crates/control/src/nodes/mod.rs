@@ -1,0 +1,201 @@
+//! Nodes: whether each takes work, and what becomes of its jobs when it cannot.
+
+mod admin;
+mod links;
+
+use std::mem::take;
+use std::sync::Arc;
+
+use drover_model::{DeclaredState, Job, JobId, NodeInfo, NodeRecord, Timestamp};
+use drover_sched::NodeIndex;
+
+pub(crate) use links::Link;
+
+use crate::Control;
+use crate::jobs::Ending;
+use crate::state::{Timer, holds_resources};
+
+impl Control {
+    /// Applies the states that the configuration declares, and works out which nodes take work.
+    pub(crate) fn adopt_nodes(&mut self) {
+        let site = self.site.clone();
+        for (node, spec) in site.nodes.iter().enumerate() {
+            let (declared, now) = (spec.declared_state(), self.now);
+            let out_of_service = matches!(declared, DeclaredState::Down | DeclaredState::Drain | DeclaredState::Fail);
+            if out_of_service && self.node_record(node).reason.is_empty() {
+                self.edit_node(node, |record| {
+                    record.down = declared == DeclaredState::Down;
+                    record.drain = declared == DeclaredState::Drain;
+                    record.fail = declared == DeclaredState::Fail;
+                    let given = Some(spec.declared_reason.as_str()).filter(|reason| !reason.is_empty());
+                    give_reason(record, given.unwrap_or("Set in slurm.conf"), 0, now);
+                });
+            }
+            self.review_node(node);
+        }
+    }
+
+    fn node_record(&self, node: NodeIndex) -> NodeRecord {
+        let name = &self.site.nodes[node].name;
+        self.node_records
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| NodeRecord { name: name.clone(), ..NodeRecord::default() })
+    }
+
+    fn edit_node(&mut self, node: NodeIndex, change: impl FnOnce(&mut NodeRecord)) {
+        let old = self.node_record(node);
+        let mut record = old.clone();
+        change(&mut record);
+        if !(record.down || record.drain || record.fail) {
+            (record.reason, record.reason_uid, record.reason_time) = Default::default();
+            (record.lost, record.resume_time) = (false, None);
+        }
+        if record != old {
+            self.node_records.insert(record.name.clone(), record.clone());
+            self.out.changes.nodes.push(record);
+        }
+        self.review_node(node);
+    }
+
+    /// Brings the node's availability and its timer up to date.
+    fn review_node(&mut self, node: NodeIndex) {
+        let info = self.node_info(node);
+        self.index.inventory.set_available(node, info.takes_work());
+        self.index.queue.touch();
+        self.index.stale_nodes.insert(node);
+        let resume = info.record.and_then(|record| record.resume_time);
+        let due = self.lost_time(node).into_iter().chain(resume).min();
+        self.index.timers.set(Timer::Node(node), due);
+    }
+
+    /// When a node that is away will count as lost.
+    fn lost_time(&self, node: NodeIndex) -> Option<Timestamp> {
+        let (spec, timeout) = (&self.site.nodes[node], self.site.config.node_timeout);
+        let busy = !self.index.jobs_by_node[node].is_empty();
+        let expected = !matches!(spec.declared_state(), DeclaredState::Future | DeclaredState::Cloud);
+        let away_since = match self.links.get(&spec.name) {
+            Some(link) if link.session.is_some() => return None,
+            Some(link) => link.since,
+            None if expected || busy => self.started,
+            None => return None,
+        };
+        (timeout > 0 && (busy || !self.node_record(node).down)).then(|| away_since + i64::from(timeout))
+    }
+
+    pub(crate) fn on_node_timer(&mut self, node: NodeIndex) {
+        if self.node_record(node).resume_time.is_some_and(|time| time <= self.now) {
+            self.return_to_service(node);
+        }
+        if self.lost_time(node).is_some_and(|time| time <= self.now) {
+            self.log(format!("node {} is lost: it has been away for SlurmdTimeout", self.site.nodes[node].name));
+            self.mark_lost(node, "Not responding");
+            self.evict(node);
+        }
+        self.review_node(node);
+    }
+
+    fn mark_lost(&mut self, node: NodeIndex, reason: &str) {
+        let now = self.now;
+        self.edit_node(node, |record| {
+            record.lost |= !record.down;
+            record.down = true;
+            if record.reason.is_empty() {
+                give_reason(record, reason, 0, now);
+            }
+        });
+    }
+
+    fn return_to_service(&mut self, node: NodeIndex) {
+        self.edit_node(node, |record| (record.down, record.drain, record.fail) = (false, false, false));
+    }
+
+    /// Keeps new work from a node that has failed a job.
+    pub(crate) fn drain_for_fault(&mut self, name: &str, reason: &str) {
+        let Some(node) = self.site.inventory.index(name) else { return };
+        self.log(format!("node {name} is drained: {reason:?}"));
+        let now = self.now;
+        self.edit_node(node, |record| {
+            record.drain = true;
+            give_reason(record, reason, 0, now);
+        });
+    }
+
+    fn jobs_on(&self, node: NodeIndex) -> Vec<Arc<Job>> {
+        self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id).cloned()).collect()
+    }
+
+    fn evict(&mut self, node: NodeIndex) {
+        let name = self.site.nodes[node].name.clone();
+        self.jobs_on(node).iter().for_each(|job| self.take_node_from(job.id(), &name));
+    }
+
+    /// Ends a job that has lost a node, unless it asked to go on without.
+    pub(crate) fn take_node_from(&mut self, id: JobId, name: &str) {
+        let Some(job) = self.jobs.get(id).filter(|job| holds_resources(job)).cloned() else { return };
+        let runs_script = job.batch_host() == Some(name);
+        if !runs_script && (job.request.no_kill || job.status.completing) {
+            return self.edit(id, |job| drop_share(job, name));
+        }
+        if !job.status.completing {
+            self.end(&job, Ending::NodeFailed { node: name.to_owned() });
+        }
+        let is_away = self.links.get(name).is_none_or(|link| link.session.is_none());
+        match self.jobs.get(id).cloned() {
+            Some(job) if runs_script && is_away => self.give_up_on_outcome(&job),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn refresh_node_infos(&mut self) {
+        for node in take(&mut self.index.stale_nodes) {
+            let mut info = self.node_info(node);
+            let old = &self.index.node_infos[node];
+            let was_busy = old.allocated_cpus > 0 || old.spec.is_none();
+            info.last_busy_time = if was_busy || info.allocated_cpus > 0 { self.now } else { old.last_busy_time };
+            self.index.node_infos.set(node, Arc::new(info));
+        }
+    }
+
+    fn node_info(&self, node: NodeIndex) -> NodeInfo {
+        let spec = &self.site.nodes[node];
+        let link = self.links.get(&spec.name);
+        let mut record = self.node_record(node);
+        let fault = link.and_then(|link| link.fault(spec, &self.site.config));
+        if let Some(fault) = fault.as_ref().filter(|_| record.reason.is_empty()) {
+            give_reason(&mut record, fault, 0, link.map_or(self.now, |link| link.since));
+        }
+        let (allocated_cpus, allocated_memory_mib, allocated_gres) = self.index.inventory.in_use(node);
+        let mut jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
+        NodeInfo {
+            spec: Some(spec.clone()),
+            record: Some(record),
+            responding: link.is_some_and(|link| link.session.is_some()),
+            invalid: fault.is_some(),
+            completing: jobs.any(|job| job.status.completing),
+            allocated_cpus,
+            allocated_memory_mib,
+            allocated_gres,
+            partitions: self.site.partitions_of(node).to_vec(),
+            release: link.map(|link| link.release.clone()).unwrap_or_default(),
+            hardware: link.map(|link| (*link.hardware).clone()),
+            load: link.and_then(|link| link.load),
+            agent_start_time: link.map(|link| link.agent_start_time),
+            last_busy_time: self.now,
+        }
+    }
+}
+
+fn give_reason(record: &mut NodeRecord, reason: &str, uid: u32, now: Timestamp) {
+    (record.reason, record.reason_uid, record.reason_time) = (reason.to_owned(), uid, now);
+}
+
+/// A job that has ended keeps the node in its record.
+fn drop_share(job: &mut Job, name: &str) {
+    let Some(allocation) = job.status.allocation.as_mut().filter(|_| !job.status.completing) else { return };
+    if let Some(position) = allocation.shares.iter().position(|share| share.node == name) {
+        allocation.shares.remove(position);
+        allocation.batch_share -= u32::from(position < allocation.batch_share as usize);
+        job.status.failed_node = name.to_owned();
+    }
+}

@@ -1,0 +1,192 @@
+//! The jobs that could start, in classes. Jobs of one class are interchangeable, so only its first is ever tried.
+
+mod fit;
+mod pass;
+mod plan;
+mod priority;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use drover_model::{Hold, Job, JobId, JobRequest, JobState, Timestamp};
+use imbl::OrdMap;
+use prost::Message;
+
+pub(crate) use fit::{Fit, Obstacle};
+pub(crate) use plan::{Planner, Slot};
+pub(crate) use priority::{Rank, shown_priority};
+
+use crate::Control;
+use crate::state::Site;
+
+/// Fits are kept for this many classes that have no jobs, since one that empties is often filled again.
+const MAX_IDLE_FITS: usize = 1024;
+
+/// All that decides whether and in what order jobs start, but for when they came.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ClassKey {
+    uid: u32,
+    partition: String,
+    /// The encoded `Resources`.
+    shape: Vec<u8>,
+    time_limit: Option<u32>,
+    time_min: Option<u32>,
+    nice: i32,
+    priority: Option<u32>,
+}
+
+impl ClassKey {
+    pub fn new(request: &JobRequest, partition: &str) -> Self {
+        Self {
+            uid: request.uid(),
+            partition: partition.to_owned(),
+            shape: request.shape().encode_to_vec(),
+            time_limit: request.time_limit,
+            time_min: request.time_min,
+            nice: request.nice,
+            priority: request.priority,
+        }
+    }
+}
+
+/// A job's place in its class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    age_band: i64,
+    submitted_id: JobId,
+    task: u32,
+    pub id: JobId,
+}
+
+impl Place {
+    pub fn of(site: &Site, job: &Job) -> Self {
+        Self {
+            age_band: priority::age_band(site, job.status.eligible_time.unwrap_or_default()),
+            submitted_id: job.submitted_id(),
+            task: job.task().or_else(|| job.waiting_tasks()?.first()).unwrap_or_default(),
+            id: job.id(),
+        }
+    }
+}
+
+struct Class {
+    fit: Arc<Fit>,
+    jobs: BTreeSet<Place>,
+}
+
+/// Why the first job of a class did not start in the last pass.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Verdict {
+    pub first: JobId,
+    pub obstacle: Obstacle,
+}
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    classes: BTreeMap<Arc<ClassKey>, Class>,
+    idle_fits: BTreeMap<ClassKey, Arc<Fit>>,
+    /// Jobs taken out of their classes until their array's throttle has room, by array.
+    parked: BTreeSet<(JobId, JobId)>,
+    pub verdicts: OrdMap<Arc<ClassKey>, Verdict>,
+    /// Something has changed that may let a job start.
+    needs_pass: bool,
+}
+
+impl Queue {
+    pub fn touch(&mut self) {
+        self.needs_pass = true;
+    }
+
+    /// How a request fits one partition.
+    pub fn fit(&mut self, site: &Site, request: &JobRequest, partition: &str) -> Arc<Fit> {
+        self.fit_of(site, request, &ClassKey::new(request, partition))
+    }
+
+    fn fit_of(&mut self, site: &Site, request: &JobRequest, key: &ClassKey) -> Arc<Fit> {
+        if let Some(fit) = self.classes.get(key).map(|class| &class.fit).or_else(|| self.idle_fits.get(key)) {
+            return fit.clone();
+        }
+        if self.idle_fits.len() >= MAX_IDLE_FITS {
+            self.idle_fits.clear();
+        }
+        let fit = Arc::new(Fit::new(site, request, &key.partition));
+        self.idle_fits.insert(key.clone(), fit.clone());
+        fit
+    }
+
+    /// Adds a job to a class for each of its partitions, if it waits for nothing but its turn.
+    pub fn insert(&mut self, site: &Site, job: &Job, now: Timestamp) {
+        if !is_eligible(job, now) {
+            return;
+        }
+        self.touch();
+        let place = Place::of(site, job);
+        for partition in &job.request.partitions {
+            let key = ClassKey::new(&job.request, partition);
+            if let Some(class) = self.classes.get_mut(&key) {
+                class.jobs.insert(place);
+            } else {
+                let fit = self.fit_of(site, &job.request, &key);
+                self.classes.insert(Arc::new(key), Class { fit, jobs: BTreeSet::from([place]) });
+            }
+        }
+    }
+
+    /// An emptied class stays until the end of the next pass, which walks the classes while jobs leave them.
+    pub fn remove(&mut self, site: &Site, job: &Job) {
+        if job.status.state() != JobState::Pending || job.status.eligible_time.is_none() {
+            return;
+        }
+        self.touch();
+        self.parked.remove(&(job.submitted_id(), job.id()));
+        let place = Place::of(site, job);
+        for partition in &job.request.partitions {
+            if let Some(class) = self.classes.get_mut(&ClassKey::new(&job.request, partition)) {
+                class.jobs.remove(&place);
+            }
+        }
+    }
+
+    fn park(&mut self, site: &Site, job: &Job) {
+        self.remove(site, job);
+        self.parked.insert((job.submitted_id(), job.id()));
+    }
+
+    /// The jobs that are in a class or parked.
+    #[cfg(test)]
+    pub fn members(&self) -> BTreeSet<JobId> {
+        let queued = self.classes.values().flat_map(|class| &class.jobs).map(|place| place.id);
+        queued.chain(self.parked.iter().map(|(_, id)| *id)).collect()
+    }
+}
+
+impl Control {
+    /// Puts an array's parked jobs back, since one of its tasks has let go of its resources.
+    pub(crate) fn unpark(&mut self, array: JobId) {
+        let queue = &mut self.index.queue;
+        while let Some(&(_, id)) = queue.parked.range((array, 0)..=(array, JobId::MAX)).next() {
+            queue.parked.remove(&(array, id));
+            self.jobs.get(id).into_iter().for_each(|job| queue.insert(&self.site, job, self.now));
+        }
+    }
+}
+
+fn is_held_back(job: &Job) -> bool {
+    job.status.hold() != Hold::None || job.status.dependency.is_some()
+}
+
+/// Whether a job waits for nothing but its turn.
+pub(crate) fn is_eligible(job: &Job, now: Timestamp) -> bool {
+    job.status.state() == JobState::Pending
+        && !is_held_back(job)
+        && job.status.eligible_time.is_some_and(|at| at <= now)
+}
+
+/// When a pending job could first start, as far as is known.
+pub(crate) fn eligible_time(job: &Job, now: Timestamp) -> Option<Timestamp> {
+    match job.request.begin {
+        Some(begin) if begin > now => Some(begin),
+        _ if is_held_back(job) => None,
+        _ => Some(job.status.eligible_time.map_or(now, |since| since.min(now))),
+    }
+}

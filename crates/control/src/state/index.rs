@@ -1,0 +1,166 @@
+//! All that is derived from the records, and the one place where a job's record changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use drover_model::{Job, JobId, JobState, NodeInfo, Timestamp};
+use drover_sched::{Inventory, NodeIndex};
+use imbl::OrdSet;
+
+use super::timers::Timers;
+use super::{Control, Site, Timer};
+use crate::Effect;
+use crate::jobs::Dependents;
+use crate::queue::Queue;
+
+/// Beyond this many, finished jobs leave memory before MinJobAge. They stay in the accounts.
+const MAX_FINISHED: usize = 50_000;
+
+pub(crate) struct Indexes {
+    pub inventory: Inventory,
+    pub licenses_used: Arc<BTreeMap<String, u32>>,
+    /// The jobs that hold resources.
+    pub holders: OrdSet<JobId>,
+    pub jobs_by_node: Vec<BTreeSet<JobId>>,
+    pub queue: Queue,
+    pub dependents: Dependents,
+    pub timers: Timers,
+    finished: BTreeSet<(Timestamp, JobId)>,
+    pub node_infos: imbl::Vector<Arc<NodeInfo>>,
+    /// Those whose entry in `node_infos` is out of date.
+    pub stale_nodes: BTreeSet<NodeIndex>,
+}
+
+impl Indexes {
+    pub fn new(site: &Site) -> Self {
+        Self {
+            inventory: site.inventory.clone(),
+            licenses_used: Arc::default(),
+            holders: OrdSet::new(),
+            jobs_by_node: vec![BTreeSet::new(); site.nodes.len()],
+            queue: Queue::default(),
+            dependents: Dependents::default(),
+            timers: Timers::default(),
+            finished: BTreeSet::new(),
+            node_infos: site.nodes.iter().map(|_| Arc::default()).collect(),
+            stale_nodes: (0..site.nodes.len()).collect(),
+        }
+    }
+
+    fn claim(&mut self, job: &Job) {
+        job.status.allocation.iter().for_each(|held| self.inventory.claim(held, job.request.uid()));
+        self.holders.insert(job.id());
+        self.count_holdings(job, true);
+    }
+
+    fn release(&mut self, job: &Job) {
+        job.status.allocation.iter().for_each(|held| self.inventory.release(held, job.request.uid()));
+        self.holders.remove(&job.id());
+        self.count_holdings(job, false);
+        self.queue.touch();
+    }
+
+    fn count_holdings(&mut self, job: &Job, held: bool) {
+        for license in &job.request.shape().licenses {
+            let used = Arc::make_mut(&mut self.licenses_used).entry(license.name.clone()).or_default();
+            *used = if held { used.saturating_add(license.count) } else { used.saturating_sub(license.count) };
+        }
+        for node in job.shares().iter().filter_map(|share| self.inventory.index(&share.node)) {
+            self.stale_nodes.insert(node);
+            if held {
+                self.jobs_by_node[node].insert(job.id());
+            } else {
+                self.jobs_by_node[node].remove(&job.id());
+            }
+        }
+    }
+}
+
+pub(crate) fn holds_resources(job: &Job) -> bool {
+    job.has_started() && !job.is_finished()
+}
+
+fn finish_key(job: &Job) -> Option<(Timestamp, JobId)> {
+    job.is_finished().then(|| (job.status.end_time.unwrap_or_default(), job.id()))
+}
+
+impl Control {
+    /// Changes a job's record, if it is still in memory.
+    pub(crate) fn edit(&mut self, id: JobId, change: impl FnOnce(&mut Job)) {
+        if let Some(mut job) = self.jobs.get(id).map(|job| Job::clone(job)) {
+            change(&mut job);
+            self.put(job);
+        }
+    }
+
+    /// Adds or replaces a job's record.
+    pub(crate) fn put(&mut self, mut job: Job) -> Arc<Job> {
+        if job.status.state() == JobState::Pending {
+            job.status.eligible_time = crate::queue::eligible_time(&job, self.now);
+        }
+        let job = Arc::new(job);
+        let old = self.jobs.insert(job.clone());
+        self.reindex(old.as_deref(), &job);
+        self.out.edited_jobs.insert(job.id());
+        self.out.stale = true;
+        if let Some(old) = old {
+            self.announce(&old, &job);
+        }
+        job
+    }
+
+    pub(super) fn reindex(&mut self, old: Option<&Job>, job: &Job) {
+        let index = &mut self.index;
+        if let Some(old) = old {
+            index.queue.remove(&self.site, old);
+            index.dependents.remove(old);
+            finish_key(old).map(|key| index.finished.remove(&key));
+            if holds_resources(old) {
+                index.release(old);
+            }
+        }
+        index.queue.insert(&self.site, job, self.now);
+        index.dependents.insert(job);
+        index.finished.extend(finish_key(job));
+        if holds_resources(job) {
+            index.claim(job);
+        } else if old.is_some_and(holds_resources) {
+            self.unpark(job.submitted_id());
+        }
+        self.arm(job);
+    }
+
+    pub(crate) fn arm(&mut self, job: &Job) {
+        let time = self.next_job_timer(job);
+        self.index.timers.set(Timer::Job(job.id()), time);
+    }
+
+    /// Tells those who wait for a job that it has started or finished.
+    fn announce(&mut self, old: &Job, job: &Job) {
+        let finished = job.is_finished() && !old.is_finished();
+        if finished || (job.has_started() && !old.has_started()) || job.request.name != old.request.name {
+            self.wake_dependents(old, job);
+        }
+        if finished && job.id() != job.submitted_id() {
+            self.out.effects.push(Effect::Finished(job.id()));
+        }
+        if finished && !self.jobs.is_unfinished(job.submitted_id()) {
+            self.out.effects.push(Effect::Finished(job.submitted_id()));
+        }
+    }
+
+    pub(super) fn next_forgetting(&self) -> Option<Timestamp> {
+        let (ended, _) = self.index.finished.first()?;
+        let age = self.site.config.min_job_age;
+        (age > 0).then(|| ended + i64::from(age) + 1)
+    }
+
+    pub(super) fn forget_old_jobs(&mut self) {
+        while (self.index.finished.len() > MAX_FINISHED || self.next_forgetting().is_some_and(|due| due <= self.now))
+            && let Some((_, id)) = self.index.finished.pop_first()
+        {
+            self.jobs.forget(id);
+            self.out.stale = true;
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The state, and the way in and out of it.
+
+mod index;
+#[cfg(test)]
+mod invariants;
+mod receipts;
+mod site;
+mod table;
+mod timers;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+use std::sync::Arc;
+
+use drover_config::Config;
+use drover_model::{Changes, Code, Counters, Failure, Job, JobId, NodeRecord, Partition, Stored, Timestamp};
+use drover_wire::command::{Empty, Reply, reply};
+
+pub(crate) use index::{Indexes, holds_resources};
+pub(crate) use site::Site;
+pub(crate) use table::JobTable;
+pub(crate) use timers::Timer;
+
+use self::receipts::Receipts;
+use crate::nodes::Link;
+use crate::{Batch, Caller, Command, Effect, Event, Ticket, View};
+
+pub struct Control {
+    pub(crate) now: Timestamp,
+    pub(crate) site: Arc<Site>,
+    pub(crate) jobs: JobTable,
+    pub(crate) node_records: BTreeMap<String, NodeRecord>,
+    /// The partitions, if scontrol has changed them since the configuration was read.
+    pub(crate) edited_partitions: Option<Vec<Partition>>,
+    pub(crate) counters: Counters,
+    receipts: Receipts,
+    /// Every agent that has connected, by name, whether or not the configuration declares it.
+    pub(crate) links: imbl::OrdMap<String, Link>,
+    /// Nodes that have never connected are waited for from this time.
+    pub(crate) started: Timestamp,
+    pub(crate) index: Indexes,
+    pub(crate) out: Outbox,
+}
+
+/// What has happened since the last batch.
+#[derive(Default)]
+pub(crate) struct Outbox {
+    pub changes: Changes,
+    pub edited_jobs: BTreeSet<JobId>,
+    pub effects: Vec<Effect>,
+    /// The view is out of date.
+    pub stale: bool,
+}
+
+impl Control {
+    pub fn restore(config: Arc<Config>, stored: Stored, now: Timestamp) -> Self {
+        let site = Arc::new(Site::new(config, None, &BTreeMap::new()));
+        let mut control = Self {
+            now,
+            index: Indexes::new(&site),
+            jobs: JobTable::restore(stored.jobs, stored.failed_tasks),
+            node_records: stored.nodes.into_iter().map(|record| (record.name.clone(), record)).collect(),
+            edited_partitions: stored.partitions,
+            counters: stored.counters,
+            receipts: Receipts::restore(stored.receipts),
+            links: imbl::OrdMap::new(),
+            started: now,
+            out: Outbox::default(),
+            site,
+        };
+        control.adopt(control.site.config.clone());
+        control
+    }
+
+    pub fn handle(&mut self, event: Event, now: Timestamp) {
+        self.now = now;
+        self.out.stale = true;
+        match event {
+            Event::Command { ticket, key, caller, command } => self.on_command(ticket, key, &caller, command),
+            Event::NodeConnected { node, session, hello, register } => {
+                self.on_node_connected(&node, session, &hello, *register);
+            }
+            Event::NodeReported { node, session, report } => self.on_node_reported(&node, session, report),
+            Event::NodeDisconnected { node, session, silent_seconds } => {
+                self.on_node_disconnected(&node, session, silent_seconds);
+            }
+        }
+        self.settle_dependents();
+    }
+
+    /// Fires the timers that are due, starts what can start, and hands over all that must be committed.
+    pub fn take_batch(&mut self, now: Timestamp) -> Option<Batch> {
+        self.now = now;
+        self.fire_timers();
+        self.schedule();
+        for id in take(&mut self.out.edited_jobs) {
+            self.out.changes.jobs.extend(self.jobs.get(id).map(|job| Job::clone(job)));
+        }
+        self.forget_old_jobs();
+        if !self.out.stale {
+            return None;
+        }
+        self.refresh_node_infos();
+        let Outbox { changes, effects, .. } = take(&mut self.out);
+        Some(Batch { changes, effects, view: View::of(self) })
+    }
+
+    /// When `take_batch` next has something to do if no event comes.
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.index.timers.next().into_iter().chain(self.next_forgetting()).min()
+    }
+
+    fn fire_timers(&mut self) {
+        while let Some(timer) = self.index.timers.pop_due(self.now) {
+            self.out.stale = true;
+            match timer {
+                Timer::Job(id) => self.on_job_timer(id),
+                Timer::Dependency(id) => self.index.dependents.wake(id),
+                Timer::Node(node) => self.on_node_timer(node),
+            }
+            self.settle_dependents();
+        }
+    }
+
+    fn on_command(&mut self, ticket: Ticket, key: Vec<u8>, caller: &Caller, command: Command) {
+        let uid = caller.identity.uid;
+        let reply = self.receipts.find(uid, &key).unwrap_or_else(|| match self.obey(caller, command) {
+            Ok(reply) => {
+                self.out.changes.receipts.extend(self.receipts.add(uid, key, &reply, self.now));
+                reply
+            }
+            Err(failure) => failure.into(),
+        });
+        self.out.effects.push(Effect::Reply { ticket, reply });
+    }
+
+    fn obey(&mut self, caller: &Caller, command: Command) -> Result<Reply, Failure> {
+        match command {
+            Command::Submit { request, payload, test_only } => {
+                return self.submit(caller, *request, payload, test_only);
+            }
+            Command::Act(act) => return self.act(caller, &act),
+            Command::UpdateJobs(update) => return self.update_jobs(caller, &update),
+            Command::UpdateNodes(update) => self.update_nodes(caller.as_admin("change nodes")?, &update)?,
+            Command::EditPartition(edit) => self.edit_partition(caller.as_admin("change partitions")?, &edit)?,
+            Command::Reconfigure(config) => self.reconfigure(caller.as_admin("reconfigure")?, config),
+        }
+        Ok(reply::Body::Done(Empty {}).into())
+    }
+
+    fn reconfigure(&mut self, caller: &Caller, config: Arc<Config>) {
+        self.log(format!("uid {} had the configuration read again", caller.identity.uid));
+        if !config.keep_partitions_on_reconfigure && self.edited_partitions.take().is_some() {
+            self.out.changes.partitions = Some(None);
+        }
+        self.drop_node_overrides();
+        self.adopt(config);
+    }
+
+    /// Works out the site and every index afresh from the records. Only starting and administration come here.
+    pub(crate) fn adopt(&mut self, config: Arc<Config>) {
+        self.site = Arc::new(Site::new(config, self.edited_partitions.as_deref(), &self.node_records));
+        self.index = Indexes::new(&self.site);
+        self.out.stale = true;
+        self.adopt_nodes();
+        let jobs = self.jobs.clone();
+        jobs.iter().for_each(|job| self.reindex(None, job));
+        jobs.iter().for_each(|job| self.adapt_job(job));
+        self.settle_dependents();
+    }
+
+    pub(crate) fn log(&mut self, line: String) {
+        self.out.effects.push(Effect::Log(line));
+    }
+}
+
+impl Caller {
+    fn as_admin(&self, deed: &str) -> Result<&Self, Failure> {
+        if self.is_admin {
+            Ok(self)
+        } else {
+            Err(Code::InvalidUserId.because(format!("only an administrator may {deed}")))
+        }
+    }
+
+    pub(crate) fn may_touch(&self, job: &Job) -> bool {
+        self.is_admin || self.identity.uid == job.request.uid()
+    }
+}

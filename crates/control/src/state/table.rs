@@ -1,0 +1,187 @@
+//! The jobs in memory. Cloning the table is cheap, which is how readers get a snapshot.
+
+use std::sync::Arc;
+
+use drover_model::{IndexSet, Job, JobId, JobRef, JobRequest, JobState};
+use imbl::{OrdMap, OrdSet};
+
+use super::holds_resources;
+
+#[derive(Clone, Default)]
+pub(crate) struct JobTable {
+    records: OrdMap<JobId, Arc<Job>>,
+    arrays: OrdMap<JobId, Arc<Array>>,
+    unfinished: OrdSet<JobId>,
+    /// Jobs that are unfinished, counting each task of an array.
+    unfinished_tasks: u64,
+}
+
+/// What is known of an array as a whole. It lasts as long as any of its records is in memory.
+#[derive(Clone, Default)]
+pub(crate) struct Array {
+    /// Of any one record, for the indexes that were asked for.
+    request: Arc<JobRequest>,
+    tasks: OrdMap<u32, JobId>,
+    /// The records that stand for several tasks.
+    groups: OrdSet<JobId>,
+    pub unfinished_records: u32,
+    pub pending_records: u32,
+    /// The tasks that hold resources, which is what a throttle counts.
+    pub active: u32,
+    /// These two outlast the records, for the sake of dependencies.
+    failed_tasks: OrdSet<u32>,
+    failed_groups: OrdMap<JobId, Arc<IndexSet>>,
+}
+
+impl Array {
+    pub fn any_failed(&self) -> bool {
+        !self.failed_tasks.is_empty() || !self.failed_groups.is_empty()
+    }
+
+    pub fn has_failed(&self, task: u32) -> bool {
+        self.failed_tasks.contains(&task) || self.failed_groups.values().any(|tasks| tasks.contains(task))
+    }
+
+    pub fn has_task(&self, task: u32) -> bool {
+        self.request.array.as_ref().and_then(|array| array.indexes.as_ref()).is_some_and(|all| all.contains(task))
+    }
+
+    fn count(&mut self, job: &Job, change: i32) {
+        let counts = [
+            (&mut self.unfinished_records, !job.is_finished()),
+            (&mut self.pending_records, job.status.state() == JobState::Pending),
+            (&mut self.active, holds_resources(job)),
+        ];
+        for (count, _) in counts.into_iter().filter(|(_, applies)| *applies) {
+            *count = count.saturating_add_signed(change);
+        }
+    }
+
+    fn add(&mut self, job: &Job) {
+        self.count(job, 1);
+        let failed = job.is_finished() && job.status.state() != JobState::Completed;
+        if let Some(task) = job.task() {
+            self.tasks.insert(task, job.id());
+            if failed {
+                self.failed_tasks.insert(task);
+            } else if self.failed_tasks.contains(&task) {
+                self.failed_tasks.remove(&task);
+            }
+        } else if let Some(tasks) = job.waiting_tasks() {
+            self.groups.insert(job.id());
+            if failed {
+                self.failed_groups.insert(job.id(), Arc::new(tasks.clone()));
+            }
+        }
+    }
+
+    fn remove(&mut self, job: &Job) {
+        self.count(job, -1);
+        match job.task() {
+            Some(task) => self.tasks.remove(&task),
+            None => self.groups.remove(&job.id()),
+        };
+    }
+}
+
+impl JobTable {
+    pub fn restore(jobs: Vec<Job>, failed_tasks: Vec<(JobId, IndexSet)>) -> Self {
+        let mut table = Self::default();
+        for job in jobs {
+            table.insert(Arc::new(job));
+        }
+        for (id, failed) in failed_tasks {
+            if let Some(array) = table.arrays.get_mut(&id) {
+                Arc::make_mut(array).failed_tasks.extend(failed.iter());
+            }
+        }
+        table
+    }
+
+    pub fn get(&self, id: JobId) -> Option<&Arc<Job>> {
+        self.records.get(&id)
+    }
+
+    pub fn array(&self, id: JobId) -> Option<&Array> {
+        self.arrays.get(&id).map(Arc::as_ref)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Job>> {
+        self.records.values()
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = &Arc<Job>> {
+        self.unfinished.iter().filter_map(|id| self.get(*id))
+    }
+
+    pub fn unfinished_tasks(&self) -> u64 {
+        self.unfinished_tasks
+    }
+
+    /// Whether the job, or any task of the array, has yet to finish.
+    pub fn is_unfinished(&self, id: JobId) -> bool {
+        self.array(id).map_or_else(|| self.unfinished.contains(&id), |array| array.unfinished_records > 0)
+    }
+
+    /// Whether the job must wait for other tasks of its array.
+    pub fn is_throttled(&self, job: &Job) -> bool {
+        let Some(part) = job.status.array.as_ref().filter(|part| part.throttle > 0) else { return false };
+        self.array(part.job).is_some_and(|array| array.active >= part.throttle)
+    }
+
+    /// The record that is, or stands for, one task.
+    pub fn task(&self, array: &Array, task: u32) -> Option<&Arc<Job>> {
+        if let Some(id) = array.tasks.get(&task) {
+            return self.get(*id);
+        }
+        self.groups(array).find(|job| job.waiting_tasks().is_some_and(|waiting| waiting.contains(task)))
+    }
+
+    fn groups(&self, array: &Array) -> impl Iterator<Item = &Arc<Job>> {
+        array.groups.iter().filter_map(|id| self.get(*id))
+    }
+
+    /// The records that `name` names, wholly or in part.
+    pub fn find(&self, name: &JobRef) -> Vec<&Arc<Job>> {
+        let Some(array) = self.array(name.id) else {
+            return self.get(name.id).filter(|job| name.names(job)).into_iter().collect();
+        };
+        let bounds = name.tasks.as_ref().map_or(Some((0, u32::MAX)), |tasks| tasks.first().zip(tasks.last()));
+        let (first, last) = bounds.unwrap_or_default();
+        let singles = array.tasks.range(first..=last.max(first)).filter_map(|(_, id)| self.get(*id));
+        self.groups(array).chain(singles).filter(|job| name.names(job)).collect()
+    }
+
+    /// Returns the record that it replaces.
+    pub fn insert(&mut self, job: Arc<Job>) -> Option<Arc<Job>> {
+        let old = self.records.insert(job.id(), job.clone());
+        self.unfinished_tasks += unfinished_tasks(&job);
+        self.unfinished_tasks -= old.as_deref().map_or(0, unfinished_tasks);
+        if job.is_finished() {
+            self.unfinished.remove(&job.id());
+        } else if old.as_ref().is_none_or(|old| old.is_finished()) {
+            self.unfinished.insert(job.id());
+        }
+        if let Some(part) = &job.status.array {
+            let fresh = || Arc::new(Array { request: job.request.clone(), ..Array::default() });
+            let array = Arc::make_mut(self.arrays.entry(part.job).or_insert_with(fresh));
+            old.iter().for_each(|old| array.remove(old));
+            array.add(&job);
+        }
+        old
+    }
+
+    /// Drops a record that has finished.
+    pub fn forget(&mut self, id: JobId) {
+        let Some(job) = self.records.remove(&id) else { return };
+        let Some(array) = self.arrays.get_mut(&job.submitted_id()).map(Arc::make_mut) else { return };
+        array.remove(&job);
+        if array.tasks.is_empty() && array.groups.is_empty() {
+            self.arrays.remove(&job.submitted_id());
+        }
+    }
+}
+
+fn unfinished_tasks(job: &Job) -> u64 {
+    if job.is_finished() { 0 } else { job.waiting_tasks().map_or(1, IndexSet::len).into() }
+}

@@ -1,0 +1,42 @@
+//! Timers. Setting one replaces its earlier time.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use drover_model::{JobId, Timestamp};
+use drover_sched::NodeIndex;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Timer {
+    Job(JobId),
+    /// An `after` condition with a delay.
+    Dependency(JobId),
+    Node(NodeIndex),
+}
+
+#[derive(Default)]
+pub(crate) struct Timers {
+    times: BTreeMap<Timer, Timestamp>,
+    in_order: BTreeSet<(Timestamp, Timer)>,
+}
+
+impl Timers {
+    pub fn set(&mut self, timer: Timer, time: Option<Timestamp>) {
+        if let Some(old) = self.times.remove(&timer) {
+            self.in_order.remove(&(old, timer));
+        }
+        if let Some(time) = time {
+            self.times.insert(timer, time);
+            self.in_order.insert((time, timer));
+        }
+    }
+
+    pub fn next(&self) -> Option<Timestamp> {
+        self.in_order.first().map(|(time, _)| *time)
+    }
+
+    pub fn pop_due(&mut self, now: Timestamp) -> Option<Timer> {
+        let (_, timer) = *self.in_order.first().filter(|(time, _)| *time <= now)?;
+        self.set(timer, None);
+        Some(timer)
+    }
+}

@@ -1,0 +1,81 @@
+//! `drover doctor`: what is wrong with the nodes, the partitions and the queue.
+
+use std::collections::BTreeMap;
+
+use drover_model::{DeclaredState, NodeInfo, PartitionState, RELEASE, Timestamp};
+use drover_wire::command::Finding;
+
+use super::View;
+use super::reasons::Wait;
+use super::why::node_name;
+use crate::queue::Obstacle;
+
+impl View {
+    pub fn doctor(&self, now: Timestamp) -> Vec<Finding> {
+        let mut problems = self.node_problems();
+        let mut notes = Vec::new();
+        if self.site.partitions.iter().all(|partition| !partition.is_default) {
+            notes.push("No partition is the default, so every job must name one with -p.".to_owned());
+        }
+        for partition in &self.site.partitions {
+            let (name, state) = (&partition.name, partition.state());
+            if state != PartitionState::Up {
+                notes.push(format!(
+                    "Partition {name} is {state:?}; `scontrol update PartitionName={name} State=UP` opens it."
+                ));
+            } else if partition.nodes.is_empty() {
+                notes.push(format!("Partition {name} has no nodes."));
+            }
+        }
+        let mut stuck = self.jobs.unfinished().filter(|job| {
+            let wait = self.wait(job, now);
+            matches!(wait, Some(Wait::HopelessDependency | Wait::Obstacle(Obstacle::Unfit(_) | Obstacle::OverLimit(_))))
+        });
+        if let Some(first) = stuck.next() {
+            let (count, id) = (1 + stuck.count(), first.id());
+            notes.push(format!("{count} job(s) cannot start until someone changes them; try `drover why {id}`."));
+        }
+        let (queued, limit) = (self.jobs.unfinished_tasks(), self.config().max_job_count);
+        if queued * 10 >= u64::from(limit) * 9 {
+            problems.push(format!("The queue holds {queued} jobs; submissions are refused at MaxJobCount={limit}."));
+        }
+        let findings = problems.into_iter().map(|text| (true, text)).chain(notes.into_iter().map(|text| (false, text)));
+        findings.map(|(is_problem, text)| Finding { is_problem, text }).collect()
+    }
+
+    /// Nodes with the same trouble share a line.
+    fn node_problems(&self) -> Vec<String> {
+        let mut by_trouble: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+        for info in self.nodes.iter().filter(|info| !info.takes_work() && !is_awaited_later(info)) {
+            by_trouble.entry(ailment(info)).or_default().push(node_name(info));
+        }
+        for (name, link) in self.links.iter().filter(|(_, link)| link.session.is_some() && link.release != RELEASE) {
+            let trouble = format!("runs Drover {}, and the controller {RELEASE}", link.release.escape_debug());
+            by_trouble.entry(trouble).or_default().push(name);
+        }
+        by_trouble
+            .into_iter()
+            .map(|(trouble, names)| format!("Node {} {trouble}.", drover_hostlist::fold(names)))
+            .collect()
+    }
+}
+
+fn is_awaited_later(info: &NodeInfo) -> bool {
+    let declared = info.spec.as_ref().map(|spec| spec.declared_state());
+    info.hardware.is_none() && matches!(declared, Some(DeclaredState::Future | DeclaredState::Cloud))
+}
+
+/// Why a node takes no work, as the rest of a sentence.
+pub(super) fn ailment(info: &NodeInfo) -> String {
+    let record = info.record.clone().unwrap_or_default();
+    let reason = &record.reason;
+    if info.invalid {
+        format!("is invalid ({reason:?}); correct the node or its line in slurm.conf")
+    } else if !info.responding {
+        let state = if record.down { format!("down ({reason:?}) and ") } else { String::new() };
+        format!("is {state}not responding; run `drover up` there, or read its agent's log")
+    } else {
+        let state = if record.down { "down" } else { "drained" };
+        format!("is {state} ({reason:?}); `scontrol update NodeName=... State=RESUME` returns it to service")
+    }
+}

@@ -1,0 +1,98 @@
+//! When and where waiting jobs should start, if every job runs to its limit.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use drover_model::{Code, Failure, Job, JobId, Timestamp, UNLIMITED};
+use drover_sched::Inventory;
+use drover_wire::command::Submitted;
+
+use super::View;
+use super::reasons::Annotator;
+use crate::queue::{Fit, Place, Planner, Rank, Slot, is_eligible};
+
+impl View {
+    /// Covers the head of the queue, as far as one plan's budget goes.
+    pub(super) fn forecast(&self, now: Timestamp) -> BTreeMap<JobId, Slot> {
+        self.plan_ahead_of(None, &self.inventory(), now).1
+    }
+
+    /// Answers `sbatch --test-only`.
+    pub(crate) fn foresee(&self, job: &Job, now: Timestamp, answer: &mut Submitted) -> Result<(), Failure> {
+        let inventory = self.inventory();
+        let mut job = job.clone();
+        job.status.eligible_time = Some(now);
+        let mut refusal = Code::NodeConfiguration.because("the nodes that it needs are out of service; see `sinfo -R`");
+        for partition in &job.request.partitions {
+            let fit = Fit::new(&self.site, &job.request, partition);
+            refusal = fit.over_limit.clone().unwrap_or(refusal);
+            let Ok(demand) = fit.runnable() else { continue };
+            let rank = Rank::new(&self.site, &fit, Place::of(&self.site, &job), now);
+            let mut planner = self.plan_ahead_of(Some(rank), &inventory, now).0;
+            planner.renew_budget();
+            if let Some(slot) = planner.book(&inventory, &fit, demand) {
+                answer.start_time = slot.start.map(|start| start.max(job.request.begin.unwrap_or(now)));
+                (answer.cpus, answer.nodes) = (slot.allocation.cpus(), slot.allocation.hostlist());
+                answer.partition.clone_from(partition);
+                return Ok(());
+            }
+        }
+        Err(refusal)
+    }
+
+    fn plan_ahead_of(
+        &self,
+        last: Option<Rank>,
+        inventory: &Inventory,
+        now: Timestamp,
+    ) -> (Planner, BTreeMap<JobId, Slot>) {
+        let mut fits = Annotator::new(self, now);
+        let mut line: Vec<(Rank, &Arc<Job>, &str)> = Vec::new();
+        for job in self.jobs.unfinished().filter(|job| is_eligible(job, now) && !self.jobs.is_throttled(job)) {
+            for partition in &job.request.partitions {
+                let fit = fits.fit(job, partition);
+                let rank = Rank::new(&self.site, fit, Place::of(&self.site, job), now);
+                if fit.runnable().is_ok_and(|demand| inventory.unavailable(demand).is_none())
+                    && last.is_none_or(|last| rank < last)
+                {
+                    line.push((rank, job, partition));
+                }
+            }
+        }
+        line.sort_unstable_by_key(|(rank, ..)| *rank);
+        let (mut planner, mut slots) = (Planner::new(now, self.holders().cloned()), BTreeMap::new());
+        for (_, job, partition) in line {
+            if planner.is_spent() {
+                break;
+            }
+            let fit = fits.fit(job, partition);
+            if let Ok(demand) = fit.runnable()
+                && !slots.contains_key(&job.id())
+                && let Some(slot) = planner.book(inventory, fit, demand)
+            {
+                slots.insert(job.id(), slot);
+            }
+        }
+        (planner, slots)
+    }
+
+    /// What is in use now, worked out from the jobs so that `control` need not copy its own at every commit.
+    fn inventory(&self) -> Inventory {
+        let mut inventory = self.site.inventory.clone();
+        for (node, info) in self.nodes.iter().enumerate() {
+            inventory.set_available(node, info.takes_work());
+        }
+        for job in self.holders() {
+            job.status.allocation.iter().for_each(|held| inventory.claim(held, job.request.uid()));
+        }
+        inventory
+    }
+}
+
+pub(super) fn show(job: &mut Job, slot: &Slot) {
+    let status = &mut job.status;
+    let limit = Some(status.time_limit).filter(|limit| *limit != UNLIMITED);
+    status.start_time = slot.start;
+    status.end_time = slot.start.zip(limit).map(|(start, limit)| start + i64::from(limit) * 60);
+    status.planned_nodes = slot.allocation.hostlist();
+}

@@ -1,0 +1,166 @@
+//! A snapshot of the committed state. It answers questions on other threads, so that reads never occupy `control`.
+
+mod doctor;
+mod forecast;
+mod reasons;
+mod why;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use drover_config::Config;
+use drover_model::{Code, Failure, IndexSet, Job, JobFilter, JobId, JobRef, JobState, NodeInfo, Partition, Timestamp};
+use drover_wire::command::{LicenseUse, Licenses, ListJobs, PartitionInfo, SiteFacts};
+use imbl::{OrdMap, OrdSet};
+
+use self::reasons::Annotator;
+use crate::nodes::Link;
+use crate::queue::{ClassKey, Verdict};
+use crate::state::{JobTable, Site};
+use crate::{Caller, Control};
+
+#[derive(Clone)]
+pub struct View {
+    site: Arc<Site>,
+    jobs: JobTable,
+    holders: OrdSet<JobId>,
+    verdicts: OrdMap<Arc<ClassKey>, Verdict>,
+    nodes: imbl::Vector<Arc<NodeInfo>>,
+    links: OrdMap<String, Link>,
+    licenses_used: Arc<BTreeMap<String, u32>>,
+}
+
+impl View {
+    pub(crate) fn of(control: &Control) -> Self {
+        Self {
+            site: control.site.clone(),
+            jobs: control.jobs.clone(),
+            holders: control.index.holders.clone(),
+            verdicts: control.index.queue.verdicts.clone(),
+            nodes: control.index.node_infos.clone(),
+            links: control.links.clone(),
+            licenses_used: control.index.licenses_used.clone(),
+        }
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        &self.site.config
+    }
+
+    pub fn site_facts(&self, now: Timestamp) -> SiteFacts {
+        let config = self.config();
+        SiteFacts { cluster: config.cluster_name.clone(), tracked_tres: config.tracked_tres.clone(), now }
+    }
+
+    /// The jobs of a listing, with their reasons and priorities.
+    pub fn jobs<'a>(
+        &'a self,
+        list: &'a ListJobs,
+        caller: &'a Caller,
+        now: Timestamp,
+    ) -> Result<impl Iterator<Item = Job> + 'a, Failure> {
+        static ANY: std::sync::LazyLock<JobFilter> = std::sync::LazyLock::new(JobFilter::default);
+        let filter = list.filter.as_ref().unwrap_or(&ANY);
+        let candidates: Box<dyn Iterator<Item = &Arc<Job>>> = if !filter.jobs.is_empty() {
+            Box::new(self.named(&filter.jobs)?.into_values())
+        } else if filter.states().any(JobState::has_ended) {
+            Box::new(self.jobs.iter())
+        } else {
+            Box::new(self.jobs.unfinished())
+        };
+        let sees_all = list.hidden || caller.is_admin || !filter.jobs.is_empty() || !filter.partitions.is_empty();
+        let hidden: Vec<_> = self.site.partitions.iter().filter(|it| !sees_all && is_hidden(it, caller)).collect();
+        let is_visible = move |job: &Job| !job.partitions().iter().all(|name| hidden.iter().any(|it| it.name == *name));
+        let in_state = move |job: &Job| match filter.states[..] {
+            [] => !job.is_finished(),
+            _ => filter.states.contains(&job.shown_state().into()),
+        };
+        let mut annotator = Annotator::new(self, now);
+        let forecast = if list.estimate_starts { self.forecast(now) } else { BTreeMap::new() };
+        Ok(candidates.filter(move |job| in_state(job) && filter.admits(job) && is_visible(job)).map(move |job| {
+            let mut job = narrowed(job, &filter.jobs);
+            annotator.annotate(&mut job);
+            if let Some(slot) = forecast.get(&job.id()) {
+                forecast::show(&mut job, slot);
+            }
+            job
+        }))
+    }
+
+    fn named(&self, names: &[JobRef]) -> Result<BTreeMap<JobId, &Arc<Job>>, Failure> {
+        if !names.iter().flat_map(|name| &name.tasks).all(IndexSet::is_well_formed) {
+            return Err(Code::InvalidArray.because("the indexes are out of order or out of range"));
+        }
+        match names {
+            [name] if self.jobs.get(name.id).is_none() && self.jobs.array(name.id).is_none() => {
+                let id = name.id;
+                Err(Code::InvalidJobId.because(format!("job {id} is not in the queue; `sacct -j {id}` knows old jobs")))
+            }
+            _ => Ok(names.iter().flat_map(|name| self.jobs.find(name)).map(|job| (job.id(), job)).collect()),
+        }
+    }
+
+    /// The records in memory that `name` names.
+    pub fn find(&self, name: &JobRef) -> Vec<Job> {
+        let names = std::slice::from_ref(name);
+        self.named(names).unwrap_or_default().into_values().map(|job| narrowed(job, names)).collect()
+    }
+
+    /// Whether the job, or any task of the array, has yet to finish.
+    pub fn is_unfinished(&self, id: JobId) -> bool {
+        self.jobs.is_unfinished(id)
+    }
+
+    /// Fills in the reason and the priority of a job that waits.
+    pub fn annotate(&self, job: &mut Job, now: Timestamp) {
+        Annotator::new(self, now).annotate(job);
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = NodeInfo> {
+        self.nodes.iter().map(|info| NodeInfo::clone(info))
+    }
+
+    pub fn partitions(&self, caller: &Caller) -> Vec<PartitionInfo> {
+        let site = &self.config().selection;
+        let info = |partition: &Partition| PartitionInfo {
+            hidden_from_caller: !caller.is_admin && is_hidden(partition, caller),
+            partition: Some(Partition {
+                default_memory: partition.default_memory.or(site.default_memory),
+                max_memory: partition.max_memory.or(site.max_memory),
+                ..partition.clone()
+            }),
+        };
+        self.site.partitions.iter().map(info).collect()
+    }
+
+    pub fn licenses(&self) -> Licenses {
+        let licenses = self.config().licenses.iter().map(|license| LicenseUse {
+            name: license.name.clone(),
+            total: license.count,
+            used: self.licenses_used.get(&license.name).copied().unwrap_or_default(),
+        });
+        Licenses { licenses: licenses.collect() }
+    }
+
+    fn holders(&self) -> impl Iterator<Item = &Arc<Job>> {
+        self.holders.iter().filter_map(|id| self.jobs.get(*id))
+    }
+}
+
+fn is_hidden(partition: &Partition, caller: &Caller) -> bool {
+    partition.hidden || !caller.may_use(partition)
+}
+
+/// A copy of the record that stands only for the tasks that were named.
+fn narrowed(job: &Job, names: &[JobRef]) -> Job {
+    let mut shown = job.clone();
+    let (Some(part), Some(waiting)) = (&mut shown.status.array, job.waiting_tasks()) else { return shown };
+    let named: Option<Vec<&IndexSet>> =
+        names.iter().filter(|name| name.names(job)).map(|name| name.tasks.as_ref()).collect();
+    if let Some(named) = named.filter(|named| !named.is_empty()) {
+        let tasks: IndexSet =
+            named.into_iter().flat_map(IndexSet::iter).filter(|task| waiting.contains(*task)).collect();
+        (part.task, part.waiting) = if tasks.len() == 1 { (tasks.first(), None) } else { (None, Some(tasks)) };
+    }
+    shown
+}

@@ -1,0 +1,115 @@
+//! What a pending job waits for. It is worked out when someone asks, from the verdict on the job's class.
+
+use std::collections::BTreeMap;
+
+use drover_model::{Code, Dependency, Hold, Job, JobState, PartitionState, Timestamp};
+
+use super::View;
+use crate::queue::{ClassKey, Fit, Obstacle, shown_priority};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Wait {
+    Held(Hold),
+    HopelessDependency,
+    Dependency,
+    BeginTime,
+    Throttle,
+    Obstacle(Obstacle),
+}
+
+impl Wait {
+    /// Slurm's words, which tools parse.
+    fn reason(&self) -> String {
+        let word = match self {
+            Self::Held(Hold::Admin) => "JobHeldAdmin",
+            Self::Held(_) => "JobHeldUser",
+            Self::HopelessDependency => "DependencyNeverSatisfied",
+            Self::Dependency => "Dependency",
+            Self::BeginTime => "BeginTime",
+            Self::Throttle => "JobArrayTaskLimit",
+            Self::Obstacle(Obstacle::Unfit(_)) => "BadConstraints",
+            Self::Obstacle(Obstacle::OverLimit(failure)) => match failure.code() {
+                Code::InvalidTimeLimit => "PartitionTimeLimit",
+                Code::InvalidNodeCount => "PartitionNodeLimit",
+                Code::InvalidMemory => "MaxMemPerLimit",
+                _ => "PartitionConfig",
+            },
+            Self::Obstacle(Obstacle::PartitionClosed(PartitionState::Down)) => "PartitionDown",
+            Self::Obstacle(Obstacle::PartitionClosed(_)) => "PartitionInactive",
+            Self::Obstacle(Obstacle::NodesUnavailable(nodes)) => {
+                return format!("ReqNodeNotAvail, UnavailableNodes:{nodes}");
+            }
+            Self::Obstacle(Obstacle::Licenses) => "Licenses",
+            Self::Obstacle(Obstacle::Resources) => "Resources",
+            Self::Obstacle(Obstacle::Priority(_)) => "Priority",
+        };
+        word.to_owned()
+    }
+}
+
+impl View {
+    pub(super) fn wait(&self, job: &Job, now: Timestamp) -> Option<Wait> {
+        let status = &job.status;
+        Some(match &status.dependency {
+            _ if status.state() != JobState::Pending => return None,
+            _ if status.hold() != Hold::None => Wait::Held(status.hold()),
+            Some(dependency) if Dependency::is_hopeless(dependency) => Wait::HopelessDependency,
+            Some(_) => Wait::Dependency,
+            None if status.eligible_time.is_some_and(|time| time > now) => Wait::BeginTime,
+            None if self.jobs.is_throttled(job) => Wait::Throttle,
+            None => Wait::Obstacle(self.obstacle(job)?),
+        })
+    }
+
+    /// Of a job's partitions, the one in which it is nearest to starting speaks.
+    fn obstacle(&self, job: &Job) -> Option<Obstacle> {
+        let verdicts =
+            job.request.partitions.iter().filter_map(|name| self.verdicts.get(&ClassKey::new(&job.request, name)));
+        let obstacles = verdicts.map(|verdict| match verdict.obstacle {
+            Obstacle::Resources if verdict.first != job.id() => Obstacle::Priority(verdict.first),
+            _ => verdict.obstacle.clone(),
+        });
+        obstacles.min_by_key(|obstacle| match obstacle {
+            Obstacle::Resources => 0,
+            Obstacle::Priority(_) | Obstacle::Licenses => 1,
+            _ => 2,
+        })
+    }
+}
+
+/// Fills in the jobs of one listing, fitting each class only once.
+pub(super) struct Annotator<'a> {
+    view: &'a View,
+    now: Timestamp,
+    fits: BTreeMap<ClassKey, Fit>,
+}
+
+impl<'a> Annotator<'a> {
+    pub fn new(view: &'a View, now: Timestamp) -> Self {
+        Self { view, now, fits: BTreeMap::new() }
+    }
+
+    pub fn fit(&mut self, job: &Job, partition: &str) -> &Fit {
+        let entry = self.fits.entry(ClassKey::new(&job.request, partition));
+        entry.or_insert_with(|| Fit::new(&self.view.site, &job.request, partition))
+    }
+
+    pub fn annotate(&mut self, job: &mut Job) {
+        let (view, now) = (self.view, self.now);
+        let wait = view.wait(job, now);
+        if job.status.hold() != Hold::None {
+            job.status.priority = 0;
+        } else if let Some(partition) = job.request.partitions.first().filter(|_| !job.has_started()) {
+            job.status.priority = shown_priority(&view.site, self.fit(job, partition), job, now);
+        }
+        match wait {
+            // A requeue that left the job held has already said so.
+            Some(Wait::Held(_)) if !job.status.reason.is_empty() => {}
+            Some(wait) => {
+                job.status.start_time = job.status.eligible_time.filter(|_| wait == Wait::BeginTime);
+                job.status.reason = wait.reason();
+            }
+            None => {}
+        }
+    }
+}
