@@ -1,1 +1,13 @@
-fn main() {}
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let folders = ["proto", "../wire/proto", "../model/proto"];
+    for folder in folders {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+    prost_build::Config::new()
+        .extern_path(".drover.model", "::drover_model")
+        .extern_path(".drover.agent", "::drover_wire::agent")
+        .extern_path(".drover.command", "::drover_wire::command")
+        .boxed(".drover.supervisor.Command.body.start")
+        .compile_fds(protox::compile(["supervisor.proto"], folders)?)?;
+    Ok(())
+}

@@ -2,10 +2,13 @@
 
 #![allow(unsafe_code, reason = "this crate exists to contain it")]
 
+pub mod children;
 pub mod limits;
 mod own;
 mod peer;
 mod pid_file;
+pub mod processes;
+pub mod spawn;
 pub mod users;
 
 pub use own::{hostname, umask};

@@ -1,0 +1,68 @@
+//! The user's login environment: what their login shell prints when asked.
+
+use std::ffi::CString;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+
+use drover_sys::spawn::{Plan, Stream, Strings};
+use drover_wire::agent::Outcome;
+use rustix::fs::{MemfdFlags, memfd_create};
+
+use super::plan;
+use crate::protocol::{Login, Start};
+
+/// Sets the variables apart from whatever the login scripts print.
+const FENCE: &str = "DROVER-ENVIRONMENT";
+const MAX_OUTPUT_BYTES: u64 = 8 << 20;
+const DEFAULT_PATH: &[u8] = b"PATH=/usr/local/bin:/usr/bin:/bin";
+
+pub struct LoginShell {
+    output: File,
+    /// What the shell starts with. A shell that refuses logins leaves the job with just these.
+    basics: Vec<Vec<u8>>,
+}
+
+impl LoginShell {
+    pub fn plan(start: &Start, login: &Login) -> Result<(Self, Plan), Box<Outcome>> {
+        let remedy = "Check the user's account on that node, or submit with --export=ALL or NIL";
+        Self::try_plan(start, login).map_err(|error| start.failed("start the user's login shell", error, remedy).into())
+    }
+
+    fn try_plan(start: &Start, login: &Login) -> io::Result<(Self, Plan)> {
+        let user = login.user.as_bytes();
+        let named = [("HOME=", &login.home[..]), ("SHELL=", &login.shell), ("USER=", user), ("LOGNAME=", user)];
+        let entries = named.iter().map(|(name, value)| [name.as_bytes(), value].concat());
+        let basics: Vec<Vec<u8>> = entries.chain([DEFAULT_PATH.to_vec()]).collect();
+        let output = File::from(memfd_create("login", MemfdFlags::CLOEXEC)?);
+        // A name that starts with a dash makes any shell a login shell.
+        let name = [b"-", login.shell.rsplit(|&byte| byte == b'/').next().unwrap_or_default()].concat();
+        let command = format!("printf '\\0{FENCE}\\0'; /usr/bin/env -0; printf '{FENCE}\\0'");
+        let plan = Plan {
+            credentials: plan::credentials(start)?,
+            umask: start.umask,
+            limits: Vec::new(),
+            stdin: Stream::Inherited,
+            stdout: Stream::Descriptor(output.try_clone()?.into()),
+            stderr: Stream::Inherited,
+            warnings: String::new(),
+            work_dir: CString::new(&login.home[..])?,
+            program: CString::new(&login.shell[..])?,
+            arguments: Strings::new([&name[..], b"-c", command.as_bytes()])?,
+            environment: Strings::new(basics.iter().map(Vec::as_slice))?,
+            pid_variable: None,
+        };
+        Ok((Self { output, basics }, plan))
+    }
+
+    /// Ask once the shell has ended.
+    pub fn environment(&self) -> Vec<Vec<u8>> {
+        let (mut output, mut printed) = (&self.output, Vec::new());
+        let _ = output.rewind().and_then(|()| output.take(MAX_OUTPUT_BYTES).read_to_end(&mut printed));
+        let is_not_fence = |entry: &&[u8]| *entry != FENCE.as_bytes();
+        let fenced = printed.split(|&byte| byte == 0).skip_while(is_not_fence).skip(1).take_while(is_not_fence);
+        // These describe that shell, not the job.
+        let describes_job = |entry: &&[u8]| !matches!(plan::name_of(entry), b"" | b"_" | b"PWD" | b"OLDPWD" | b"SHLVL");
+        let entries: Vec<Vec<u8>> = fenced.filter(describes_job).map(<[u8]>::to_vec).collect();
+        if entries.is_empty() { self.basics.clone() } else { entries }
+    }
+}

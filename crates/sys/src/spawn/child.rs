@@ -1,0 +1,108 @@
+//! What the child runs before `execve`, beside its parent and in its parent's memory.
+//!
+//! Nothing here may allocate, lock or panic. Rustix makes its calls without `errno`, which the two would share.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::io::{IoSlice, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+
+use nix::sys::signal::SigSet;
+use rustix::fs::{Mode, OFlags, mkdir, open};
+use rustix::io::{Errno, dup2, write, writev};
+use rustix::process::{chdir, setrlimit, setsid, umask};
+
+use super::{Shared, Stage, Stream};
+
+// SAFETY: these stay open for the life of the child.
+const STDOUT: BorrowedFd = unsafe { BorrowedFd::borrow_raw(1) };
+const STDERR: BorrowedFd = unsafe { BorrowedFd::borrow_raw(2) };
+
+pub(super) extern "C" fn main(shared: *mut c_void) -> c_int {
+    // SAFETY: `spawn` passes a `Shared` that outlives our use of it, and reads `failure` only once we have left.
+    unsafe {
+        let shared = &*shared.cast::<Shared>();
+        *shared.failure.get() = Some(prepare(shared).err().unwrap_or_else(|| execute(shared)));
+    }
+    127
+}
+
+fn prepare(shared: &Shared) -> Result<(), (Stage, Errno)> {
+    let plan = &shared.plan;
+    let during = |stage| move |errno| (stage, errno);
+    let pid = setsid().map_err(during(Stage::Session))?;
+    // SAFETY: the room is ours alone, and its last byte stays NUL, since no id has more than ten digits.
+    let mut digits: &mut [u8] = unsafe { &mut *shared.pid_digits };
+    let _ = write!(digits, "{}", pid.as_raw_nonzero());
+    // Before anything that can block, so that a cancel ends the wait.
+    let _ = SigSet::empty().thread_set_mask();
+    plan.credentials.assume().map_err(during(Stage::Credentials))?;
+    umask(Mode::from_bits_truncate(plan.umask));
+    redirect(&plan.stdout, 1).map_err(during(Stage::Stdout))?;
+    redirect(&plan.stderr, 2).map_err(during(Stage::Stderr))?;
+    redirect(&plan.stdin, 0).map_err(during(Stage::Stdin))?;
+    if !plan.warnings.is_empty() {
+        let _ = write(STDERR, plan.warnings.as_bytes());
+    }
+    enter(&plan.work_dir).map_err(during(Stage::WorkDir))?;
+    plan.limits.iter().try_for_each(|&(resource, limit)| setrlimit(resource, limit)).map_err(during(Stage::Limits))
+}
+
+fn execute(shared: &Shared) -> (Stage, Errno) {
+    // SAFETY: both arrays end in a null pointer, and point to C strings in `shared`.
+    unsafe { libc::execve(shared.plan.program.as_ptr(), shared.arguments.as_ptr(), shared.environment.as_ptr()) };
+    (Stage::Execute, Errno::from_raw_os_error(nix::errno::Errno::last_raw().clamp(1, 4095)))
+}
+
+fn redirect(stream: &Stream, number: RawFd) -> Result<(), Errno> {
+    let always = OFlags::CLOEXEC | OFlags::NOCTTY;
+    match stream {
+        Stream::Inherited => Ok(()),
+        Stream::Read(path) => place(open(path.as_c_str(), always, Mode::empty())?, number),
+        Stream::Write { path, truncate } => {
+            // Always appending, so that writers who share a file do not overwrite each other.
+            let mut flags = always | OFlags::WRONLY | OFlags::CREATE | OFlags::APPEND;
+            flags.set(OFlags::TRUNC, *truncate);
+            let create = || open(path.as_c_str(), flags, Mode::from_bits_truncate(0o666));
+            match create() {
+                Err(Errno::NOENT) => place(make_parents(path).and_then(|()| create())?, number),
+                opened => place(opened?, number),
+            }
+        }
+        Stream::Descriptor(descriptor) => place(descriptor, number),
+        Stream::Stdout => place(STDOUT, number),
+    }
+}
+
+fn place(source: impl AsFd, number: RawFd) -> Result<(), Errno> {
+    // `execve` closes it, which saves a call here.
+    let source = ManuallyDrop::new(source);
+    if source.as_fd().as_raw_fd() == number {
+        return Ok(());
+    }
+    // SAFETY: a standard stream is open, and this handle never closes it.
+    dup2(source.as_fd(), &mut ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(number) }))
+}
+
+fn make_parents(path: &CStr) -> Result<(), Errno> {
+    let mut prefix = [0; libc::PATH_MAX as usize];
+    for (position, &byte) in path.to_bytes().iter().enumerate() {
+        if byte == b'/' && position > 0 {
+            let directory = CStr::from_bytes_until_nul(&prefix).map_err(|_| Errno::NAMETOOLONG)?;
+            match mkdir(directory, Mode::from_bits_truncate(0o777)) {
+                Ok(()) | Err(Errno::EXIST) => {}
+                Err(errno) => return Err(errno),
+            }
+        }
+        *prefix.get_mut(position).ok_or(Errno::NAMETOOLONG)? = byte;
+    }
+    Ok(())
+}
+
+fn enter(directory: &CStr) -> Result<(), Errno> {
+    let Err(errno) = chdir(directory) else { return Ok(()) };
+    let cause = nix::errno::Errno::from_raw(errno.raw_os_error()).desc().as_bytes();
+    let line = [b"error: couldn't chdir to `", directory.to_bytes(), b"': ", cause, b": going to /tmp instead\n"];
+    let _ = writev(STDERR, &line.map(IoSlice::new));
+    chdir(c"/tmp")
+}
