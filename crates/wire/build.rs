@@ -3,6 +3,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=../model/proto");
     let protos = ["hello.proto", "command.proto", "agent.proto", "join.proto"];
     let files = protox::compile(protos, ["proto", "../model/proto"])?;
-    prost_build::Config::new().extern_path(".drover.model", "::drover_model").compile_fds(files)?;
+    prost_build::Config::new()
+        .type_attribute("RunKey", "#[derive(PartialOrd, Ord)]")
+        .extern_path(".drover.model", "::drover_model")
+        .compile_fds(files)?;
     Ok(())
 }
