@@ -1,1 +1,7 @@
 //! The agent's state machine: events in, effects out. Pure: no IO, clock or threads.
+
+mod effect;
+mod machine;
+
+pub use effect::{Control, Effect, Event};
+pub use machine::Node;

@@ -18,6 +18,7 @@ pub mod protocol {
 pub use failure::{launch_failure, now, outcome_of};
 pub use marker::Marker;
 pub use orphans::kill_orphans;
+pub use run::name_of;
 pub use zygote::Zygote;
 
 /// Holds the id of a run's first process, which leads its session.

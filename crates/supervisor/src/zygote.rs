@@ -44,16 +44,14 @@ impl Zygote {
         Ok(())
     }
 
+    pub fn has_gone(&self) -> bool {
+        matches!(wait([self.0.as_fd()], Some(Duration::ZERO)), Ok([true]))
+    }
+
     /// Tells the zygote to go with its last supervisor, and waits up to `patience` for that.
     pub fn retire(&self, patience: Duration) {
         let _ = shutdown(&self.0, Shutdown::Write);
         let _ = wait([self.0.as_fd()], Some(patience));
-    }
-}
-
-impl AsFd for Zygote {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
     }
 }
 

@@ -19,7 +19,7 @@ use rustix::io::Errno;
 
 use self::family::Family;
 use self::login::LoginShell;
-pub use self::plan::Context;
+pub use self::plan::{Context, name_of};
 use crate::failure::now;
 use crate::protocol::{Session, Signal, Start, Terminate};
 

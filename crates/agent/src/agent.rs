@@ -1,0 +1,216 @@
+//! The event loop: it turns what happens into events for `node`, and carries out the effects.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use drover_net::Credentials;
+use drover_node::{Effect, Event, Node};
+use drover_supervisor::{Zygote, now};
+use drover_wire::ClusterDir;
+use drover_wire::agent::{Open, Register, Report, Welcome, open, report};
+use rustix::io::Errno;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, Interval, MissedTickBehavior};
+use tracing::{info, warn};
+
+use crate::accounts::{Accounts, Answer, Owner};
+use crate::link::{Change, Link};
+use crate::runs::{News, Runs};
+use crate::{commands, configuration, hardware};
+
+/// Senders wait while this many messages are unread.
+const INBOX_MESSAGES: usize = 1024;
+const LONGEST_HEARTBEAT: Duration = Duration::from_secs(10);
+const BEATS_PER_TIMEOUT: u32 = 5;
+
+/// What the agent's other tasks tell it.
+pub enum Message {
+    Account(Owner, Answer),
+    Supervisor(News),
+}
+
+pub struct Agent<'a> {
+    dir: &'a ClusterDir,
+    zygote: &'a Zygote,
+    node: Node,
+    runs: Runs<'a>,
+    accounts: Accounts,
+    link: Link,
+    /// The part of each registration that does not change.
+    registration: Register,
+    /// Whether a controller has accepted this node.
+    in_touch: watch::Sender<bool>,
+    last_complaint: String,
+    heartbeat: Interval,
+    inbox: mpsc::Receiver<Message>,
+}
+
+impl<'a> Agent<'a> {
+    pub async fn start(
+        dir: &'a ClusterDir,
+        name: &str,
+        booted: bool,
+        credentials: Credentials,
+        zygote: &'a Zygote,
+    ) -> anyhow::Result<Self> {
+        let boot_id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").context("cannot read the boot id")?;
+        let boot_id = boot_id.trim().to_owned();
+        let (sender, inbox) = mpsc::channel(INBOX_MESSAGES);
+        let mut runs = Runs::open(dir, name, zygote, sender.clone())?;
+        let found = runs.adopt(&boot_id).await.context("cannot find the jobs that are already on this node")?;
+        info!("the agent of {name} has started, and found {} jobs", found.len());
+        if drover_sys::users::own_uid() != 0 {
+            info!("without root, this agent can run only its own user's jobs");
+        }
+        let in_touch = watch::Sender::new(false);
+        commands::listen(dir, name, credentials.clone(), in_touch.subscribe())?;
+        let hardware = Some(hardware::detect_hardware());
+        Ok(Self {
+            dir,
+            zygote,
+            node: Node::new(boot_id.clone(), found),
+            runs,
+            accounts: Accounts::new(sender),
+            link: Link::new(credentials),
+            registration: Register { boot_id, booted, hardware, start_time: now(), ..Register::default() },
+            in_touch,
+            last_complaint: String::new(),
+            heartbeat: every(LONGEST_HEARTBEAT),
+            inbox,
+        })
+    }
+
+    /// Serves until it is told to stop, and says whether it leaves no job running.
+    pub async fn serve(mut self) -> anyhow::Result<bool> {
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let (zygote, mut child_changed) = (self.zygote, signal(SignalKind::child())?);
+        let zygote_gone = async { while !zygote.has_gone() && child_changed.recv().await.is_some() {} };
+        // Made once, so that each turn of the loop does not register it anew.
+        let mut stop = std::pin::pin!(async {
+            tokio::select! {
+                _ = terminate.recv() => Ok(()),
+                _ = interrupt.recv() => Ok(()),
+                () = zygote_gone => bail!("the process that starts jobs was killed; start this agent again"),
+            }
+        });
+        loop {
+            // The link comes last, so that it sends all the outcomes that are ready together.
+            tokio::select! {
+                biased;
+                stopped = &mut stop => break stopped?,
+                _ = self.heartbeat.tick() => self.on_heartbeat(),
+                Some(message) = self.inbox.recv() => self.on_message(message),
+                change = self.link.next() => self.on_link_change(change),
+            }
+        }
+        self.runs.dismiss_idle(Duration::ZERO);
+        let is_idle = !self.node.is_running_anything();
+        info!("the agent stops{}", if is_idle { "" } else { "; its jobs go on, and the next agent will find them" });
+        Ok(is_idle)
+    }
+
+    fn on_heartbeat(&mut self) {
+        self.runs.tidy();
+        if self.link.count_heartbeat() {
+            self.hang_up("the controller has stopped answering".to_owned());
+        } else {
+            self.link.queue(&Report { body: Some(report::Body::Load(hardware::load())) });
+        }
+    }
+
+    fn on_message(&mut self, message: Message) {
+        match message {
+            Message::Supervisor(news) => {
+                if let Some(outcome) = self.runs.hear(news) {
+                    self.handle(Event::Ended(outcome));
+                }
+            }
+            Message::Account(owner, answer) => {
+                let too_slow = matches!(answer, Answer::TooSlow);
+                for key in self.accounts.learn(owner, answer) {
+                    let event = if too_slow {
+                        let (stage, remedy) = (format!("look up user {}", owner.0), "Check its directory service");
+                        Event::Ended(self.runs.node_fault(key, &stage, &Errno::TIMEDOUT.into(), remedy))
+                    } else {
+                        Event::AccountFound(key)
+                    };
+                    self.handle(event);
+                }
+            }
+        }
+    }
+
+    fn on_link_change(&mut self, change: Change) {
+        match change {
+            Change::Connected => {
+                let (runs, load) = (self.node.runs().collect(), Some(hardware::load()));
+                let register = Register { runs, load, ..self.registration.clone() };
+                self.link.queue(&Open { purpose: Some(open::Purpose::Register(register)) });
+            }
+            Change::Order(order) => self.handle(Event::Order(order)),
+            Change::Broken(error) => self.hang_up(format!("lost the controller: {error}")),
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        let mut events = VecDeque::from([event]);
+        let mut effects = Vec::new();
+        while let Some(event) = events.pop_front() {
+            self.node.handle(event, now(), &mut effects);
+            events.extend(effects.drain(..).filter_map(|effect| self.carry_out(effect)));
+        }
+    }
+
+    /// Returns the event that follows at once, if there is one.
+    fn carry_out(&mut self, effect: Effect) -> Option<Event> {
+        match effect {
+            Effect::Configure(welcome) => self.configure(welcome),
+            Effect::HangUp(reason) => self.hang_up(reason),
+            Effect::LookUp { key, uid, gid } => {
+                return self.accounts.ask((uid, gid), key).then_some(Event::AccountFound(key));
+            }
+            Effect::Start(launch) => {
+                let account = launch.owner.as_ref().and_then(|owner| self.accounts.get((owner.uid, owner.gid)));
+                return self.runs.start(*launch, account).err().map(|outcome| Event::Ended(*outcome));
+            }
+            Effect::Control(key, control) => self.runs.control(key, control),
+            Effect::Report(outcome) => self.link.queue(&Report { body: Some(report::Body::Ended(outcome)) }),
+            Effect::Release(key) => self.runs.release(key),
+        }
+        None
+    }
+
+    fn configure(&mut self, welcome: Welcome) {
+        if self.link.note_welcome() {
+            info!("registered with the cluster {:?}, at epoch {}", welcome.cluster, welcome.epoch);
+            self.in_touch.send_replace(true);
+            self.last_complaint.clear();
+        }
+        // The controller now knows of this boot.
+        self.registration.booted = false;
+        if let Err(error) = configuration::install(self.dir, &welcome.files) {
+            warn!("jobs will find an old configuration, or none: {error:#}");
+        }
+        let period = Duration::from_secs(welcome.timeout_seconds.into()) / BEATS_PER_TIMEOUT;
+        self.heartbeat = every(if period.is_zero() { LONGEST_HEARTBEAT } else { period.min(LONGEST_HEARTBEAT) });
+        self.runs.configure(self.dir, welcome);
+    }
+
+    fn hang_up(&mut self, reason: String) {
+        if reason != self.last_complaint {
+            warn!("{reason}");
+            self.last_complaint = reason;
+        }
+        self.link.redial();
+        self.in_touch.send_if_modified(|in_touch| std::mem::replace(in_touch, false));
+        self.handle(Event::Disconnected);
+    }
+}
+
+fn every(period: Duration) -> Interval {
+    let mut interval = tokio::time::interval_at(Instant::now() + period, period);
+    interval.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    interval
+}

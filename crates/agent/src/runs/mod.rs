@@ -1,0 +1,176 @@
+//! This node's runs: which supervisor has each, and what it is told.
+
+mod scripts;
+mod slot;
+mod translate;
+
+use std::collections::{HashMap, VecDeque};
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use drover_node::Control;
+use drover_supervisor::protocol::command::Body;
+use drover_supervisor::{Zygote, launch_failure, now, outcome_of};
+use drover_wire::ClusterDir;
+use drover_wire::agent::{Launch, Outcome, RunKey, Welcome};
+use drover_wire::command::Empty;
+use rustix::io::Errno;
+use tokio::sync::mpsc::Sender;
+use tracing::warn;
+
+use self::scripts::Scripts;
+pub use self::slot::News;
+use self::slot::{Slot, Slots};
+use self::translate::Settings;
+use crate::accounts::Account;
+use crate::agent::Message;
+use crate::folders;
+
+const MAX_IDLE_SUPERVISORS: usize = 256;
+const IDLE_LIFETIME: Duration = Duration::from_secs(30);
+
+struct Run {
+    slot: Slot,
+    script: Option<u64>,
+    has_ended: bool,
+}
+
+pub struct Runs<'a> {
+    settings: Settings,
+    own_uid: u32,
+    slots: Slots<'a>,
+    scripts: Scripts,
+    runs: HashMap<RunKey, Run>,
+    /// Supervisors without a run, and since when. The latest is last, and is used first.
+    idle: VecDeque<(Slot, Instant)>,
+}
+
+impl<'a> Runs<'a> {
+    pub fn open(dir: &ClusterDir, node: &str, zygote: &'a Zygote, inbox: Sender<Message>) -> anyhow::Result<Self> {
+        let spool = dir.spool(node);
+        folders::make_open(&spool)?;
+        let unusable = || format!("cannot use the spool directory {}", spool.display());
+        Ok(Self {
+            settings: Settings::new(dir, node, Welcome::default()),
+            own_uid: drover_sys::users::own_uid(),
+            slots: Slots::open(spool.join("runs"), zygote, inbox).with_context(unusable)?,
+            scripts: Scripts::open(spool.join("scripts")).with_context(unusable)?,
+            runs: HashMap::new(),
+            idle: VecDeque::new(),
+        })
+    }
+
+    /// Takes over what earlier agents left in this boot, and returns each run with its outcome, if it has ended.
+    pub async fn adopt(&mut self, boot_id: &str) -> io::Result<Vec<(RunKey, Option<Outcome>)>> {
+        let mut found = Vec::new();
+        for (slot, record) in self.slots.adopt(boot_id).await? {
+            let key = record.key.unwrap_or_default();
+            let run = Run { slot, script: self.scripts.adopt(&record.program), has_ended: record.outcome.is_some() };
+            self.runs.insert(key, run);
+            found.push((key, record.outcome));
+        }
+        self.scripts.remove_unadopted()?;
+        Ok(found)
+    }
+
+    pub fn configure(&mut self, dir: &ClusterDir, welcome: Welcome) {
+        self.settings = Settings::new(dir, &self.settings.node, welcome);
+    }
+
+    /// Hands a run to a supervisor, or returns the outcome that says why not.
+    pub fn start(&mut self, launch: Launch, account: Option<&Account>) -> Result<(), Box<Outcome>> {
+        let key = launch.key.unwrap_or_default();
+        let (uid, gid) = launch.owner.as_ref().map_or((u32::MAX, u32::MAX), |owner| (owner.uid, owner.gid));
+        if self.own_uid != 0 && uid != self.own_uid {
+            let remedy = format!("Its agent runs without root, so it takes only the jobs of user {}", self.own_uid);
+            let stage = format!("become user {uid}");
+            let failure = launch_failure(&self.settings.node, &stage, &Errno::PERM.into(), &remedy);
+            return Err(outcome_of(key, failure, false).into());
+        }
+        let slot = self.idle.pop_back().map_or_else(|| self.slots.create(), |(slot, _)| Ok(slot));
+        let slot = slot.map_err(|error| self.no_supervisor(key, &error))?;
+        let text = launch.payload.as_ref().map_or(&[][..], |payload| &payload.script);
+        let script = match self.scripts.acquire(uid, gid, text) {
+            Ok(script) => script,
+            Err(error) => {
+                self.rest(slot);
+                let remedy = "Free space in its spool directory, or check that directory's permissions";
+                return Err(self.node_fault(key, "spool the script", &error, remedy).into());
+            }
+        };
+        let program = self.scripts.path(script).into_os_string().into_vec();
+        slot.send(Body::Start(self.settings.start(launch, account, program).into()));
+        self.runs.insert(key, Run { slot, script: Some(script), has_ended: false });
+        Ok(())
+    }
+
+    pub fn node_fault(&self, key: RunKey, stage: &str, error: &io::Error, remedy: &str) -> Outcome {
+        warn!("job {}: cannot {stage}: {error}", key.job);
+        outcome_of(key, launch_failure(&self.settings.node, stage, error, remedy), true)
+    }
+
+    fn no_supervisor(&self, key: RunKey, error: &io::Error) -> Outcome {
+        let remedy = "Check the space in its spool directory, its free memory, and its limits on processes and files";
+        self.node_fault(key, "start a supervisor", error, remedy)
+    }
+
+    pub fn control(&mut self, key: RunKey, control: Control) {
+        if let Some(run) = self.runs.get(&key) {
+            run.slot.send(self.settings.command(key, control));
+        }
+    }
+
+    /// Returns the outcome that the news amounts to, if any.
+    pub fn hear(&mut self, news: News) -> Option<Outcome> {
+        let outcome = match news {
+            News::Ended(outcome) => outcome,
+            News::Gone { slot, record } => {
+                if let Some(position) = self.idle.iter().position(|(idle, _)| idle.id == slot) {
+                    self.slots.remove(self.idle.remove(position)?.0);
+                }
+                let (&key, _) = self.runs.iter().find(|(_, run)| run.slot.id == slot && !run.has_ended)?;
+                if record.key == Some(key) {
+                    record.outcome.unwrap_or_else(|| {
+                        warn!("job {}: its supervisor was killed, so its processes were too", key.job);
+                        Outcome { key: Some(key), end_time: now(), lost: true, ..Outcome::default() }
+                    })
+                } else {
+                    self.no_supervisor(key, &io::Error::other("It could not be forked, or was killed at once"))
+                }
+            }
+        };
+        self.runs.get_mut(&outcome.key?)?.has_ended = true;
+        Some(outcome)
+    }
+
+    pub fn release(&mut self, key: RunKey) {
+        let Some(run) = self.runs.remove(&key) else { return };
+        if let Some(script) = run.script {
+            self.scripts.release(script);
+        }
+        run.slot.send(Body::Forget(Empty {}));
+        self.rest(run.slot);
+    }
+
+    fn rest(&mut self, slot: Slot) {
+        if slot.is_reusable() && self.idle.len() < MAX_IDLE_SUPERVISORS {
+            self.idle.push_back((slot, Instant::now()));
+        } else {
+            self.slots.remove(slot);
+        }
+    }
+
+    pub fn tidy(&mut self) {
+        self.dismiss_idle(IDLE_LIFETIME);
+    }
+
+    /// Lets go of the supervisors and scripts that have been unused for `age`.
+    pub fn dismiss_idle(&mut self, age: Duration) {
+        while let Some((slot, _)) = self.idle.pop_front_if(|(_, since)| since.elapsed() >= age) {
+            self.slots.remove(slot);
+        }
+        self.scripts.remove_unused(age);
+    }
+}

@@ -1,0 +1,145 @@
+//! Turns the controller's orders into a supervisor's commands, adding what only this machine knows.
+
+use std::collections::HashSet;
+use std::os::unix::ffi::OsStrExt;
+
+use drover_model::Identity;
+use drover_node::Control;
+use drover_supervisor::protocol::command::Body;
+use drover_supervisor::protocol::{Login, Signal, Start, Terminate};
+use drover_supervisor::{PID_VARIABLE, name_of};
+use drover_wire::ClusterDir;
+use drover_wire::agent::{Launch, RunKey, Welcome};
+use drover_wire::command::Empty;
+
+use crate::accounts::Account;
+use crate::configuration;
+
+const LOGIN_DEADLINE_SECONDS: u32 = 120;
+/// The kernel reads no more of a script's first line.
+const FIRST_LINE_BYTES: usize = 256;
+
+pub struct Settings {
+    pub node: String,
+    kill_wait_seconds: u32,
+    propagated_limits: Vec<String>,
+    /// Entries that every job on this machine gets.
+    local_environment: Vec<Vec<u8>>,
+}
+
+impl Settings {
+    pub fn new(dir: &ClusterDir, node: &str, welcome: Welcome) -> Self {
+        let local_environment = vec![
+            [b"DROVER_DIR=", dir.root().as_os_str().as_bytes()].concat(),
+            [b"SLURM_CONF=", configuration::path_in_use(dir).as_os_str().as_bytes()].concat(),
+            format!("HOSTNAME={}", drover_sys::hostname()).into_bytes(),
+        ];
+        let Welcome { kill_wait_seconds, propagated_limits, .. } = welcome;
+        Self { node: node.to_owned(), kill_wait_seconds, propagated_limits, local_environment }
+    }
+
+    /// `account` is absent if this machine does not know the user, who then keeps the groups that were submitted.
+    pub fn start(&self, launch: Launch, account: Option<&Account>, program: Vec<u8>) -> Start {
+        let mut payload = launch.payload.unwrap_or_default();
+        if !payload.limits_chosen {
+            payload.limits.retain(|limit| self.propagated_limits.contains(&limit.name));
+        }
+        Start {
+            key: launch.key,
+            boot_id: launch.boot_id,
+            node: self.node.clone(),
+            owner: launch.owner.map(|owner| match account {
+                Some(account) => Identity { groups: account.groups.clone(), ..owner },
+                None => owner,
+            }),
+            program,
+            interpreter: interpreter(&payload.script),
+            arguments: payload.arguments,
+            environment: self.environment(payload.environment, &launch.unset_variables, launch.set_variables),
+            default_environment: vec![b"TMPDIR=/tmp".to_vec()],
+            login: payload.login_environment.then(|| login(account, launch.user_name)),
+            umask: payload.umask,
+            limits: payload.limits,
+            limits_chosen: payload.limits_chosen,
+            work_dir: launch.work_dir,
+            stdin: launch.stdin,
+            stdout: launch.stdout,
+            stderr: launch.stderr,
+            append: launch.append,
+        }
+    }
+
+    fn environment(&self, mut submitted: Vec<Vec<u8>>, unset: &[String], set: Vec<String>) -> Vec<Vec<u8>> {
+        let added = set.iter().map(String::as_bytes).chain(self.local_environment.iter().map(Vec::as_slice));
+        let dropped = unset.iter().map(String::as_bytes).chain([PID_VARIABLE.as_bytes()]);
+        let replaced: HashSet<&[u8]> = added.map(name_of).chain(dropped).collect();
+        submitted.retain(|entry| !replaced.contains(name_of(entry)));
+        submitted.extend(set.into_iter().map(String::into_bytes));
+        submitted.extend_from_slice(&self.local_environment);
+        submitted
+    }
+
+    pub fn command(&self, key: RunKey, control: Control) -> Body {
+        match control {
+            Control::Signal(order) => Body::Signal(Signal { signal: order.signal, descendants: order.descendants }),
+            Control::Terminate(order) => Body::Terminate(Terminate {
+                note: cancellation(key, &self.node, &order.cause, &jiff::Zoned::now()),
+                // With KillWait=0 there is still a TERM.
+                grace_seconds: if order.immediately { 0 } else { self.kill_wait_seconds.max(1) },
+            }),
+            Control::Suspend => Body::Suspend(Empty {}),
+            Control::Resume => Body::Resume(Empty {}),
+            Control::Notify(order) => Body::Note(error_line(&order.message, &jiff::Zoned::now())),
+        }
+    }
+}
+
+fn login(account: Option<&Account>, submitted_name: String) -> Login {
+    let user = account.map(|account| &account.user);
+    let shell = user.map(|user| user.shell.as_os_str().as_bytes()).filter(|shell| !shell.is_empty());
+    Login {
+        user: user.map_or(submitted_name, |user| user.name.clone()),
+        home: user.map_or(&b"/"[..], |user| user.home.as_os_str().as_bytes()).to_vec(),
+        shell: shell.unwrap_or(b"/bin/sh").to_vec(),
+        deadline_seconds: LOGIN_DEADLINE_SECONDS,
+    }
+}
+
+fn interpreter(script: &[u8]) -> String {
+    let head = &script[..script.len().min(FIRST_LINE_BYTES)];
+    let line = head.strip_prefix(b"#!").unwrap_or_default().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let name = line.split(|byte| b" \t".contains(byte)).find(|word| !word.is_empty()).unwrap_or_default();
+    String::from_utf8_lossy(name).escape_debug().to_string()
+}
+
+fn cancellation(key: RunKey, node: &str, cause: &str, time: &jiff::Zoned) -> String {
+    let words = format!("JOB {} ON {node} CANCELLED AT {} {cause}", key.job, time.strftime("%FT%T"));
+    error_line(&format!("*** {} ***", words.trim_end()), time)
+}
+
+fn error_line(text: &str, time: &jiff::Zoned) -> String {
+    format!("[{}] error: {text}\n", time.strftime("%FT%T%.3f"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cancellation_line_is_slurms() {
+        let time = "2026-01-02T03:04:05.06[UTC]".parse().unwrap();
+        for (cause, end) in [("", "***"), ("DUE TO TIME LIMIT", "DUE TO TIME LIMIT ***")] {
+            assert_eq!(
+                cancellation(RunKey { job: 1, ..RunKey::default() }, "n1", cause, &time),
+                format!("[2026-01-02T03:04:05.060] error: *** JOB 1 ON n1 CANCELLED AT 2026-01-02T03:04:05 {end}\n")
+            );
+        }
+    }
+
+    #[test]
+    fn the_interpreter_is_named_as_the_kernel_reads_it() {
+        for (script, expected) in [("#! /bin/sh -e\nx", "/bin/sh"), ("#!/bin/sh\r\n", "/bin/sh\\r"), ("#!\n/x", "")] {
+            assert_eq!(interpreter(script.as_bytes()), expected);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+use drover_wire::agent::{Launch, Notify, Order, Outcome, RunKey, Signal, Terminate, Welcome};
+
+#[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "each is moved once")]
+pub enum Event {
+    /// From the controller.
+    Order(Order),
+    /// The connection to the controller is gone.
+    Disconnected,
+    /// Answers [`Effect::LookUp`].
+    AccountFound(RunKey),
+    /// All of a run's processes are gone, or it could not be started.
+    Ended(Outcome),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// Apply the controller's settings.
+    Configure(Welcome),
+    /// Drop the connection, for this reason.
+    HangUp(String),
+    /// Find the groups and home of a run's owner, which can take a while.
+    LookUp {
+        key: RunKey,
+        uid: u32,
+        gid: u32,
+    },
+    /// Hand the run to a supervisor.
+    Start(Box<Launch>),
+    Control(RunKey, Control),
+    /// Tell the controller.
+    Report(Outcome),
+    /// The outcome is safe with the controller, so the run's marker, if it has one, can go.
+    Release(RunKey),
+}
+
+/// An order for a run's supervisor.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Control {
+    Signal(Signal),
+    Terminate(Terminate),
+    Suspend,
+    Resume,
+    Notify(Notify),
+}
