@@ -22,7 +22,7 @@ pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool) -> Resu
 
 pub fn agent(dir: &ClusterDir, node: &str, booted: bool, detach: bool) -> Result<()> {
     begin(detach)?;
-    anyhow::bail!("this build has no agent: {dir:?} {node} {booted}")
+    drover_agent::run(dir, node, booted)
 }
 
 fn begin(detach: bool) -> Result<()> {

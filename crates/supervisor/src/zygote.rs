@@ -22,7 +22,7 @@ const ANCILLARY_BYTES: usize = rustix::cmsg_space!(ScmRights(2));
 /// How long the agent waits for a zygote that has fallen behind.
 const SEND_DEADLINE: Duration = Duration::from_secs(10);
 
-/// The agent's end. It polls as readable only once the zygote has gone.
+/// The agent's end.
 pub struct Zygote(OwnedFd);
 
 impl Zygote {

@@ -19,7 +19,7 @@ const PORTS: Range<u16> = 30_000..32_768;
 pub fn write(dir: &ClusterDir) -> Result<PathBuf> {
     let file = layout::own_config_file(dir);
     if !file.exists() {
-        let (hardware, node) = (Hardware::default(), node_name(short_hostname()));
+        let (hardware, node) = (drover_agent::detect_hardware(), node_name(short_hostname()));
         let site = slurm_conf(&node, &hardware, free_port()?);
         for (path, text) in [(file.with_file_name("gres.conf"), gres_conf(&node, &hardware.gres)), (file.clone(), site)]
         {
