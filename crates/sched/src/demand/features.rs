@@ -2,11 +2,12 @@
 //!
 //! As in Slurm, `&` and `|` have no precedence: they apply from left to right.
 
-use drover_model::{Code, Failure};
+use drover_model::{Code, Failure, Resources};
 
 use crate::NodeSet;
 use crate::inventory::Site;
 
+const SYMBOLS: [char; 8] = ['&', ',', '|', '(', ')', '[', ']', '*'];
 /// Bounds the parser's recursion.
 const MOST_NESTING: usize = 16;
 /// Bounds the bitmaps that one demand keeps.
@@ -26,6 +27,39 @@ impl Choice {
     pub fn counted_nodes(&self) -> usize {
         self.counts.iter().fold(0, |sum, (_, count)| sum.saturating_add(*count))
     }
+}
+
+/// `--prefer`, which is tried first and in place of the constraint.
+pub(super) fn preferred(text: &str, site: &Site, within: &NodeSet) -> Result<Vec<Choice>, Failure> {
+    if text.is_empty() {
+        return Ok(Vec::new());
+    }
+    choices(text, site, within)
+        .map_err(|failure| Failure { phrase: "Invalid preferred feature specification".to_owned(), ..failure })
+}
+
+/// The nodes on which `--batch` would have the script run.
+pub(super) fn batch_nodes(resources: &Resources, site: &Site, within: &NodeSet) -> Result<Option<NodeSet>, Failure> {
+    let text = &resources.batch_constraint;
+    if text.is_empty() {
+        return Ok(None);
+    }
+    let reworded = |failure| Failure {
+        phrase: "Job --batch option is invalid or not a subset of --constraints".to_owned(),
+        ..failure
+    };
+    let nodes = union(&choices(text, site, within).map_err(reworded)?);
+    let is_constrained = |name: &str| resources.constraint.split(SYMBOLS).any(|other| other == name);
+    match text.split(SYMBOLS).find(|name| !name.is_empty() && !is_constrained(name)) {
+        Some(name) => Err(reworded(Code::InvalidFeature.because(format!("name {name:?} in --constraint as well")))),
+        None => Ok(Some(nodes)),
+    }
+}
+
+pub(super) fn union(choices: &[Choice]) -> NodeSet {
+    let mut nodes = NodeSet::default();
+    choices.iter().for_each(|choice| nodes.union_with(&choice.nodes));
+    nodes
 }
 
 /// The ways to satisfy `text` with nodes of `within`, in the order written. There is at least one.
@@ -66,8 +100,14 @@ impl Parser<'_> {
         let mut nodes = self.counted_term(depth)?;
         loop {
             if self.take_and() {
-                nodes.intersect_with(&self.counted_term(depth)?);
+                // Scripts that join features leave one of these at the end, and Slurm lets it pass.
+                if !self.rest.is_empty() {
+                    nodes.intersect_with(&self.counted_term(depth)?);
+                }
             } else if self.take('|') {
+                if depth == 0 && self.text.contains(['[', '*']) {
+                    return Err(self.invalid("has | beside brackets or a count; put its alternatives in parentheses"));
+                }
                 nodes.union_with(&self.counted_term(depth)?);
             } else {
                 return Ok(nodes);
@@ -140,7 +180,7 @@ impl Parser<'_> {
     }
 
     fn word(&mut self) -> &str {
-        let end = self.rest.find(['&', ',', '|', '(', ')', '[', ']', '*']).unwrap_or(self.rest.len());
+        let end = self.rest.find(SYMBOLS).unwrap_or(self.rest.len());
         let (word, rest) = self.rest.split_at(end);
         self.rest = rest;
         word

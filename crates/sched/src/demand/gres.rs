@@ -1,6 +1,6 @@
 //! Requests for generic resources, merged into one need for each resource.
 
-use drover_model::{Code, Failure, GresScope, Resources};
+use drover_model::{Code, Failure, GresScope, MemoryScope, Resources};
 
 use super::Shape;
 use crate::GPU;
@@ -102,6 +102,21 @@ impl Shape {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn check_gpu_options(&self, resources: &Resources) -> Result<(), Failure> {
+        let option = match (resources.cpus_per_gpu, resources.memory) {
+            _ if self.has_gpus() => return Ok(()),
+            (Some(1..), _) => "--cpus-per-gpu",
+            (_, Some(memory)) if memory.scope() == MemoryScope::Gpu => "--mem-per-gpu",
+            _ => return Ok(()),
+        };
+        Err(Code::InvalidGres
+            .because(format!("{option} is given, but the job asks for no GPU; add --gpus, or drop it")))
+    }
+
+    pub(super) fn has_gpus(&self) -> bool {
+        self.gres.iter().any(GresNeed::is_gpu)
     }
 
     /// `--ntasks-per-gpu`: a slot becomes one GPU with its tasks.

@@ -2,14 +2,14 @@
 
 use drover_model::{Code, Failure, Memory, MemoryScope, Partition, Selection};
 
-use super::{GresNeed, Shape};
+use super::Shape;
 
 impl Shape {
     /// Applies the defaults and maxima. Gives the limit that the request breaks, if it breaks one.
     pub(super) fn settle_memory(&mut self, selection: &Selection, partition: &Partition) -> Option<Failure> {
-        let has_gpus = self.gres.iter().any(GresNeed::is_gpu);
-        let per_gpu = partition.default_memory_per_gpu.or(selection.default_memory_per_gpu).filter(|_| has_gpus);
-        self.memory = (self.memory.filter(|memory| has_gpus || memory.scope() != MemoryScope::Gpu))
+        let per_gpu = partition.default_memory_per_gpu.or(selection.default_memory_per_gpu).filter(|_| self.has_gpus());
+        self.memory = self
+            .memory
             .or(per_gpu.map(|mib| Memory { mib, scope: MemoryScope::Gpu.into() }))
             .or(partition.default_memory)
             .or(selection.default_memory);
@@ -19,11 +19,10 @@ impl Shape {
             self.pay_for_memory_in_cpus(most.mib);
             return None;
         }
-        if self.memory.is_none_or(|memory| memory.mib == 0) {
-            self.memory = Some(most);
-        }
+
         self.most_memory_mib = most.mib;
-        let least = self.least_part();
+        let mut least = self.least_part();
+        least.slots = least.slots.max(self.slots().div_ceil(self.max_nodes as u64));
         let needed = self.memory_for(self.cpus_for(&least), self.gpus_for(&least), 0);
         (needed > most.mib).then(|| {
             Code::InvalidMemory.because(format!(
@@ -50,7 +49,7 @@ impl Shape {
     /// The memory that goes with so many CPUs and GPUs, on a node that has `all`.
     pub fn memory_for(&self, cpus: u64, gpus: u64, all: u64) -> u64 {
         match self.memory.filter(|memory| memory.mib > 0) {
-            None => all,
+            None => all.min(self.most_memory_mib),
             Some(memory) => memory.mib.saturating_mul(match memory.scope() {
                 MemoryScope::Node => 1,
                 MemoryScope::Cpu => cpus,

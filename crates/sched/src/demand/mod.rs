@@ -12,6 +12,7 @@ use std::sync::Arc;
 use drover_model::{Code, Failure, Memory, Resources, Totals};
 
 pub(crate) use features::Choice;
+use features::union;
 pub(crate) use gres::GresNeed;
 pub(crate) use shape::{Part, Shape};
 
@@ -41,8 +42,8 @@ impl Demand {
         let allowed = shape.settle_lists(site, resources, pool)?;
         let constraint = features::choices(&resources.constraint, site, &allowed)?;
         let counted_nodes = constraint.iter().map(Choice::counted_nodes).min().unwrap_or(0);
-        let preferred = expression(&resources.prefer, site, &allowed)?.unwrap_or_default();
-        let batch_nodes = expression(&resources.batch_constraint, site, &allowed)?.map(|choices| union(&choices));
+        let preferred = features::preferred(&resources.prefer, site, &allowed)?;
+        let batch_nodes = features::batch_nodes(resources, site, &allowed)?;
         let mut choices: Vec<Choice> = preferred.into_iter().chain(constraint).collect();
         shape.settle_node_range(counted_nodes)?;
 
@@ -101,16 +102,6 @@ impl Demand {
 
 fn narrow<T: TryInto<u32>>(number: T) -> u32 {
     number.try_into().unwrap_or(u32::MAX)
-}
-
-fn expression(text: &str, site: &Site, within: &NodeSet) -> Result<Option<Vec<Choice>>, Failure> {
-    (!text.is_empty()).then(|| features::choices(text, site, within)).transpose()
-}
-
-fn union(choices: &[Choice]) -> NodeSet {
-    let mut nodes = NodeSet::default();
-    choices.iter().for_each(|choice| nodes.union_with(&choice.nodes));
-    nodes
 }
 
 /// Drops the nodes that are too small for `part`, and fails if none is left.

@@ -47,7 +47,7 @@ impl Shape {
             self.tasks = Some(mentions.values().sum());
             (self.min_nodes, self.max_nodes) = (mentions.len(), mentions.len());
         }
-        self.settle_most_nodes();
+        self.settle_most_nodes(pool.rules.min_nodes as usize);
         if mentions.len() > self.max_nodes {
             // A list that is longer than the job is a list to choose from.
             return Ok(mentions.into_keys().collect());
@@ -60,11 +60,12 @@ impl Shape {
         Ok(nodes)
     }
 
-    /// Every node runs at least one task.
-    fn settle_most_nodes(&mut self) {
+    /// Every node runs at least one task, unless the partition's MinNodes calls for more nodes than that.
+    fn settle_most_nodes(&mut self, partition_least: usize) {
         if let Some(tasks) = self.tasks {
             let slots = as_count(tasks / self.tasks_per_slot);
-            (self.min_nodes, self.max_nodes) = (self.min_nodes.min(slots), self.max_nodes.min(slots));
+            (self.min_nodes, self.max_nodes) =
+                (self.min_nodes.min(slots), self.max_nodes.min(slots.max(partition_least)));
         }
     }
 

@@ -7,8 +7,8 @@ use crate::NodeIndex;
 use crate::inventory::Site;
 use crate::place::Distribution;
 
-/// Slurm's default MaxTasksPerNode, which is all that bounds `--overcommit`.
-const MOST_OVERCOMMITTED_TASKS: u64 = 512;
+/// Slurm counts a node's tasks in 16 bits, and nothing else bounds `--overcommit`.
+const MOST_OVERCOMMITTED_TASKS: u64 = u16::MAX as u64;
 
 /// Nodes are filled in slots. A slot is one task, or under `--ntasks-per-gpu` one GPU with its tasks.
 #[derive(Clone, Debug)]
@@ -65,6 +65,7 @@ impl Shape {
         let given = |count: Option<u32>| count.filter(|count| *count > 0).map(u64::from);
         let whole = partition.exclusive || resources.sharing() == Sharing::Exclusive;
         let max_nodes = resources.max_nodes.filter(|nodes| *nodes > 0);
+        let spreads = resources.spread && given(resources.tasks).is_some();
         let default_cpus_per_gpu = partition.default_cpus_per_gpu.or(selection.default_cpus_per_gpu);
         let default_cpus_per_gpu = default_cpus_per_gpu.filter(|_| resources.cpus_per_task.is_none());
         let topology = [resources.sockets_per_node, resources.cores_per_socket, resources.threads_per_core];
@@ -72,7 +73,7 @@ impl Shape {
             uid,
             min_nodes: resources.min_nodes.unwrap_or(1).max(1) as usize,
             max_nodes: max_nodes.map_or(usize::MAX, |nodes| nodes as usize),
-            wants_many_nodes: (resources.spread || max_nodes.is_some()) && !resources.use_min_nodes,
+            wants_many_nodes: (spreads || max_nodes.is_some()) && !resources.use_min_nodes,
             required: Vec::new(),
             contiguous: resources.contiguous,
             least_loaded: partition.least_loaded || selection.least_loaded,
@@ -102,6 +103,7 @@ impl Shape {
         if let Some(tasks_per_gpu) = given(resources.tasks_per_gpu) {
             shape.tie_tasks_to_gpus(tasks_per_gpu)?;
         }
+        shape.check_gpu_options(resources)?;
         Ok(shape)
     }
 

@@ -30,23 +30,30 @@ impl Distribution {
         }
     }
 
-    /// Deals `tasks` to nodes that have room for `room` each, of which there is enough. Every node gets one at least.
+    /// Deals `tasks` to nodes that have room for `room` each, of which there is enough. Every node gets one first.
     pub(super) fn deal(self, tasks: u64, room: &[u64]) -> Vec<u64> {
-        let mut dealt = vec![1; room.len()];
-        let mut left = tasks.saturating_sub(room.len() as u64);
-        let mut open: Vec<usize> = (0..room.len()).collect();
-        let mut hand = self.hand - 1;
-        while left > 0 && !open.is_empty() {
-            open.retain(|&node| {
-                let more = hand.min(room[node].saturating_sub(dealt[node])).min(left);
-                dealt[node] += more;
-                left -= more;
-                dealt[node] < room[node]
-            });
-            hand = self.hand;
+        let after = |rounds: u64, room: u64| rounds.saturating_mul(self.hand).max(1).min(room);
+        let dealt_in = |rounds: u64| room.iter().map(|room| after(rounds, *room)).sum::<u64>();
+        // The whole rounds are found by bisection, since an overcommitted job may have millions of tasks.
+        let (mut rounds, mut too_many) = (0, room.iter().max().map_or(0, |most| most + 1));
+        while rounds + 1 < too_many {
+            let trial = rounds.midpoint(too_many);
+            if dealt_in(trial) <= tasks { rounds = trial } else { too_many = trial }
         }
-        dealt
+        let (mut left, mut extra) = (tasks, tasks.saturating_sub(dealt_in(rounds)));
+        let with_last_round = |room: &u64| {
+            let dealt = top_up(after(rounds, *room), after(rounds + 1, *room), &mut extra);
+            top_up(0, dealt, &mut left)
+        };
+        room.iter().map(with_last_round).collect()
     }
+}
+
+/// As near to `most` as what is `left` allows.
+fn top_up(least: u64, most: u64, left: &mut u64) -> u64 {
+    let more = (most - least).min(*left);
+    *left -= more;
+    least + more
 }
 
 /// As in Slurm, every node takes the least, and the first nodes take all they can of the rest.
@@ -54,11 +61,6 @@ pub(super) fn divide(shape: &Shape, offers: &[Offer]) -> Vec<Part> {
     let (least, nodes) = (shape.least_part(), offers.len() as u64);
     let mut slots_left = offers.iter().fold(shape.slots(), |left, offer| left.saturating_sub(offer.least_slots));
     let mut gres_left: Vec<u64> = shape.gres.iter().map(|need| need.total.saturating_sub(nodes)).collect();
-    let top_up = |least: u64, most: u64, left: &mut u64| {
-        let more = (most - least).min(*left);
-        *left -= more;
-        least + more
-    };
     let part = |offer: &Offer| {
         let gres = least.gres.iter().zip(&offer.most.gres).zip(&mut gres_left);
         Part {

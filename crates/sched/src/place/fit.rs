@@ -136,7 +136,7 @@ impl<'a> Fit<'a> {
             (cores.saturating_mul(hardware.cpus_per_core.into()), cores.saturating_mul(self.threads()))
         };
         let gpus = if shape.is_exclusive() { usage.free_gpus(hardware) } else { shape.gpus_for(part) };
-        Footprint { cores, cpus, memory_mib: shape.memory_for(charged, gpus, hardware.memory_mib) }
+        Footprint { cores, cpus, memory_mib: shape.memory_for(charged, gpus, self.all_memory()) }
     }
 
     /// The free cores that this job could be given in a socket.
@@ -155,13 +155,17 @@ impl<'a> Fit<'a> {
         .into()
     }
 
+    /// What `--mem=0` gets: under MaxMemPerCPU, no more than all the node's CPUs can pay for.
+    fn all_memory(&self) -> u64 {
+        let cpus = u64::from(self.hardware.cores()) * self.threads();
+        self.shape.most_memory_per_cpu.map_or(u64::MAX, |most| most.saturating_mul(cpus)).min(self.hardware.memory_mib)
+    }
+
     fn cpus_to_run(&self, part: &Part) -> u64 {
         let shape = self.shape;
-        let for_memory = shape.most_memory_per_cpu.map_or(0, |most| {
-            let cpus = shape.memory_for(0, shape.gpus_for(part), self.hardware.memory_mib).div_ceil(most);
-            let all_memory = shape.memory.is_some_and(|memory| memory.mib == 0);
-            if all_memory { cpus.min(u64::from(self.hardware.cores()) * self.threads()) } else { cpus }
-        });
+        let for_memory = shape
+            .most_memory_per_cpu
+            .map_or(0, |most| shape.memory_for(0, shape.gpus_for(part), self.all_memory()).div_ceil(most));
         shape.cpus_for(part).max(for_memory)
     }
 

@@ -36,6 +36,8 @@ fn place_choice(inventory: &Inventory, demand: &Demand, choice: &Choice, exclude
     let (site, shape) = (&*inventory.site, &*demand.shape);
     // On nodes lighter than `below`, if that is given.
     let on_several = |below: Option<u32>| {
+        // The index tells at once if no node has room for even the least, where the search would try each.
+        single::choose(inventory, demand, &shape.least_part(), &choice.nodes, excluded)?;
         let mut nodes = choice.nodes.clone();
         nodes.intersect_with(&inventory.open);
         nodes.subtract(excluded);
@@ -71,7 +73,9 @@ fn allocate<'a>(
         Fit::new(shape, &site.class(node).hardware, &inventory.usage[node]).share(&site.names[node], part)
     };
     let mut shares: Vec<NodeShare> = parts.map(share).collect();
-    if let Some(tasks) = shape.tasks {
+    if let (Some(tasks), [only]) = (shape.tasks, &mut shares[..]) {
+        only.tasks = tasks as u32;
+    } else if let Some(tasks) = shape.tasks {
         let room: Vec<u64> = shares.iter().map(|share| share.tasks.into()).collect();
         let dealt = shape.distribution.deal(tasks, &room);
         shares.iter_mut().zip(dealt).for_each(|(share, tasks)| share.tasks = tasks as u32);

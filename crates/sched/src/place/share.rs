@@ -118,7 +118,8 @@ impl Fit<'_> {
         let whole_sockets = matches!(shape.granularity, Granularity::Socket | Granularity::Node);
         let quota =
             shape.tasks_per_socket.filter(|_| !whole_sockets).map_or(u64::MAX, |most| self.cores_for_tasks(most));
-        let in_turn = !whole_sockets && !shape.distribution.fills_sockets && shape.cpus_per_task == 1;
+        let in_turn =
+            shape.granularity == Granularity::Core && !shape.distribution.fills_sockets && shape.cpus_per_task == 1;
         let mut taken = vec![0; self.hardware.sockets as usize];
         for (only_near, quota) in [(true, quota), (false, quota), (false, u64::MAX)] {
             while left > 0 {

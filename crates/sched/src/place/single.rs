@@ -11,7 +11,7 @@ use crate::{Demand, Inventory, NodeIndex, NodeSet};
 pub(super) fn choose(
     inventory: &Inventory,
     demand: &Demand,
-    whole: &Part,
+    part: &Part,
     nodes: &NodeSet,
     excluded: &NodeSet,
 ) -> Option<NodeIndex> {
@@ -32,14 +32,14 @@ pub(super) fn choose(
         if best.is_some_and(|node| site.class(node).hardware.weight < class.hardware.weight) {
             break;
         }
-        let footprint = Fit::new(shape, &class.hardware, &class.idle).footprint(whole);
+        let footprint = Fit::new(shape, &class.hardware, &class.idle).footprint(part);
         let least = Room {
             class: number,
             cores: footprint.cores,
-            gpus: shape.gpus_for(whole),
+            gpus: shape.gpus_for(part),
             memory_mib: footprint.memory_mib,
         };
-        let fits = |node: NodeIndex| Fit::new(shape, &class.hardware, &inventory.usage[node]).holds(whole);
+        let fits = |node: NodeIndex| Fit::new(shape, &class.hardware, &inventory.usage[node]).holds(part);
         let found = if shape.least_loaded {
             inventory.vacancies.roomiest(least, &allowed, &fits)
         } else {
