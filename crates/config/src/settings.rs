@@ -37,7 +37,7 @@ const LISTED: &str = "\
     ProctrackType; Prolog?; PrologEpilogTimeout=65534; PrologSlurmctld?; PrologFlags; PropagatePrioProcess=0;
     PropagateResourceLimits; PropagateResourceLimitsExcept; RebootProgram; ReconfigFlags; RequeueExit; RequeueExitHold;
     ResumeFailProgram; ResumeProgram; ResumeRate=300 nodes/min; ResumeTimeout=60 sec; ResvEpilog; ResvOverRun=0 min;
-    ResvProlog; ReturnToService; SchedulerParameters; SchedulerTimeSlice=30 sec; SchedulerType=sched/backfill;
+    ResvProlog; ReturnToService; SchedulerParameters; SchedulerTimeSlice=30 sec; SchedulerType;
     ScronParameters; SelectType; SelectTypeParameters; SlurmUser; SlurmctldAddr; SlurmctldDebug=info; SlurmctldHost;
     SlurmctldLogFile; SlurmctldPort; SlurmctldSyslogDebug; SlurmctldPrimaryOffProg; SlurmctldPrimaryOnProg;
     SlurmctldTimeout=120 sec; SlurmctldParameters; SlurmdDebug=info; SlurmdLogFile; SlurmdParameters; SlurmdPidFile;
@@ -124,6 +124,7 @@ impl Config {
             "PriorityWeightPartition" => priority.weight_partition.to_string(),
             "PropagateResourceLimits" if self.propagated_limits.len() == LIMITS.len() => "ALL".to_owned(),
             "ReturnToService" => self.return_to_service.to_string(),
+            "SchedulerType" => format!("sched/{}", if self.backfill { "backfill" } else { "builtin" }),
             "SelectType" if selection.granularity == Granularity::Node => "select/linear".to_owned(),
             "SelectType" => "select/cons_tres".to_owned(),
             "SelectTypeParameters" => self.selection_flags(),

@@ -73,6 +73,7 @@ fn a_file_that_cannot_be_read_is_named() {
         ("Include gone", "", "slurm.conf:1: cannot include gone: No such file"),
         ("Include other", "\nInclude slurm.conf", "other:2: cannot include slurm.conf: it includes itself"),
         ("Include other", "N\0o\0", "slurm.conf:1: cannot include other: it is binary or UTF-16"),
+        ("# only this", "", "slurm.conf: it sets nothing"),
         ("Include %c.conf", "", "slurm.conf:1: %c needs ClusterName"),
         ("\0", "", "slurm.conf: cannot read it: it is binary"),
     ] {
@@ -93,11 +94,11 @@ proptest! {
         let text = format!("NodeName=first {}", words.concat());
         match Config::parse(&text) {
             Ok(config) => {
-                prop_assert!(config.nodes.iter().all(|node| (1..=node.cores() * node.threads_per_core).contains(&node.cpus)));
+                prop_assert!(config.nodes.iter().all(|n| (1..=n.cores() * n.threads_per_core).contains(&n.cpus)));
                 let copy = Config::parse(&String::from_utf8(config.files().remove(0).1)?)?;
                 prop_assert_eq!((copy.settings(), copy.nodes), (config.settings(), config.nodes));
             }
-            Err(errors) => prop_assert!(errors.mistakes.iter().all(|m| (1..=text.lines().count()).contains(&m.place.line))),
+            Err(e) => prop_assert!(e.mistakes.iter().all(|m| (1..=text.lines().count()).contains(&m.place.line))),
         }
     }
 }

@@ -39,7 +39,8 @@ fn keys_set_their_fields() {
 #[test]
 fn later_lines_win() {
     let config = site(
-        "PartitionName=a Default=YES\nPartitionName=b\nPartitionName=b Default=YES DisableRootJobs=NO\nDisableRootJobs=YES",
+        "PartitionName=a Default=YES\nPartitionName=b\nPartitionName=b Default=YES DisableRootJobs=NO\n\
+         DisableRootJobs=YES",
     );
     let read: Vec<_> = config.partitions.iter().map(|p| (p.name.as_str(), p.is_default, p.disable_root_jobs)).collect();
     assert_eq!(read, [("a", false, true), ("b", true, false)]);

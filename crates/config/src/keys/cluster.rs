@@ -32,11 +32,11 @@ const CONTROLLERS: Rows<Config> = &[
     ("SlurmdTimeout", Read(|c, v| set(&mut c.node_timeout, number_or_unlimited(v)))),
     ("ReturnToService", Read(|c, v| set(&mut c.return_to_service, within(v, 0, 2)))),
     ("FastSchedule", Judge(fast_schedule)),
-    ("TmpFS", Read(|c, v| set(&mut c.tmp_fs, Ok(v.to_owned())))),
+    ("TmpFS", Judge(tmp_fs)),
 ];
 
 const JOBS: Rows<Config> = &[
-    ("FirstJobId", Read(|c, v| set(&mut c.first_job_id, within(v, 1, 0xfffe_ffff)))),
+    ("FirstJobId", Read(|c, v| set(&mut c.first_job_id, within(v, 0, 0xfffe_ffff).map(|id: u32| id.max(1))))),
     ("MaxJobId", Read(|c, v| set(&mut c.max_job_id, within(v, u64::from(c.first_job_id), u32::MAX.into())))),
     ("MaxJobCount", Read(|c, v| set(&mut c.max_job_count, within(v, 1, u32::MAX.into())))),
     ("MaxArraySize", Read(|c, v| set(&mut c.max_array_size, number(v).map(|size| size.min(4_000_001))))),
@@ -55,6 +55,7 @@ const JOBS: Rows<Config> = &[
 ];
 
 const PLACEMENT: Rows<Config> = &[
+    ("SchedulerType", Judge(scheduler_type)),
     ("SelectType", Judge(select_type)),
     ("SelectTypeParameters", Flags(flags::SELECT)),
     ("DefMemPerNode", Read(|c, v| set(&mut c.selection.default_memory, memory(v, MemoryScope::Node)))),
@@ -119,6 +120,19 @@ fn fast_schedule(config: &mut Config, value: &str) -> Parsed<Verdict> {
         1 => NotNeeded(why::AS_IT_IS),
         _ => Honoured,
     })
+}
+
+fn scheduler_type(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    if is_one_of(value, "sched/wiki sched/wiki2 sched/gang sched/hold") {
+        return Ok(NotSupported("jobs are scheduled as by sched/backfill"));
+    }
+    config.backfill = choice(value, &[("sched/backfill backfill", true), ("sched/builtin builtin", false)])?;
+    Ok(Honoured)
+}
+
+fn tmp_fs(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    config.tmp_fs = value.to_owned();
+    Ok(if value == "/tmp" { Honoured } else { NotSupported("a node's temporary disk is measured at /tmp") })
 }
 
 fn select_type(config: &mut Config, value: &str) -> Parsed<Verdict> {

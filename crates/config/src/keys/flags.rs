@@ -38,7 +38,7 @@ pub const SCHEDULER: Rows<Config> = &[
          correspond_after_task_cnt max_depend_depth reduce_completing_frag",
         Needless(why::NO_TIMERS),
     ),
-    ("bf_* max_job_bf interval", Missing(why::BACKFILL)),
+    ("bf_* max_job_bf interval", Missing(why::BACKFILL_TUNING)),
     ("preempt_*", Missing(why::PREEMPTION)),
     ("assoc_limit_*", Missing(why::ACCOUNTS)),
     ("nohold_on_prolog_fail", Missing(why::HOOK_TUNING)),

@@ -73,6 +73,7 @@ const HARDWARE: Rows<NodeLine> = &[
     ("TmpDisk", Read(|n, v| set(&mut n.spec.tmp_disk_mib, mebibytes(v)))),
     ("Gres", Judge(gres)),
     ("CoreSpecCount CpuSpecList RestrictedCoresPerGPU", Missing(why::SPECIAL_CORES)),
+    ("UpTime", Needless("it is part of the output of slurmd -C, and no setting")),
     ("CpuBind", Missing(why::CGROUPS)),
 ];
 

@@ -42,10 +42,7 @@ pub const NOT_NEEDED: Rows<Config> = &[
     ),
     ("ProctrackType KillTree", Needless("each job has a supervisor that keeps track of all its processes")),
     ("SlurmdUser", Needless("an agent runs as whoever starts it")),
-    (
-        "CacheGroups GroupUpdateForce GroupUpdateTime",
-        Needless("a job's groups are those of the process that submits it"),
-    ),
+    ("CacheGroups GroupUpdateForce GroupUpdateTime", Needless("each agent looks up users' groups itself")),
     ("PriorityCalcPeriod", Needless(why::NO_TIMERS)),
     (
         "SchedulerPort SchedulerAuth SchedulerRootFilter CheckpointType JobCheckpointDir ChosLoc DynAllocPort HashBase
@@ -57,7 +54,6 @@ pub const NOT_NEEDED: Rows<Config> = &[
 
 pub const NOT_SUPPORTED: Rows<Config> = &[
     // Scheduling.
-    ("SchedulerType", MissingUnless(why::BACKFILL, "sched/builtin")),
     ("PreemptType PreemptMode PreemptParameters PreemptExemptTime SchedulerTimeSlice", Missing(why::PREEMPTION)),
     ("TopologyPlugin", MissingUnless(why::TOPOLOGY, "topology/none topology/flat topology/default")),
     ("TopologyParam", Missing(why::TOPOLOGY)),

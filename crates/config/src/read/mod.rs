@@ -31,6 +31,9 @@ impl Config {
                 return Err(Errors { mistakes: report.mistakes, rest: None });
             }
         };
+        if lines.is_empty() && report.mistakes.is_empty() {
+            report.mistake(&whole(path), "it sets nothing; a cluster needs NodeName and PartitionName lines");
+        }
         let mut config = read_main(&lines, &mut report);
         config.origin.path = std::path::absolute(path).ok();
         let gres_path = path.with_file_name(GRES_FILE);

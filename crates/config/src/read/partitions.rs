@@ -29,6 +29,9 @@ pub fn declare<'a>(config: &mut Config, records: impl Iterator<Item = &'a [Pair]
         }
         let mut partition = defaults.clone();
         KEYS.apply(&mut partition, pairs, report);
+        if config.origin.values.contains_key("MaxNodeCount") && drop_undeclared(config, &mut partition.nodes) {
+            report.overrule(place, KEYS.scope, "Nodes", NotSupported(why::DYNAMIC_NODES));
+        }
         partition.nodes = report.accept(place, resolve(config, &partition.nodes)).unwrap_or_default();
         if partition.max_time.is_some() && partition.default_time > partition.max_time {
             report.overrule(
@@ -49,6 +52,13 @@ pub fn declare<'a>(config: &mut Config, records: impl Iterator<Item = &'a [Pair]
         config.partitions.push(partition);
         places.push(place);
     }
+}
+
+/// A site with dynamic nodes may name them before they exist. Says whether it did.
+fn drop_undeclared(config: &Config, names: &mut Vec<String>) -> bool {
+    let declared: HashSet<&String> =
+        config.nodes.iter().map(|node| &node.name).chain(config.node_sets.keys()).collect();
+    names.extract_if(.., |name| !declared.contains(name) && !is_one_of(name, "ALL")).count() > 0
 }
 
 impl Config {
