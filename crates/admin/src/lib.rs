@@ -1,6 +1,7 @@
 //! Drover's own subcommands: `up`, `run`, `join`, `check`, `why` and the rest.
 
 mod arguments;
+mod check;
 mod daemon;
 mod down;
 mod env;
@@ -38,7 +39,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Down => down::down(&arguments.directory()?, console)?,
         Command::Why { job } => explain::why(&arguments.client()?, job.clone(), console)?,
         Command::Doctor => return explain::doctor(&arguments.client()?, console),
-        Command::Check { file } => anyhow::bail!("this build cannot check {file:?}"),
+        Command::Check { file } => return Ok(check::run(file)),
         Command::Invite(terms) => join::invite(&arguments.client()?, terms, console)?,
         Command::Join { token, node } => join::join(&arguments.directory()?, token, node.as_deref(), console)?,
         Command::Controller { config, detach } => {
