@@ -20,7 +20,7 @@ impl JobOptions {
         self.resources.licenses = licenses::parse(&self.lists.licenses)
             .map_err(|invalid| refused(Code::InvalidLicense.because(invalid.0)))?;
         let (gres, cpus) = self.lists.gres().map_err(|invalid| refused(Code::InvalidGres.because(invalid.0)))?;
-        self.resources.gres = gres;
+        gres.into_iter().for_each(|request| self.add_gres(request));
         if cpus.is_some_and(|cpus| *self.resources.cpus_per_task.get_or_insert(cpus) != cpus) {
             return Err(exclusive("--cpus-per-task and a different --tres-per-task=cpu= are mutually exclusive."));
         }
@@ -38,6 +38,19 @@ impl JobOptions {
             ([], []) => Ok(None),
             (&[(memory, _)], _) | ([], [(memory, _)]) => Ok(Some(*memory)),
             _ => Err(exclusive("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")),
+        }
+    }
+
+    /// Of two counts for one thing, as from `--gres` and `--gpus-per-node`, the later stands.
+    fn add_gres(&mut self, request: GresRequest) {
+        let asked = &mut self.resources.gres;
+        let is_same =
+            |had: &mut GresRequest| (&had.name, &had.kind, had.scope) == (&request.name, &request.kind, request.scope);
+        for had in asked.extract_if(.., is_same).filter(|had| had.count != request.count) {
+            self.warnings.push(format!("both {had} and {request} are asked for; the job gets {request}"));
+        }
+        if request.count > 0 {
+            asked.push(request);
         }
     }
 
@@ -91,17 +104,7 @@ impl Lists {
         ] {
             asked.extend(list.as_ref().map_or(Ok(Vec::new()), |list| gres::parse_gpus(list, scope))?);
         }
-        let mut distinct: Vec<GresRequest> = Vec::new();
-        for request in asked.into_iter().filter(|request| request.count > 0) {
-            let is_same =
-                |had: &&GresRequest| (&had.name, &had.kind, had.scope) == (&request.name, &request.kind, request.scope);
-            match distinct.iter().find(is_same) {
-                None => distinct.push(request),
-                Some(had) if had.count == request.count => {}
-                Some(had) => return Err(Invalid(format!("both {had} and {request} are asked for; keep one"))),
-            }
-        }
-        Ok((distinct, cpus))
+        Ok((asked, cpus))
     }
 }
 

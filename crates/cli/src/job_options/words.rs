@@ -74,6 +74,15 @@ impl JobOptions {
         Ok(())
     }
 
+    pub(super) fn set_gres(&mut self, value: &Value) -> Result {
+        match value.text()? {
+            "help" | "list" => {
+                Err(Error::new("", "write NAME[[:TYPE]:COUNT]; sinfo -o '%N %G' lists what the nodes have").code(0))
+            }
+            list => put(&mut self.lists.gres, list),
+        }
+    }
+
     pub(super) fn set_hint(&mut self, value: &Value) -> Result {
         let text = value.text()?;
         let hint = value.one_of(&HINTS).map_err(|error| match text {

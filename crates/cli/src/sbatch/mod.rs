@@ -6,6 +6,8 @@ mod lookalikes;
 mod options;
 mod script;
 mod submission;
+#[cfg(test)]
+mod tests;
 
 use std::env;
 use std::ffi::OsString;

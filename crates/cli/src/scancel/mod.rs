@@ -1,13 +1,14 @@
 //! `scancel`: cancels or signals jobs.
 
 mod options;
+#[cfg(test)]
+mod tests;
 
 use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
 use drover_client::{Client, unexpected_reply};
-use drover_model::text::signal;
 use drover_model::{Code, Failure, Job, JobFilter, JobRef};
 use drover_wire::command::{ListJobs, reply, request};
 use options::Options;
@@ -71,7 +72,7 @@ fn targets(job: &Job, filter: &JobFilter) -> Vec<JobRef> {
 }
 
 fn confirm(job: &Job, target: &JobRef, options: &Options, console: &mut Console) -> bool {
-    let verb = if options.signal.is_some() { "Signal" } else { "Cancel" };
+    let verb = if options.cancels() { "Cancel" } else { "Signal" };
     let kind = if target.step.is_some() { "step_id" } else { "job_id" };
     let (name, partitions) = (&job.request.name, job.partitions().join(","));
     loop {
@@ -89,8 +90,8 @@ fn confirm(job: &Job, target: &JobRef, options: &Options, console: &mut Console)
 fn act(client: &Client, options: &Options, jobs: Vec<JobRef>, console: &mut Console) -> Result {
     for job in jobs.iter().filter(|_| options.verbose) {
         let kind = if job.step.is_some() { "step" } else { "job" };
-        match options.signal {
-            None | Some(signal::KILL) => console.note(format_args!("Terminating {kind} {job}")),
+        match options.signal.filter(|_| !options.cancels()) {
+            None => console.note(format_args!("Terminating {kind} {job}")),
             Some(signal) => console.note(format_args!("Signal {signal} to {kind} {job}")),
         }
     }
@@ -114,6 +115,6 @@ fn act(client: &Client, options: &Options, jobs: Vec<JobRef>, console: &mut Cons
 /// To end a job that is already gone is no failure. To signal one is, unless `--quiet` says otherwise.
 fn is_harmless(failure: &Failure, options: &Options) -> bool {
     let is_gone = matches!(failure.code(), Code::InvalidJobId | Code::AlreadyFinished | Code::AlreadyCompleting);
-    let ends_job = matches!(options.signal, None | Some(signal::KILL)) && !failure.job.contains('.');
+    let ends_job = options.cancels() && !failure.job.contains('.');
     is_gone && (ends_job || options.quiet)
 }

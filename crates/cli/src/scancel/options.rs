@@ -140,9 +140,14 @@ impl Options {
         Ok(())
     }
 
+    /// KILL cancels the job, as it does in Slurm, unless it is meant for the script alone.
+    pub fn cancels(&self) -> bool {
+        self.signal.is_none_or(|signal| signal == signal::KILL && self.scope != SignalScope::Script)
+    }
+
     pub fn act(&self, jobs: Vec<JobRef>) -> Act {
         Act {
-            action: if self.signal.is_some() { Action::Signal } else { Action::Cancel }.into(),
+            action: if self.cancels() { Action::Cancel } else { Action::Signal }.into(),
             filter: Some(JobFilter { jobs, ..self.filter.clone() }),
             signal: self.signal.unwrap_or_default(),
             scope: self.scope.into(),

@@ -40,10 +40,8 @@ impl<T: 'static> Shared<T> {
         value("tmp", "SIZE", "least temporary disk on each node", |job, value| {
             put(&mut job.resources.tmp_disk_mib, value.mib()?)
         }),
-        value("gres", "LIST", "generic resources on each node, such as gpu:a100:2", |job, value| {
-            put(&mut job.lists.gres, value.text()?)
-        })
-        .env(&["SBATCH_GRES"]),
+        value("gres", "LIST", "generic resources on each node, such as gpu:a100:2", JobOptions::set_gres)
+            .env(&["SBATCH_GRES"]),
         value("gpus", "[TYPE:]N", "GPUs in all", |job, value| put(&mut job.lists.gpus, value.label()))
             .short('G')
             .env(&["SBATCH_GPUS"]),
