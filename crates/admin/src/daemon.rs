@@ -17,7 +17,7 @@ pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool) -> Resu
         up::configure(dir, config)?;
         layout::link_commands(dir)?;
     }
-    anyhow::bail!("this build has no controller")
+    drover_controller::run(dir.clone())
 }
 
 pub fn agent(dir: &ClusterDir, node: &str, booted: bool, detach: bool) -> Result<()> {

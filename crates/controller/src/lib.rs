@@ -1,1 +1,16 @@
-//! The controller daemon: sockets, clock and disk around `control`.
+//! The controller: the sockets, the clock and the disk around `control`.
+//!
+//! `listeners` take connections, `requests` answer commands, and `owner` alone changes the state.
+
+mod callers;
+mod daemon;
+mod listeners;
+mod owner;
+mod payloads;
+mod quota;
+mod requests;
+mod shared;
+mod site;
+mod waiters;
+
+pub use daemon::run;

@@ -1,0 +1,92 @@
+//! The Unix socket, for commands on this machine. Anyone may connect, and the kernel says who it is.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+
+use anyhow::Context;
+use drover_model::{Code, Failure, Identity};
+use drover_net::Connection;
+use drover_wire::command::Reply;
+use drover_wire::frame::{self, FrameError};
+use drover_wire::{ClusterDir, Hello, with_socket_path};
+use prost::Message;
+use tokio::net::{UnixListener, UnixStream};
+
+use crate::requests::{self, Origin, Trust};
+use crate::shared::Shared;
+
+/// The controller's name among the daemons of a directory.
+pub const NAME: &str = "controller";
+/// Requests up to this size, which takes in any cancellation, never wait for memory.
+const UNCOUNTED_BYTES: usize = 8 << 10;
+
+/// The caller holds the pid file, so a socket that is already there is stale.
+pub fn bind(dir: &ClusterDir) -> anyhow::Result<UnixListener> {
+    let path = dir.socket(NAME);
+    drop(fs::remove_file(&path));
+    let bind = || {
+        let listener = with_socket_path(&path, |path| UnixListener::bind(path))?;
+        fs::set_permissions(&path, Permissions::from_mode(0o666))?;
+        io::Result::Ok(listener)
+    };
+    bind().with_context(|| format!("cannot listen on {}", path.display()))
+}
+
+pub async fn listen(listener: UnixListener, shared: Arc<Shared>) {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => accept(stream, &shared),
+            Err(error) => super::pause_after(error).await,
+        }
+    }
+}
+
+fn accept(stream: UnixStream, shared: &Arc<Shared>) {
+    let Ok((uid, gid, groups)) = drover_sys::peer_identity(&stream) else { return };
+    let is_own = uid == 0 || uid == shared.callers.own_uid;
+    let quota = if is_own { &shared.quotas.own_connections } else { &shared.quotas.connections };
+    let Some(share) = quota.try_take_one(uid) else { return turn_away(&stream, quota.each()) };
+    let shared = shared.clone();
+    tokio::spawn(async move {
+        let mut connection = Connection::new(stream);
+        if let Err(Some(failure)) = converse(&shared, &mut connection, Identity { uid, gid, groups }).await {
+            drop(requests::send(&mut connection.writer, &failure.into()).await);
+        }
+        drop(share);
+    });
+}
+
+/// Says why in one write, which a new socket always has room for, so that the descriptor is free at once.
+fn turn_away(stream: &UnixStream, limit: usize) {
+    let detail = format!("too many commands are connected (a user may have {limit}); try again when some have ended");
+    let mut bytes = Vec::new();
+    let reply = Reply::from(Code::QueueFull.because(detail));
+    if frame::append(&mut bytes, &Hello::ours()).and_then(|()| frame::append(&mut bytes, &reply)).is_ok() {
+        let _ = rustix::net::send(stream, &bytes, rustix::net::SendFlags::NOSIGNAL);
+    }
+}
+
+/// Ends with the failure that the command should be told, if it is still there to hear one.
+async fn converse(
+    shared: &Arc<Shared>,
+    connection: &mut Connection,
+    identity: Identity,
+) -> Result<(), Option<Failure>> {
+    let gone = |_: FrameError| None;
+    connection.writer.send(&Hello::ours()).await.map_err(gone)?;
+    let hello = requests::receive(connection.reader.read_raw(Hello::MAX_BYTES)).await?;
+    let hello = Hello::decode(hello).map_err(|error| requests::unreadable(error.into()))?;
+    hello.shared_protocol()?;
+    let origin = Origin { identity, release: hello.release, trust: Trust::Full };
+    loop {
+        let size = requests::receive(connection.reader.next_size(frame::MAX_BYTES)).await?;
+        let _memory = match size {
+            ..=UNCOUNTED_BYTES => None,
+            _ => Some(shared.quotas.request_bytes.take(origin.identity.uid, size).await),
+        };
+        let request = requests::receive(connection.reader.read_raw(frame::MAX_BYTES)).await?;
+        requests::answer(shared, &origin, &request, connection).await.map_err(gone)?;
+    }
+}

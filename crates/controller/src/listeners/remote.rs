@@ -1,0 +1,152 @@
+//! The TLS port, for agents and for machines that come to join.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::{fmt, io};
+
+use anyhow::Context;
+use drover_config::Config;
+use drover_model::{Code, Failure, RELEASE};
+use drover_net::{Arrival, Connection, Gate, Member};
+use drover_wire::agent::{Open, Order, open, order};
+use drover_wire::command::{Forwarded, Reply};
+use drover_wire::{Hello, frame};
+use prost::Message;
+use rustix::net::sockopt;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tracing::info;
+
+use super::session;
+use crate::quota::Share;
+use crate::requests::{self, Origin, Trust};
+use crate::shared::Shared;
+
+/// A whole cluster dials at once when its controller comes back.
+const BACKLOG: u32 = 4096;
+
+/// Where the controller listens, which only a restart changes.
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub port: u16,
+    pub is_loopback: bool,
+}
+
+pub struct Port {
+    listener: TcpListener,
+    pub binding: Binding,
+}
+
+impl Port {
+    /// Listens on loopback if that is the controller's configured address, and otherwise on every address.
+    pub fn bind(config: &Config) -> anyhow::Result<Self> {
+        let port = config.port;
+        let loopback = loopback_address(config);
+        let listener = match loopback {
+            Some(address) => listen_on(address, port),
+            None => {
+                listen_on(Ipv6Addr::UNSPECIFIED.into(), port).or_else(|_| listen_on(Ipv4Addr::UNSPECIFIED.into(), port))
+            }
+        };
+        let advice = || format!("cannot listen on port {port} (stop what is using it, or change SlurmctldPort)");
+        Ok(Self {
+            listener: listener.with_context(advice)?,
+            binding: Binding { port, is_loopback: loopback.is_some() },
+        })
+    }
+}
+
+impl fmt::Display for Port {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}port {}", if self.binding.is_loopback { "loopback " } else { "" }, self.binding.port)
+    }
+}
+
+/// Other names are not resolved: Debian maps a machine's own name to 127.0.1.1, though others reach it by that name.
+pub fn loopback_address(config: &Config) -> Option<IpAddr> {
+    let address = config.controllers.first().map_or("localhost", |host| &host.address);
+    if address.eq_ignore_ascii_case("localhost") {
+        let resolved = (address, 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip());
+        return resolved.filter(IpAddr::is_loopback).min().or(Some(Ipv4Addr::LOCALHOST.into()));
+    }
+    address.parse().ok().filter(IpAddr::is_loopback)
+}
+
+fn listen_on(address: IpAddr, port: u16) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    if address.is_ipv6() {
+        sockopt::set_ipv6_v6only(&socket, false)?;
+    }
+    socket.set_reuseaddr(true)?;
+    // Inherited by each connection, so that an idle link from a machine that has vanished ends by itself.
+    socket.set_keepalive(true)?;
+    socket.bind(SocketAddr::new(address, port))?;
+    socket.listen(BACKLOG)
+}
+
+pub async fn listen(port: Port, gate: Gate, shared: Arc<Shared>) {
+    let gate = Arc::new(gate);
+    loop {
+        match port.listener.accept().await {
+            Ok((stream, peer)) => {
+                let peer = peer.ip().to_canonical();
+                match shared.quotas.handshakes.try_take_one(peer) {
+                    Some(share) => drop(tokio::spawn(meet(shared.clone(), gate.clone(), stream, peer, share))),
+                    None => shared.refusals.note(peer, "too many handshakes are under way"),
+                }
+            }
+            Err(error) => super::pause_after(error).await,
+        }
+    }
+}
+
+async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpAddr, handshake: Share) {
+    let (member, hello, mut connection) = match gate.accept(stream).await {
+        Ok(Arrival::Member { member, hello, connection }) => (Ok(member), hello, connection),
+        Ok(Arrival::Withdrawn { failure, connection }) => (Err(failure), Hello::default(), connection),
+        Ok(Arrival::Joined(Member { name, administrative })) => {
+            return info!("{name} has joined from {peer}{}", if administrative { ", as administrative" } else { "" });
+        }
+        Err(error) => return shared.refusals.note(peer, error),
+    };
+    let _handshake = member.is_err().then_some(handshake);
+    if let Err(failure) = &member {
+        shared.refusals.note(peer, &failure.detail);
+    }
+    let Ok(Open { purpose }) = requests::receive(connection.reader.read(frame::MAX_BYTES)).await else { return };
+    match (purpose, member) {
+        (Some(open::Purpose::Register(register)), Ok(member)) => {
+            session::run(&shared, member.name, hello, register, connection).await;
+        }
+        (Some(open::Purpose::Register(_)), Err(failure)) => {
+            drop(connection.writer.send(&Order { body: Some(order::Body::Refused(failure)) }).await);
+        }
+        (purpose, member) => {
+            let unknown = || Code::Protocol.because(format!("Drover {RELEASE} does not know what this link is for"));
+            let member =
+                member.and_then(|member| hello.shared_protocol().and(purpose.ok_or_else(unknown)).map(|_| member));
+            if let Err(Some(failure)) = forward(&shared, member, &mut connection).await {
+                drop(requests::send(&mut connection.writer, &Reply::from(failure)).await);
+            }
+        }
+    }
+}
+
+/// Answers the commands that a node passes on. The link may idle for as long as the node likes.
+async fn forward(
+    shared: &Arc<Shared>,
+    member: Result<Member, Failure>,
+    connection: &mut Connection,
+) -> Result<(), Option<Failure>> {
+    loop {
+        connection.reader.next_size(frame::MAX_BYTES).await.map_err(requests::unreadable)?;
+        // Read even if it is to be refused: closing with it unread would reset the link and lose the refusal.
+        let bytes = requests::receive(connection.reader.read_raw(frame::MAX_BYTES)).await?;
+        let Member { name, administrative } = member.as_ref().map_err(Failure::clone)?;
+        let Forwarded { caller, release, request } =
+            Forwarded::decode(bytes).map_err(|error| requests::unreadable(error.into()))?;
+        let identity =
+            caller.ok_or_else(|| Code::InvalidUserId.because(format!("{name} did not say who is asking")))?;
+        let trust = if *administrative { Trust::Full } else { Trust::OrdinaryUsers { node: name.clone() } };
+        requests::answer(shared, &Origin { identity, release, trust }, &request, connection).await.map_err(|_| None)?;
+    }
+}

@@ -1,0 +1,124 @@
+//! One agent's connection: reports up, orders down.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use drover_control::Session;
+use drover_model::{Failure, LaunchFailure, Payload};
+use drover_net::{Connection, FrameReader, FrameWriter};
+use drover_wire::Hello;
+use drover_wire::agent::{Launch, Order, Outcome, Register, Report, order, report};
+use drover_wire::frame::{self, FrameError};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tracing::info;
+
+use crate::owner::{Input, OUTBOX_LENGTH, Outgoing};
+use crate::payloads;
+use crate::shared::{Shared, now};
+
+/// Orders are written together up to this size.
+const BURST_BYTES: usize = 256 << 10;
+/// On top of SlurmdTimeout, so that a node that has gone quiet is reported as such first.
+const EXTRA_WRITE_TIME: Duration = Duration::from_secs(60);
+
+static NEXT_SESSION: AtomicU64 = AtomicU64::new(1);
+
+#[derive(Debug, thiserror::Error)]
+enum End {
+    #[error("it has been silent for {0} s")]
+    Silent(u32),
+    #[error("it has stopped reading")]
+    Stalled,
+    #[error("the controller has ended its session")]
+    Dismissed,
+    #[error(transparent)]
+    Broken(#[from] FrameError),
+}
+
+struct Link<'a> {
+    shared: &'a Shared,
+    node: &'a str,
+    session: Session,
+}
+
+pub async fn run(shared: &Shared, node: String, hello: Hello, register: Register, connection: Connection) {
+    let session = NEXT_SESSION.fetch_add(1, Ordering::Relaxed);
+    let (outbox, orders) = mpsc::channel(OUTBOX_LENGTH);
+    shared.tell(Input::Connected { node: node.clone(), session, hello, register: register.into(), outbox }).await;
+    let link = Link { shared, node: &node, session };
+    let Err(end) = tokio::try_join!(link.pass_reports(connection.reader), link.pass_orders(connection.writer, orders))
+    else {
+        return;
+    };
+    if !matches!(end, End::Dismissed) {
+        info!("{node} is disconnected: {end}");
+    }
+    let silent_seconds = if let End::Silent(seconds) = end { seconds } else { 0 };
+    shared.tell(Input::Disconnected { node, session, silent_seconds }).await;
+}
+
+impl Link<'_> {
+    async fn pass_reports(&self, mut reader: FrameReader) -> Result<(), End> {
+        loop {
+            let seconds = self.node_timeout();
+            let patience = if seconds == 0 { Duration::MAX } else { Duration::from_secs(seconds.into()) };
+            match timeout(patience, reader.read(frame::MAX_BYTES)).await {
+                Ok(report) => self.report(report?).await,
+                // The agent has been told of a new timeout since, and beats to that.
+                Err(_) if self.node_timeout() != seconds => {}
+                Err(_) => return Err(End::Silent(seconds)),
+            }
+        }
+    }
+
+    async fn pass_orders(&self, mut writer: FrameWriter, mut orders: mpsc::Receiver<Outgoing>) -> Result<(), End> {
+        loop {
+            self.queue(&mut writer, orders.recv().await.ok_or(End::Dismissed)?).await?;
+            while writer.queued_bytes() < BURST_BYTES
+                && let Ok(outgoing) = orders.try_recv()
+            {
+                self.queue(&mut writer, outgoing).await?;
+            }
+            let patience = Duration::from_secs(self.node_timeout().into()) + EXTRA_WRITE_TIME;
+            timeout(patience, writer.flush()).await.map_err(|_| End::Stalled)??;
+        }
+    }
+
+    async fn queue(&self, writer: &mut FrameWriter, outgoing: Outgoing) -> Result<(), FrameError> {
+        match outgoing {
+            Outgoing::Welcome(encoded) => writer.queue_raw(&encoded),
+            Outgoing::Order(body) => writer.queue(&Order { body: Some(*body) }),
+            Outgoing::Launch { launch, payload_id } => {
+                let key = launch.key;
+                if let Err(cause) = self.queue_launch(writer, *launch, &payload_id).await {
+                    // The attempt must end with an outcome, and its node will never send one.
+                    let failure = LaunchFailure {
+                        node: self.node.to_owned(),
+                        stage: "get the job's script from the controller".to_owned(),
+                        errno: 0,
+                        cause,
+                        remedy: "Submit the job again".to_owned(),
+                    };
+                    let outcome = Outcome { key, end_time: now(), failure: Some(failure), ..Outcome::default() };
+                    self.report(Report { body: Some(report::Body::Ended(outcome)) }).await;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    async fn queue_launch(&self, writer: &mut FrameWriter, launch: Launch, payload_id: &[u8]) -> Result<(), String> {
+        let payload = payloads::fetch(self.shared, payload_id).await.map_err(|Failure { detail, .. }| detail)?;
+        let launch = Launch { payload: Some(Payload::clone(&payload)), ..launch };
+        writer.queue(&Order { body: Some(order::Body::Launch(launch)) }).map_err(|error| error.to_string())
+    }
+
+    async fn report(&self, report: Report) {
+        self.shared.tell(Input::Reported { node: self.node.to_owned(), session: self.session, report }).await;
+    }
+
+    fn node_timeout(&self) -> u32 {
+        self.shared.view().config().node_timeout
+    }
+}

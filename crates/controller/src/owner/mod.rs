@@ -1,0 +1,214 @@
+//! The one task that owns `Control`, and its group commit.
+//!
+//! While one batch is on its way to disk, events build the next. Nothing that a batch says or orders leaves the
+//! controller before that batch is synced.
+
+mod disk;
+mod links;
+mod outage;
+
+use std::collections::HashMap;
+use std::io;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use drover_control::{Batch, Caller, Command, Control, Effect, Event, Session, Ticket, View};
+use drover_model::{Failure, Timestamp};
+use drover_store::Store;
+use drover_wire::Hello;
+use drover_wire::agent::{Register, Report, order, report};
+use drover_wire::command::{Empty, Reply};
+use tokio::sync::{mpsc, oneshot};
+use tracing::info;
+
+use crate::shared::{Shared, clock, lock, now, stopping};
+use crate::site;
+use disk::Disk;
+use links::Links;
+pub use links::{OUTBOX_LENGTH, Outgoing};
+
+/// Commands can fill half of it (see `Quotas`), so there is always room for reports.
+pub const QUEUE_LENGTH: usize = 4096;
+/// Handled between two looks at the commit and the sockets.
+const EVENTS_AT_ONCE: usize = 512;
+/// A timer is checked against the wall clock this often, in case that has been set.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+
+pub enum Input {
+    Command { key: Vec<u8>, caller: Arc<Caller>, command: Command, answer: oneshot::Sender<Reply> },
+    Connected { node: String, session: Session, hello: Hello, register: Box<Register>, outbox: mpsc::Sender<Outgoing> },
+    Reported { node: String, session: Session, report: Report },
+    Disconnected { node: String, session: Session, silent_seconds: u32 },
+    Stop,
+}
+
+/// A batch whose changes the disk is writing.
+struct Commit {
+    done: oneshot::Receiver<Result<(), Failure>>,
+    view: View,
+    effects: Vec<Effect>,
+}
+
+pub struct Owner {
+    shared: Arc<Shared>,
+    queue: mpsc::Receiver<Input>,
+    disk: Disk,
+    epoch: u64,
+    links: Links,
+    answers: HashMap<Ticket, oneshot::Sender<Reply>>,
+    next_ticket: Ticket,
+    last_reload: Option<Instant>,
+    /// A commit that reported a failure may yet have reached the disk, and its effects are lost.
+    may_have_missed_ends: bool,
+}
+
+impl Owner {
+    pub fn new(shared: Arc<Shared>, store: Store, queue: mpsc::Receiver<Input>) -> io::Result<Self> {
+        let epoch = store.epoch();
+        let links = Links::new(site::welcome(shared.view().config(), epoch));
+        let disk = Disk::start(store)?;
+        Ok(Self {
+            shared,
+            queue,
+            disk,
+            epoch,
+            links,
+            answers: HashMap::new(),
+            next_ticket: 0,
+            last_reload: None,
+            may_have_missed_ends: false,
+        })
+    }
+
+    /// `effects` are those of the batch from which the published view came.
+    pub async fn run(mut self, mut control: Control, effects: Vec<Effect>) {
+        self.carry_out(effects);
+        while let Err(failure) = self.serve(control).await {
+            match self.sit_out(failure).await {
+                ControlFlow::Continue(restored) => control = restored,
+                ControlFlow::Break(()) => return,
+            }
+        }
+    }
+
+    /// Returns when told to stop, or when a commit fails and `control` is therefore ahead of the disk.
+    async fn serve(&mut self, mut control: Control) -> Result<(), Failure> {
+        let mut commit: Option<Commit> = None;
+        let mut inputs = Vec::new();
+        let mut is_stopping = false;
+        loop {
+            let turn = now();
+            if commit.is_none() {
+                commit = control.take_batch(turn).and_then(|batch| self.begin(batch));
+            }
+            let deadline = control.next_deadline().filter(|_| commit.is_none());
+            if is_stopping && commit.is_none() {
+                return Ok(());
+            }
+            tokio::select! {
+                biased;
+                result = outcome_of(&mut commit) => {
+                    result?;
+                    let Commit { view, effects, .. } = commit.take().expect("it has just ended");
+                    self.conclude(view, effects);
+                    // What came meanwhile belongs in the batch that is about to be taken.
+                    let waiting = std::iter::from_fn(|| self.queue.try_recv().ok());
+                    inputs.extend(waiting.take(if is_stopping { 0 } else { EVENTS_AT_ONCE }));
+                }
+                _ = self.queue.recv_many(&mut inputs, EVENTS_AT_ONCE), if !is_stopping => {}
+                () = sleep_until(deadline, turn) => {}
+            }
+            let now = now();
+            for input in inputs.drain(..) {
+                match self.admit(input) {
+                    Some(event) => control.handle(event, now),
+                    None => is_stopping = true,
+                }
+            }
+        }
+    }
+
+    /// Notes where answers should go, and returns the event for `control`. Only `Stop` has none.
+    fn admit(&mut self, input: Input) -> Option<Event> {
+        Some(match input {
+            Input::Command { key, caller, command, answer } => {
+                self.next_ticket += 1;
+                self.answers.insert(self.next_ticket, answer);
+                Event::Command { ticket: self.next_ticket, key, caller, command }
+            }
+            Input::Connected { node, session, hello, register, outbox } => {
+                self.links.open(&node, session, outbox);
+                Event::NodeConnected { node, session, hello, register }
+            }
+            Input::Reported { node, session, report } => {
+                if matches!(report.body, Some(report::Body::Load(_))) {
+                    self.links.send(session, Outgoing::Order(order::Body::Alive(Empty {}).into()));
+                }
+                Event::NodeReported { node, session, report }
+            }
+            Input::Disconnected { node, session, silent_seconds } => {
+                self.links.close(session);
+                Event::NodeDisconnected { node, session, silent_seconds }
+            }
+            Input::Stop => return None,
+        })
+    }
+
+    /// Sends the batch to the disk, unless it has nothing to write.
+    fn begin(&mut self, Batch { changes, effects, view }: Batch) -> Option<Commit> {
+        if changes.is_empty() {
+            self.conclude(view, effects);
+            return None;
+        }
+        changes.payloads.iter().for_each(|(id, payload)| self.shared.payloads.remember(id, payload));
+        Some(Commit { done: self.disk.run(move |store| Ok(store.commit(&changes)?)), view, effects })
+    }
+
+    fn conclude(&mut self, view: View, effects: Vec<Effect>) {
+        let config = view.config().clone();
+        if !Arc::ptr_eq(self.shared.publish(Arc::new(view)).config(), &config) {
+            *lock(&self.shared.read_time) = now();
+            self.shared.callers.forget_all();
+            self.links.welcome_again(site::welcome(&config, self.epoch));
+        }
+        if std::mem::take(&mut self.may_have_missed_ends) {
+            self.shared.waiters.wake_all();
+        }
+        self.carry_out(effects);
+    }
+
+    fn carry_out(&mut self, effects: Vec<Effect>) {
+        for effect in effects {
+            match effect {
+                Effect::Reply { ticket, reply } => {
+                    if let Some(answer) = self.answers.remove(&ticket) {
+                        drop(answer.send(reply));
+                    }
+                }
+                Effect::Admit { session } => self.links.admit(session),
+                Effect::Refuse { session, failure } => self.links.refuse(session, failure),
+                Effect::Launch { session, launch, payload_id } => {
+                    self.links.send(session, Outgoing::Launch { launch, payload_id });
+                }
+                Effect::Order { session, order } => self.links.send(session, Outgoing::Order(order)),
+                Effect::Finished(job) => self.shared.waiters.wake(job),
+                Effect::Log(line) => info!("{line}"),
+            }
+        }
+    }
+}
+
+async fn outcome_of(commit: &mut Option<Commit>) -> Result<(), Failure> {
+    match commit {
+        Some(commit) => (&mut commit.done).await.unwrap_or_else(|_| Err(stopping())),
+        None => std::future::pending().await,
+    }
+}
+
+/// Timers that were due at `last_turn` have fired, so nothing more can be due before the next second.
+async fn sleep_until(deadline: Option<Timestamp>, last_turn: Timestamp) {
+    let Some(deadline) = deadline else { return std::future::pending().await };
+    let due = Duration::from_secs(deadline.max(last_turn + 1).unsigned_abs());
+    tokio::time::sleep(due.saturating_sub(clock()).min(LONGEST_SLEEP)).await;
+}

@@ -1,0 +1,99 @@
+//! Requests about the controller itself.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use drover_control::Command;
+use drover_model::{Code, Failure, Identity};
+use drover_net::{Terms, host_and_port};
+use drover_sys::users;
+use drover_wire::command::{Empty, Invite, Names, Reply, Setting, Settings, reply};
+use tracing::info;
+
+use super::Call;
+use crate::listeners::remote::loopback_address;
+use crate::shared::{Shared, lock, off_loop};
+use crate::{callers, site};
+
+const DEFAULT_INVITATION: Duration = Duration::from_secs(3600);
+
+/// Reads the configuration again, as the controller's own user.
+pub async fn reconfigure_unasked(shared: &Arc<Shared>) -> Result<(), Failure> {
+    let identity = Identity { uid: users::own_uid(), gid: users::own_gid(), groups: Vec::new() };
+    let call = Call { shared, caller: callers::resolve(shared, &identity).await?, key: Vec::new() };
+    match call.reconfigure().await?.body {
+        Some(reply::Body::Failure(failure)) => Err(failure),
+        _ => Ok(()),
+    }
+}
+
+impl Call<'_> {
+    pub(super) async fn reconfigure(self) -> Result<Reply, Failure> {
+        self.require_admin("have the configuration read again")?;
+        let (dir, binding) = (self.shared.dir.clone(), self.shared.binding);
+        let (config, has_moved) = off_loop(move || {
+            let config = site::read(&dir)?;
+            let has_moved = config.port != binding.port || loopback_address(&config).is_some() != binding.is_loopback;
+            Ok((config, has_moved))
+        })
+        .await?;
+        let mut reply = self.change(Command::Reconfigure(config)).await?;
+        if has_moved {
+            reply.warnings.push("the controller keeps its old address and port until it is restarted".to_owned());
+        }
+        Ok(reply)
+    }
+
+    pub(super) fn shutdown(self) -> Result<Reply, Failure> {
+        self.require_admin("stop the controller")?;
+        self.shared.shutdown.notify_one();
+        Ok(reply::Body::Done(Empty {}).into())
+    }
+
+    pub(super) async fn invite(
+        self,
+        Invite { valid_seconds, nodes, administrative }: Invite,
+    ) -> Result<Reply, Failure> {
+        self.require_admin("invite a machine")?;
+        self.read(move |shared, caller| {
+            let names =
+                drover_hostlist::expand(&nodes).map_err(|error| Code::InvalidNodeName.because(error.to_string()))?;
+            let valid_for =
+                if valid_seconds == 0 { DEFAULT_INVITATION } else { Duration::from_secs(valid_seconds.into()) };
+            let view = shared.view();
+            let mut hosts: Vec<&str> = view.config().controllers.iter().map(|host| host.address.as_str()).collect();
+            if hosts.is_empty() {
+                hosts.push("localhost");
+            }
+            let addresses = hosts.iter().map(|host| host_and_port(host, shared.binding.port)).collect();
+            let token = shared.authority.invite(addresses, Terms { valid_for, names, administrative });
+            let token = token.map_err(|error| Code::Other.because(error.to_string()))?;
+            info!(
+                "{} made a token for {nodes:?}, good for {valid_for:?}; administrative: {administrative}",
+                caller.user_name
+            );
+
+            let mut reply = Reply::from(reply::Body::Lines(Names { names: vec![token] }));
+            if shared.binding.is_loopback {
+                let remedy = "give SlurmctldHost an address that they can reach, and restart the controller";
+                reply
+                    .warnings
+                    .push(format!("the controller listens on loopback only; for other machines to join, {remedy}"));
+            }
+            Ok(reply)
+        })
+        .await
+    }
+
+    pub(super) fn settings(&self) -> Reply {
+        let settings =
+            self.shared.view().config().settings().into_iter().map(|(key, value)| Setting { key, value }).collect();
+        let (read_time, start_time) = (*lock(&self.shared.read_time), self.shared.start_time);
+        reply::Body::Settings(Settings { settings, read_time, start_time }).into()
+    }
+
+    fn require_admin(&self, action: &str) -> Result<(), Failure> {
+        let refusal = || Code::InvalidUserId.because(format!("only root or SlurmUser may {action}"));
+        if self.caller.is_admin { Ok(()) } else { Err(refusal()) }
+    }
+}

@@ -1,0 +1,93 @@
+//! Whether a request is understood in full, and whether its sender may speak for its caller.
+
+use std::sync::Arc;
+
+use drover_control::Caller;
+use drover_model::{Code, Failure, Identity, RELEASE};
+use drover_wire::Hello;
+use drover_wire::command::{Need, Request, request::Body};
+use prost::Message;
+
+use super::Call;
+use crate::callers;
+use crate::shared::Shared;
+
+const MAX_KEY_BYTES: usize = 64;
+/// The kernel's own limit.
+const MAX_GROUPS: usize = 65_536;
+/// To `setresuid` and its kin this means "no change", which would leave a job with its agent's rights.
+const NO_ID: u32 = u32::MAX;
+
+pub struct Origin {
+    pub identity: Identity,
+    /// The command's own.
+    pub release: String,
+    pub trust: Trust,
+}
+
+/// For whom the source of the identity may speak.
+pub enum Trust {
+    /// This machine's kernel, or an administrative node.
+    Full,
+    OrdinaryUsers {
+        node: String,
+    },
+}
+
+pub(super) async fn admit<'a>(
+    shared: &'a Arc<Shared>,
+    origin: &Origin,
+    request: &[u8],
+) -> Result<(Call<'a>, Body), Failure> {
+    let (key, body) = understand(request, &origin.release)?;
+    let Identity { uid, gid, groups } = &origin.identity;
+    if groups.len() > MAX_GROUPS || [uid, gid].into_iter().chain(groups).any(|id| *id == NO_ID) {
+        return Err(Code::InvalidUserId.because("no process can have that user and those groups"));
+    }
+    let caller = vouch(callers::resolve(shared, &origin.identity).await?, &origin.trust, &body)?;
+    Ok((Call { shared, caller, key }, body))
+}
+
+fn understand(bytes: &[u8], release: &str) -> Result<(Vec<u8>, Body), Failure> {
+    let refuse = |what: &str| {
+        let theirs = release.escape_debug();
+        let releases = format!("the command is Drover {theirs} and the controller is Drover {RELEASE}");
+        Code::Protocol.because(format!("{what}: {releases}. Nothing was done; upgrade the older one"))
+    };
+    let request = Request::decode(bytes).map_err(|error| refuse(&format!("the request cannot be read ({error})")))?;
+    if let Some(Need { option, .. }) = request.needs.iter().find(|need| !Hello::ours().can(&need.capability)) {
+        return Err(refuse(&format!("the controller cannot honour {}", option.escape_debug())));
+    }
+    // Decoding drops the fields that it does not know, and one of those may be something that the user asked for.
+    let is_whole = request.encoded_len() == bytes.len();
+    match request.body {
+        None => Err(refuse("the controller does not know this kind of request")),
+        Some(_) if !is_whole => Err(refuse("the request has a field that the controller does not know")),
+        Some(_) if request.key.len() > MAX_KEY_BYTES => Err(refuse("the request's key is too long")),
+        Some(body) => Ok((request.key, body)),
+    }
+}
+
+/// Through a compute node, a privileged caller can read what anyone can, and no more.
+fn vouch(caller: Arc<Caller>, trust: &Trust, body: &Body) -> Result<Arc<Caller>, Failure> {
+    let Trust::OrdinaryUsers { node } = trust else { return Ok(caller) };
+    let Identity { uid, gid, groups } = &caller.identity;
+    if !(caller.is_admin || *uid == 0 || *gid == 0 || groups.contains(&0)) {
+        return Ok(caller);
+    }
+    if is_open_to_all(body) {
+        return Ok(Arc::new(Caller { is_admin: false, ..Caller::clone(&caller) }));
+    }
+    Err(Code::AccessDenied.because(format!(
+        "{node} is a compute node, which may not speak for root, root's group or an administrator. Do this as an \
+         ordinary user, on the controller's machine, or on a node that joined as administrative"
+    )))
+}
+
+fn is_open_to_all(body: &Body) -> bool {
+    use Body::{Doctor, History, Licenses, ListJobs, ListNodes, Ping, Settings, Wait, Why};
+    matches!(
+        body,
+        ListJobs(_) | History(_) | ListNodes(_) | Settings(_) | Licenses(_) | Wait(_) | Why(_) | Doctor(_) | Ping(_)
+    )
+}

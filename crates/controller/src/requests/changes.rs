@@ -1,0 +1,38 @@
+//! Requests that go to `control`, and are answered once their commit is on disk.
+
+use std::sync::Arc;
+
+use drover_control::Command;
+use drover_model::{Code, Failure};
+use drover_wire::command::{Reply, Submit};
+use tokio::sync::oneshot;
+
+use super::Call;
+use crate::owner::Input;
+use crate::shared::stopping;
+
+impl Call<'_> {
+    pub(super) async fn submit(self, Submit { job, payload, test_only }: Submit) -> Result<Reply, Failure> {
+        let own_uid = self.shared.callers.own_uid;
+        if own_uid != 0 && self.caller.identity.uid != own_uid {
+            return Err(Code::AccessDenied.because(format!(
+                "this cluster runs without root, as user {own_uid}, and so runs no one else's jobs. \
+                 Start your own with `drover up`"
+            )));
+        }
+        let (Some(mut request), Some(payload)) = (job.map(Box::new), payload.map(Arc::new)) else {
+            return Err(Code::Protocol.because("a submission needs both a job and its script"));
+        };
+        request.payload_id = drover_store::payload_id(&payload);
+        self.change(Command::Submit { request, payload, test_only }).await
+    }
+
+    pub(super) async fn change(self, command: Command) -> Result<Reply, Failure> {
+        let quotas = &self.shared.quotas;
+        let quota = if matches!(command, Command::Submit { .. }) { &quotas.submissions } else { &quotas.other_changes };
+        let _share = quota.take(self.caller.identity.uid, 1).await;
+        let (answer, reply) = oneshot::channel();
+        self.shared.tell(Input::Command { key: self.key, caller: self.caller, command, answer }).await;
+        reply.await.map_err(|_| stopping())
+    }
+}

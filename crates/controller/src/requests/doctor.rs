@@ -1,0 +1,41 @@
+//! What is wrong with the cluster: `control`'s findings, and those that only the daemon can make.
+
+use std::collections::BTreeSet;
+
+use drover_config::{Config, Verdict};
+use drover_wire::command::{Finding, Findings, reply};
+
+use crate::shared::{Shared, lock, now};
+
+const LOW_SPACE_MIB: u64 = 64;
+
+pub fn examine(shared: &Shared) -> reply::Body {
+    let view = shared.view();
+    let mut findings = Vec::from_iter(storage(shared).map(|text| Finding { is_problem: true, text }));
+    findings.extend(view.doctor(now()));
+    findings.extend(shared.refusals.findings());
+    findings.extend(unsupported(view.config()).map(|text| Finding { is_problem: false, text }));
+    reply::Body::Findings(Findings { findings })
+}
+
+fn storage(shared: &Shared) -> Option<String> {
+    if let Some((since, failure)) = &*lock(&shared.outage) {
+        let (seconds, cause) = (now() - since, &failure.detail);
+        return Some(format!("Changes have been refused for {seconds} s, and listings are that old: {cause}."));
+    }
+    let state = shared.dir.state();
+    let space = rustix::fs::statvfs(&state).ok()?;
+    let free_mib = space.f_bavail.saturating_mul(space.f_frsize) >> 20;
+    (free_mib < LOW_SPACE_MIB).then(|| {
+        format!("Only {free_mib} MiB are free for {}; submissions are refused when none are.", state.display())
+    })
+}
+
+/// Each key once, however many lines set it.
+fn unsupported(config: &Config) -> impl Iterator<Item = String> {
+    let mut seen = BTreeSet::new();
+    config.findings().iter().filter_map(move |drover_config::Finding { scope, key, verdict, place }| {
+        let Verdict::NotSupported(consequence) = verdict else { return None };
+        seen.insert((scope, key)).then(|| format!("{key} ({place}) is not supported: {consequence}."))
+    })
+}

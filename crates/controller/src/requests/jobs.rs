@@ -1,0 +1,81 @@
+//! Questions about one job, which may have left the queue for the store.
+
+use std::ops::ControlFlow;
+
+use drover_model::{Code, Exit, Failure, HistoryFilter, Job, JobFilter, JobId, JobRef, JobState};
+use drover_wire::command::{Names, Reply, reply};
+
+use super::{Call, with_reader};
+use crate::payloads;
+use crate::shared::{Shared, now};
+
+/// Of an array's records in the store, `why` looks at no more than these.
+const MAX_EXPLAINED: usize = 10_000;
+
+impl Call<'_> {
+    pub(super) async fn wait(&self, id: JobId) -> Result<Reply, Failure> {
+        self.shared.waiters.wait(id, || self.shared.view().is_unfinished(id)).await;
+        // The store has every task of an array, whereas the queue may have let the early ones go.
+        self.read(move |shared, _| {
+            let (job, mut worst) = (JobRef::whole(id), None);
+            each_stored(shared, &job, false, |task| {
+                worst = worst.into_iter().chain([verdict(&task)]).max_by_key(|exit| (exit.code, exit.signal));
+                ControlFlow::Continue(())
+            })?;
+            Ok(reply::Body::Exit(worst.ok_or_else(|| unknown(&job))?).into())
+        })
+        .await
+    }
+
+    pub(super) async fn why(&self, job: JobRef) -> Result<Reply, Failure> {
+        self.read(move |shared, _| {
+            let records = find(shared, &job, MAX_EXPLAINED)?;
+            Ok(reply::Body::Lines(Names { names: shared.view().why(&records, now()) }).into())
+        })
+        .await
+    }
+
+    pub(super) async fn payload(&self, job: JobRef) -> Result<Reply, Failure> {
+        self.read(move |shared, caller| {
+            let request = find(shared, &job, 1)?.swap_remove(0).request;
+            if !caller.is_admin && caller.identity.uid != request.uid() {
+                let detail = format!("only its owner or an administrator may read the script of job {job}");
+                return Err(Code::AccessDenied.because(detail));
+            }
+            Ok(reply::Body::Payload(with_reader(shared, |reader| payloads::read(reader, &request.payload_id))?).into())
+        })
+        .await
+    }
+}
+
+/// What the queue has of the job, or else up to `limit` of its attempts from the store. Never empty.
+fn find(shared: &Shared, job: &JobRef, limit: usize) -> Result<Vec<Job>, Failure> {
+    let mut records = shared.view().find(job);
+    if records.is_empty() {
+        each_stored(shared, job, true, |record| {
+            records.push(record);
+            if records.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+    }
+    if records.is_empty() { Err(unknown(job)) } else { Ok(records) }
+}
+
+fn each_stored(
+    shared: &Shared,
+    job: &JobRef,
+    all_attempts: bool,
+    each: impl FnMut(Job) -> ControlFlow<()>,
+) -> Result<(), Failure> {
+    let filter = HistoryFilter { jobs: Some(JobFilter::of(vec![job.clone()])), all_attempts, ..Default::default() };
+    with_reader(shared, |reader| Ok(reader.history(&filter, now(), each)?))
+}
+
+fn unknown(job: &JobRef) -> Failure {
+    Code::InvalidJobId.because(format!("this cluster has no record of job {job}; `sacct` lists those that it has"))
+}
+
+/// A job that was cancelled while it waited, or that timed out and then exited with 0, has not succeeded.
+fn verdict(job: &Job) -> Exit {
+    let exit = job.status.exit.unwrap_or_default();
+    if exit.is_success() && job.status.state() != JobState::Completed { Exit { code: 1, signal: 0 } } else { exit }
+}

@@ -1,0 +1,114 @@
+//! Answers that grow with the cluster, and so travel in pages.
+
+use std::ops::ControlFlow;
+
+use drover_control::Caller;
+use drover_model::{Failure, HistoryFilter, Job};
+use drover_net::FrameWriter;
+use drover_wire::command::{JobPage, ListJobs, NodePage, Reply, SiteFacts, reply};
+use drover_wire::frame::FrameError;
+use drover_wire::{JobPager, PAGE_BYTES};
+use prost::Message;
+use tokio::sync::mpsc;
+
+use super::{Call, send, with_reader};
+use crate::shared::{Shared, now};
+
+/// The last reply of a listing, unless the connection broke first.
+type Listed = Result<Result<Reply, Failure>, FrameError>;
+
+impl Call<'_> {
+    pub(super) async fn list_jobs(&self, query: ListJobs, writer: &mut FrameWriter) -> Listed {
+        self.stream(writer, move |shared, caller, pages| {
+            let (view, now) = (shared.view(), now());
+            let mut listing = JobListing::new(view.site_facts(now), pages);
+            let _ = view.jobs(&query, caller, now)?.try_for_each(|job| listing.push(job));
+            Ok(listing.finish())
+        })
+        .await
+    }
+
+    pub(super) async fn history(&self, filter: HistoryFilter, writer: &mut FrameWriter) -> Listed {
+        self.stream(writer, move |shared, _, pages| {
+            let (view, now) = (shared.view(), now());
+            let mut listing = JobListing::new(view.site_facts(now), pages);
+            let each = |mut job| {
+                view.annotate(&mut job, now);
+                listing.push(job)
+            };
+            with_reader(shared, |reader| Ok(reader.history(&filter, now, each)?))?;
+            Ok(listing.finish())
+        })
+        .await
+    }
+
+    pub(super) async fn list_nodes(&self, writer: &mut FrameWriter) -> Listed {
+        self.stream(writer, |shared, caller, pages| {
+            let view = shared.view();
+            let (site, partitions) = (Some(view.site_facts(now())), view.partitions(caller));
+            let (mut page, mut bytes) = (NodePage { site, partitions, nodes: Vec::new() }, 0);
+            for node in view.nodes() {
+                bytes += node.encoded_len();
+                page.nodes.push(node);
+                if bytes >= PAGE_BYTES {
+                    bytes = 0;
+                    if pages.send(reply::Body::Nodes(std::mem::take(&mut page))).is_break() {
+                        break;
+                    }
+                }
+            }
+            Ok(reply::Body::Nodes(page).into())
+        })
+        .await
+    }
+
+    /// `list` runs on another thread, and is held up while the command is not reading.
+    async fn stream(
+        &self,
+        writer: &mut FrameWriter,
+        list: impl FnOnce(&Shared, &Caller, &Pages) -> Result<Reply, Failure> + Send + 'static,
+    ) -> Listed {
+        let (sender, mut pages) = mpsc::channel(1);
+        let listing = async { Ok(self.read(move |shared, caller| list(shared, caller, &Pages(sender))).await) };
+        let sending = async move {
+            while let Some(page) = pages.recv().await {
+                send(writer, &page).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(listing, sending).map(|(last, ())| last)
+    }
+}
+
+/// Takes every page but the last.
+struct Pages(mpsc::Sender<Reply>);
+
+impl Pages {
+    /// Breaks if the command has gone.
+    fn send(&self, page: reply::Body) -> ControlFlow<()> {
+        let is_sent = self.0.blocking_send(Reply { more: true, ..page.into() }).is_ok();
+        if is_sent { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+}
+
+struct JobListing<'a> {
+    pager: JobPager,
+    /// Until the first page has taken them.
+    site: Option<SiteFacts>,
+    pages: &'a Pages,
+}
+
+impl<'a> JobListing<'a> {
+    fn new(site: SiteFacts, pages: &'a Pages) -> Self {
+        Self { pager: JobPager::default(), site: Some(site), pages }
+    }
+
+    fn push(&mut self, job: Job) -> ControlFlow<()> {
+        let Some(page) = self.pager.push(job) else { return ControlFlow::Continue(()) };
+        self.pages.send(reply::Body::Jobs(JobPage { site: self.site.take(), ..page }))
+    }
+
+    fn finish(self) -> Reply {
+        reply::Body::Jobs(JobPage { site: self.site, ..self.pager.finish() }).into()
+    }
+}

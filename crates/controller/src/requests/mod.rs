@@ -1,0 +1,105 @@
+//! Answering one request from a command, wherever it came from.
+
+mod administration;
+mod admission;
+mod changes;
+mod doctor;
+mod jobs;
+mod listings;
+mod transport;
+
+use std::sync::Arc;
+
+use drover_control::{Caller, Command};
+use drover_model::Failure;
+use drover_net::{Connection, FrameWriter};
+use drover_store::Reader;
+use drover_wire::command::{Pong, Reply, reply, request::Body};
+use drover_wire::frame::FrameError;
+
+use crate::shared::{Shared, lock, off_loop};
+pub use administration::reconfigure_unasked;
+pub use admission::{Origin, Trust};
+pub use transport::{receive, send, unreadable};
+
+const MAX_IDLE_READERS: usize = 4;
+
+/// A request that has been admitted.
+struct Call<'a> {
+    shared: &'a Arc<Shared>,
+    caller: Arc<Caller>,
+    key: Vec<u8>,
+}
+
+/// Sends the replies to the encoded `request`. An error means that the connection is of no more use.
+pub async fn answer(
+    shared: &Arc<Shared>,
+    origin: &Origin,
+    request: &[u8],
+    Connection { reader, writer }: &mut Connection,
+) -> Result<(), FrameError> {
+    let last = match admission::admit(shared, origin, request).await {
+        Err(failure) => Err(failure),
+        Ok((call, Body::Wait(job))) => tokio::select! {
+            biased;
+            () = reader.closed() => return Err(FrameError::Closed),
+            exit = call.wait(job) => exit,
+        },
+        Ok((call, body)) => call.dispatch(body, writer).await?,
+    };
+    send(writer, &last.unwrap_or_else(Reply::from)).await
+}
+
+impl Call<'_> {
+    /// Returns the last reply, having sent any that come before it.
+    async fn dispatch(self, body: Body, writer: &mut FrameWriter) -> Result<Result<Reply, Failure>, FrameError> {
+        Ok(match body {
+            Body::Submit(submit) => self.submit(submit).await,
+            Body::Act(act) => self.change(Command::Act(act.into())).await,
+            Body::UpdateJobs(update) => self.change(Command::UpdateJobs(update.into())).await,
+            Body::UpdateNodes(update) => self.change(Command::UpdateNodes(update)).await,
+            Body::EditPartition(edit) => self.change(Command::EditPartition(edit)).await,
+            Body::Reconfigure(_) => self.reconfigure().await,
+            Body::Shutdown(_) => self.shutdown(),
+            Body::Invite(invite) => self.invite(invite).await,
+            Body::ListJobs(query) => self.list_jobs(query, writer).await?,
+            Body::History(filter) => self.history(filter, writer).await?,
+            Body::ListNodes(_) => self.list_nodes(writer).await?,
+            Body::Settings(_) => Ok(self.settings()),
+            Body::Licenses(_) => Ok(reply::Body::Licenses(self.shared.view().licenses()).into()),
+            Body::Payload(job) => self.payload(job).await,
+            Body::Wait(job) => self.wait(job).await,
+            Body::Why(job) => self.why(job).await,
+            Body::Doctor(_) => self.read(|shared, _| Ok(doctor::examine(shared).into())).await,
+            Body::Ping(_) => {
+                let cluster = self.shared.view().config().cluster_name.clone();
+                Ok(reply::Body::Pong(Pong { host: drover_sys::hostname(), cluster }).into())
+            }
+        })
+    }
+
+    /// Does a read that may be long on another thread, when it is the caller's turn.
+    async fn read(
+        &self,
+        work: impl FnOnce(&Shared, &Caller) -> Result<Reply, Failure> + Send + 'static,
+    ) -> Result<Reply, Failure> {
+        let share = self.shared.quotas.reads.take(self.caller.identity.uid, 1).await;
+        let (shared, caller) = (self.shared.clone(), self.caller.clone());
+        off_loop(move || {
+            let _share = share;
+            work(&shared, &caller)
+        })
+        .await
+    }
+}
+
+fn with_reader<T>(shared: &Shared, work: impl FnOnce(&Reader) -> Result<T, Failure>) -> Result<T, Failure> {
+    let idle = lock(&shared.idle_readers).pop();
+    let reader = idle.map_or_else(|| Reader::open(&shared.dir.state()), Ok)?;
+    let result = work(&reader);
+    let mut idle = lock(&shared.idle_readers);
+    if idle.len() < MAX_IDLE_READERS {
+        idle.push(reader);
+    }
+    result
+}

@@ -1,0 +1,112 @@
+//! What the controller's tasks have in common.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, UNIX_EPOCH};
+
+use drover_control::View;
+use drover_model::{Code, Failure, Timestamp};
+use drover_net::Authority;
+use drover_store::Reader;
+use drover_wire::ClusterDir;
+use tokio::sync::{Notify, mpsc};
+
+use crate::callers::Callers;
+use crate::listeners::Refusals;
+use crate::listeners::remote::{Binding, Port};
+use crate::owner::Input;
+use crate::payloads::Payloads;
+use crate::quota::Quotas;
+use crate::waiters::Waiters;
+
+pub struct Shared {
+    pub dir: ClusterDir,
+    pub authority: Arc<Authority>,
+    pub binding: Binding,
+    pub start_time: Timestamp,
+    /// When the configuration in force was read.
+    pub read_time: Mutex<Timestamp>,
+    pub callers: Callers,
+    pub quotas: Quotas,
+    pub waiters: Waiters,
+    pub payloads: Payloads,
+    pub refusals: Refusals,
+    /// Connections to the store that no listing is using.
+    pub idle_readers: Mutex<Vec<Reader>>,
+    /// Since when, and why, nothing can be committed.
+    pub outage: Mutex<Option<(Timestamp, Failure)>>,
+    pub shutdown: Notify,
+    inputs: mpsc::Sender<Input>,
+    view: Mutex<Arc<View>>,
+}
+
+impl Shared {
+    pub fn new(
+        dir: &ClusterDir,
+        authority: Arc<Authority>,
+        port: &Port,
+        inputs: mpsc::Sender<Input>,
+        view: View,
+        payload_reader: Reader,
+        descriptors: usize,
+    ) -> Self {
+        Self {
+            dir: dir.clone(),
+            authority,
+            binding: port.binding,
+            start_time: now(),
+            read_time: Mutex::new(now()),
+            callers: Callers::default(),
+            quotas: Quotas::new(descriptors),
+            waiters: Waiters::default(),
+            payloads: Payloads::new(payload_reader),
+            refusals: Refusals::default(),
+            idle_readers: Mutex::default(),
+            outage: Mutex::default(),
+            shutdown: Notify::new(),
+            inputs,
+            view: Mutex::new(Arc::new(view)),
+        }
+    }
+
+    /// The state as of the last commit.
+    pub fn view(&self) -> Arc<View> {
+        lock(&self.view).clone()
+    }
+
+    /// Returns the view that this one replaces.
+    pub fn publish(&self, view: Arc<View>) -> Arc<View> {
+        std::mem::replace(&mut lock(&self.view), view)
+    }
+
+    /// Waits for room in the owner's queue.
+    pub async fn tell(&self, input: Input) {
+        // The owner is gone only while the controller stops, and then every sender tries again with the next one.
+        drop(self.inputs.send(input).await);
+    }
+}
+
+pub fn clock() -> Duration {
+    UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+pub fn now() -> Timestamp {
+    clock().as_secs() as Timestamp
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A command that is told this tries again.
+pub fn stopping() -> Failure {
+    Code::Unreachable.because("the controller is stopping")
+}
+
+/// Does `work` on a thread where it may take its time.
+pub async fn off_loop<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| {
+        Err(if error.is_cancelled() { stopping() } else { Code::Other.because(format!("the controller: {error}")) })
+    })
+}

@@ -1,0 +1,32 @@
+//! Reading the configuration, and what agents are told of it.
+
+use std::fs;
+use std::sync::Arc;
+
+use drover_config::Config;
+use drover_model::{Code, Failure};
+use drover_wire::ClusterDir;
+use drover_wire::agent::{ConfigFile, Welcome};
+
+pub fn read(dir: &ClusterDir) -> Result<Arc<Config>, Failure> {
+    let link = dir.config_link();
+    // One step only: the files that it includes lie beside the path that was given, even if that is a link too.
+    let path = fs::read_link(&link).map_or(link.clone(), |target| dir.root().join(target));
+    if !link.is_symlink() && !link.exists() {
+        let root = dir.root().display();
+        let detail = format!("{root} has no configuration yet; give it one with `drover up --dir {root}`");
+        return Err(Code::InvalidConfiguration.because(detail));
+    }
+    Config::load(&path).map(Arc::new).map_err(|errors| Code::InvalidConfiguration.because(errors.to_string()))
+}
+
+pub fn welcome(config: &Config, epoch: u64) -> Welcome {
+    Welcome {
+        cluster: config.cluster_name.clone(),
+        epoch,
+        timeout_seconds: config.node_timeout,
+        kill_wait_seconds: config.kill_wait,
+        propagated_limits: config.propagated_limits.clone(),
+        files: config.files().into_iter().map(|(name, content)| ConfigFile { name, content }).collect(),
+    }
+}
