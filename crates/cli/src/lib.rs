@@ -5,7 +5,10 @@ pub mod job_options;
 pub mod json;
 pub mod sbatch;
 pub mod scancel;
+pub mod sinfo;
 pub mod site;
+pub mod squeue;
+mod table;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -14,4 +17,5 @@ use std::process::ExitCode;
 pub type Main = fn(Vec<OsString>) -> ExitCode;
 
 /// Every command, by the name under which it is started.
-pub const COMMANDS: &[(&str, Main)] = &[("sbatch", sbatch::main), ("scancel", scancel::main)];
+pub const COMMANDS: &[(&str, Main)] =
+    &[("sbatch", sbatch::main), ("scancel", scancel::main), ("sinfo", sinfo::main), ("squeue", squeue::main)];

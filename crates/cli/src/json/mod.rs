@@ -3,6 +3,7 @@
 //! The functions named after things build values and print nothing; a [`Document`] prints a list of them.
 
 mod document;
+mod group;
 mod job;
 mod resources;
 mod site;
@@ -10,6 +11,7 @@ mod value;
 mod yaml;
 
 pub use document::{Document, Style, Syntax};
+pub use group::group;
 pub use job::{job, job_state, step};
 pub use site::{license, node, partition, ping};
 pub(crate) use value::object;

@@ -1,5 +1,6 @@
 //! Nodes and partitions as sinfo, scontrol and the JSON output describe them.
 
+mod group;
 mod node;
 mod state;
 
@@ -10,6 +11,7 @@ use drover_model::text::size;
 use drover_model::{Partition, Tres, TresOrder};
 use drover_wire::command::SiteFacts;
 
+pub use group::{Group, Tally};
 pub use node::Node;
 pub use state::{Base, Flag, NodeState};
 

@@ -5,7 +5,7 @@ use drover_model::DeclaredState;
 use super::Node;
 
 /// In the order in which sinfo sorts them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Base {
     Unknown,
     Down,
@@ -36,8 +36,7 @@ const FLAG_NAMES: [(Flag, &str); 6] = [
     (Flag::NotResponding, "NOT_RESPONDING"),
 ];
 
-/// States sort by their flags, then by their base.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NodeState {
     flags: u16,
     pub base: Base,
@@ -67,6 +66,11 @@ impl NodeState {
 
     pub fn has(self, flag: Flag) -> bool {
         self.flags & (1 << flag as u16) != 0
+    }
+
+    /// States sort by their flags, then by their base.
+    pub fn rank(self) -> u32 {
+        u32::from(self.flags) << u8::BITS | self.base as u32
     }
 
     /// Some job is on it.
