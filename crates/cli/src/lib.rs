@@ -1,6 +1,8 @@
 //! The Slurm commands, a module each.
 
 pub mod common;
+#[cfg(test)]
+mod fixtures;
 pub mod job_options;
 pub mod json;
 pub mod sbatch;

@@ -78,6 +78,12 @@ impl Console {
         let _ = io::stderr().write_all(text.as_bytes());
     }
 
+    /// What has been written and not yet flushed.
+    #[cfg(test)]
+    pub fn into_text(self) -> String {
+        String::from_utf8_lossy(&self.buffer).into_owned()
+    }
+
     fn flush_if_full(&mut self) {
         if self.buffer.len() >= BUFFER_BYTES {
             self.flush();

@@ -7,6 +7,8 @@ mod group;
 mod job;
 mod resources;
 mod site;
+#[cfg(test)]
+mod tests;
 mod value;
 mod yaml;
 

@@ -3,6 +3,8 @@
 mod group;
 mod node;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 
