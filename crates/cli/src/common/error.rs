@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use drover_model::Failure;
 
-pub type Result<T = ()> = std::result::Result<T, Error>;
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Printed as `NAME: error: PHRASE`, with the explanation on the next line.
 #[derive(Clone, Debug, PartialEq, Eq)]

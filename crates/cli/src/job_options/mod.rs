@@ -15,6 +15,7 @@ pub use environment::parse_umask;
 pub use hosts::read_hosts;
 pub use table::{Key, Shared};
 pub use value::{BAD_USAGE, Source, Value, put};
+pub use words::mail_events;
 
 /// What the options have said so far. A later use of an option replaces an earlier one.
 #[derive(Debug, Default)]

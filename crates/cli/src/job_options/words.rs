@@ -37,6 +37,15 @@ pub enum Hint {
     OneCorePerSocket,
 }
 
+/// The events that a word of `--mail-type`, in capitals, stands for.
+pub fn mail_events(word: &str) -> Option<&'static [&'static str]> {
+    match word {
+        "ALL" => Some(&MAIL_TYPES[..6]),
+        "NONE" => Some(&[]),
+        _ => MAIL_TYPES.chunks(1).find(|kind| kind[0] == word),
+    }
+}
+
 impl JobOptions {
     pub(super) fn set_nodes(&mut self, value: &Value) -> Result {
         let text = value.text()?;
@@ -153,7 +162,7 @@ impl JobOptions {
     /// Uses of `--mail-type` add up, as in Slurm.
     pub(super) fn add_mail_types(&mut self, value: &Value) -> Result {
         let text = value.text()?.to_ascii_uppercase();
-        let is_known = |word: &&str| MAIL_TYPES.contains(word) || ["ALL", "NONE"].contains(word);
+        let is_known = |word: &&str| mail_events(word).is_some();
         let (known, unknown): (Vec<_>, Vec<_>) = text.split(',').map(str::trim).partition(is_known);
         let kinds = || format!("the kinds are NONE, ALL, {}", MAIL_TYPES.join(", "));
         if known.is_empty() {
@@ -163,11 +172,10 @@ impl JobOptions {
             self.warnings.push(format!("--mail-type={word} has no effect: {}", kinds()));
         }
         let earlier = std::mem::take(&mut self.request.mail_types);
-        let wanted = MAIL_TYPES.iter().enumerate().filter(|(position, kind)| {
-            known.contains(kind) || (*position < 6 && known.contains(&"ALL")) || earlier.iter().any(|had| had == *kind)
-        });
+        let named: Vec<_> = known.iter().filter_map(|word| mail_events(word)).flatten().collect();
+        let wanted = MAIL_TYPES.iter().filter(|kind| named.contains(kind) || earlier.iter().any(|had| had == *kind));
         if !known.contains(&"NONE") {
-            self.request.mail_types = wanted.map(|(_, kind)| (*kind).to_owned()).collect();
+            self.request.mail_types = wanted.map(|kind| (*kind).to_owned()).collect();
         }
         Ok(())
     }
