@@ -5,8 +5,11 @@ pub mod common;
 mod fixtures;
 pub mod job_options;
 pub mod json;
+mod report_table;
+pub mod sacct;
 pub mod sbatch;
 pub mod scancel;
+pub mod scontrol;
 pub mod sinfo;
 pub mod site;
 pub mod squeue;
@@ -19,5 +22,11 @@ use std::process::ExitCode;
 pub type Main = fn(Vec<OsString>) -> ExitCode;
 
 /// Every command, by the name under which it is started.
-pub const COMMANDS: &[(&str, Main)] =
-    &[("sbatch", sbatch::main), ("scancel", scancel::main), ("sinfo", sinfo::main), ("squeue", squeue::main)];
+pub const COMMANDS: &[(&str, Main)] = &[
+    ("sacct", sacct::main),
+    ("sbatch", sbatch::main),
+    ("scancel", scancel::main),
+    ("scontrol", scontrol::main),
+    ("sinfo", sinfo::main),
+    ("squeue", squeue::main),
+];

@@ -1,0 +1,65 @@
+//! Commands about the controller itself.
+
+use std::fs;
+use std::time::Instant;
+
+use drover_wire::ClusterDir;
+use drover_wire::command::{Empty, reply, request};
+
+use super::session::Session;
+use super::words::abbreviates;
+use crate::common::{Error, Result};
+use crate::json;
+
+pub fn ping(session: &mut Session, _: &[String]) -> Result {
+    let (client, began) = (session.client()?, Instant::now());
+    let answer = client.call_once(request::Body::Ping(Empty {})).map(|reply| reply.body);
+    let (host, cluster) = match &answer {
+        Ok(Some(reply::Body::Pong(pong))) => (pong.host.clone(), pong.cluster.as_str()),
+        _ => (controller_host(client.directory()).unwrap_or_else(|| "(unknown)".to_owned()), ""),
+    };
+    match session.settings.document {
+        Some(style) => {
+            style.print(session.console, "pings", [json::ping(&host, answer.is_ok(), began.elapsed())], cluster, []);
+        }
+        None => {
+            writeln!(session.console, "Slurmctld(primary) at {host} is {}", if answer.is_ok() { "UP" } else { "DOWN" })
+        }
+    }
+    answer.map(drop).map_err(|failure| Error::new("", failure.detail))
+}
+
+pub fn reconfigure(session: &mut Session, _: &[String]) -> Result {
+    session.call("slurm_reconfigure error", request::Body::Reconfigure(Empty {})).map(drop)
+}
+
+pub fn shut_down(session: &mut Session, which: &[String]) -> Result {
+    let is_controller = |word: &str| abbreviates(word, "slurmctld", 6) || abbreviates(word, "controller", 4);
+    if let Some(word) = which.first().filter(|word| !is_controller(word)) {
+        return Err(Error::new(format_args!("invalid shutdown argument:{word}"), "the only one is slurmctld").bare());
+    }
+    session.call("slurm_shutdown error", request::Body::Shutdown(Empty {}))?;
+    if which.is_empty() {
+        session.console.note("the controller is stopping; agents wait for its return, and drover down stops them");
+    }
+    Ok(())
+}
+
+/// The daemons that this machine should run, under Slurm's names.
+pub fn show(session: &mut Session) -> Result {
+    let client = session.client()?;
+    let has_nodes = fs::read_dir(client.directory().nodes()).is_ok_and(|mut nodes| nodes.next().is_some());
+    let daemons = [client.directory().authority().exists().then_some("slurmctld"), has_nodes.then_some("slurmd")];
+    writeln!(session.console, "{}", daemons.into_iter().flatten().collect::<Vec<_>>().join(" "));
+    Ok(())
+}
+
+/// Where this machine would look for a controller that does not answer.
+fn controller_host(directory: &ClusterDir) -> Option<String> {
+    if directory.authority().exists() {
+        return Some(drover_sys::hostname());
+    }
+    let node = fs::read_dir(directory.nodes()).ok()?.next()?.ok()?;
+    let addresses = fs::read_to_string(node.path().join("controllers")).ok()?;
+    Some(addresses.lines().next()?.rsplit_once(':')?.0.to_owned())
+}
