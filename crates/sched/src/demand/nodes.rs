@@ -44,8 +44,7 @@ impl Shape {
             }
         }
         if self.distribution.arbitrary && !mentions.is_empty() {
-            self.tasks = Some(mentions.values().sum());
-            (self.min_nodes, self.max_nodes) = (mentions.len(), mentions.len());
+            self.follow_list(mentions.len(), mentions.values().sum())?;
         }
         self.settle_most_nodes(pool.rules.min_nodes as usize);
         if mentions.len() > self.max_nodes {
@@ -60,19 +59,33 @@ impl Shape {
         Ok(nodes)
     }
 
+    /// `--distribution=arbitrary`: the list decides the numbers of nodes and tasks.
+    fn follow_list(&mut self, nodes: usize, tasks: u64) -> Result<(), Failure> {
+        if self.tasks.is_some_and(|asked| asked != tasks) || !(self.min_nodes..=self.max_nodes).contains(&nodes) {
+            let why = format!(
+                "--distribution=arbitrary lists {tasks} tasks on {nodes} nodes, and other options ask for other numbers"
+            );
+            return Err(Code::InvalidTaskCount.because(why));
+        }
+        (self.tasks, self.min_nodes, self.max_nodes) = (Some(tasks), nodes, nodes);
+        Ok(())
+    }
+
     /// Every node runs at least one task, unless the partition's MinNodes calls for more nodes than that.
     fn settle_most_nodes(&mut self, partition_least: usize) {
         if let Some(tasks) = self.tasks {
             let slots = as_count(tasks / self.tasks_per_slot);
-            (self.min_nodes, self.max_nodes) =
-                (self.min_nodes.min(slots), self.max_nodes.min(slots.max(partition_least)));
+            self.max_nodes = self.max_nodes.min(slots.max(partition_least));
         }
     }
 
     /// Narrows the range of node counts to those that the tasks and generic resources allow.
     pub(super) fn settle_node_range(&mut self, counted_nodes: usize) -> Result<(), Failure> {
         if self.min_nodes > self.max_nodes {
-            let why = format!("the least number of nodes, {}, is above the most, {}", self.min_nodes, self.max_nodes);
+            let why = format!(
+                "the job needs {} nodes, and its --nodes or its tasks allow {}",
+                self.min_nodes, self.max_nodes
+            );
             return Err(Code::InvalidNodeCount.because(why));
         }
         if counted_nodes > self.max_nodes {

@@ -71,7 +71,8 @@ impl Shape {
         let topology = [resources.sockets_per_node, resources.cores_per_socket, resources.threads_per_core];
         let mut shape = Self {
             uid,
-            min_nodes: resources.min_nodes.unwrap_or(1).max(1) as usize,
+            // As sbatch has it, fewer tasks than nodes means fewer nodes.
+            min_nodes: given(resources.min_nodes).unwrap_or(1).min(given(resources.tasks).unwrap_or(u64::MAX)) as usize,
             max_nodes: max_nodes.map_or(usize::MAX, |nodes| nodes as usize),
             wants_many_nodes: (spreads || max_nodes.is_some()) && !resources.use_min_nodes,
             required: Vec::new(),

@@ -109,6 +109,7 @@ impl Inventory {
         let (usage, hardware) = (&self.usage[node], &self.site.class(node).hardware);
         Room {
             class: self.site.class_of[node],
+            owner: usage.owner(),
             cores: usage.free_cores.into(),
             gpus: usage.free_gpus(hardware),
             memory_mib: hardware.memory_mib.saturating_sub(self.held_memory(usage)),

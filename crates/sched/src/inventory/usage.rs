@@ -136,6 +136,10 @@ impl Usage {
         !(exclusive_to_user || self.user_exclusive_jobs > 0) || self.jobs_by_user.iter().all(|(user, _)| *user == uid)
     }
 
+    pub fn owner(&self) -> Option<u32> {
+        self.jobs_by_user.first().filter(|_| self.user_exclusive_jobs > 0).map(|(uid, _)| *uid)
+    }
+
     pub fn core_is_free(&self, core: u32) -> bool {
         self.core_holders[core as usize] == 0
     }

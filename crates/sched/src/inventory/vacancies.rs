@@ -5,12 +5,20 @@ use std::collections::BTreeMap;
 use crate::NodeIndex;
 use crate::node_set::{locate, members};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Room {
     pub class: usize,
+    /// The one user who may add jobs, under `--exclusive=user`.
+    pub owner: Option<u32>,
     pub cores: u64,
     pub gpus: u64,
     pub memory_mib: u64,
+}
+
+impl Room {
+    fn is_beside(self, other: Self) -> bool {
+        (self.class, self.owner) == (other.class, other.owner)
+    }
 }
 
 /// Nodes with equal room share a bitmap word, so those of another partition are passed 64 at a time.
@@ -30,8 +38,8 @@ impl Vacancies {
         }
     }
 
-    /// The node of `least.class` with the least room that is enough, of those that `allowed` (a bitmap, word by word)
-    /// and `fits` accept.
+    /// The node of `least`'s class and owner with the least room that is enough, of those that `allowed` (a bitmap,
+    /// word by word) and `fits` accept.
     pub fn tightest(
         &self,
         least: Room,
@@ -51,8 +59,8 @@ impl Vacancies {
         let mut below = u64::MAX;
         loop {
             let (&(top, _), _) =
-                self.0.range(..(Room { class: least.class, cores: below, ..Room::default() }, 0)).next_back()?;
-            if top.class != least.class || top.cores < least.cores {
+                self.0.range(..(Room { cores: below, gpus: 0, memory_mib: 0, ..least }, 0)).next_back()?;
+            if !top.is_beside(least) || top.cores < least.cores {
                 return None;
             }
             if let Some(node) = self.search(Room { cores: top.cores, ..least }, top.cores, allowed, fits) {
@@ -72,7 +80,7 @@ impl Vacancies {
         let mut entries = self.0.range((least, 0)..);
         loop {
             let (&(room, word), bits) = entries.next()?;
-            if room.class != least.class || room.cores > most_cores {
+            if !room.is_beside(least) || room.cores > most_cores {
                 return None;
             }
             if room.gpus < least.gpus || room.memory_mib < least.memory_mib {

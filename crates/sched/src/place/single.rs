@@ -33,19 +33,17 @@ pub(super) fn choose(
             break;
         }
         let footprint = Fit::new(shape, &class.hardware, &class.idle).footprint(part);
-        let least = Room {
-            class: number,
-            cores: footprint.cores,
-            gpus: shape.gpus_for(part),
-            memory_mib: footprint.memory_mib,
-        };
+        let (cores, gpus, memory_mib) = (footprint.cores, shape.gpus_for(part), footprint.memory_mib);
         let fits = |node: NodeIndex| Fit::new(shape, &class.hardware, &inventory.usage[node]).holds(part);
-        let found = if shape.least_loaded {
-            inventory.vacancies.roomiest(least, &allowed, &fits)
-        } else {
-            inventory.vacancies.tightest(least, &allowed, &fits)
-        };
-        best = best.into_iter().chain(found).min_by_key(|node| rank(*node));
+        let found = [None, Some(shape.uid)].into_iter().filter_map(|owner| {
+            let least = Room { class: number, owner, cores, gpus, memory_mib };
+            if shape.least_loaded {
+                inventory.vacancies.roomiest(least, &allowed, &fits)
+            } else {
+                inventory.vacancies.tightest(least, &allowed, &fits)
+            }
+        });
+        best = found.chain(best).min_by_key(|node| rank(*node));
     }
     best
 }

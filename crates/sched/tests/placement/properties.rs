@@ -70,11 +70,10 @@ fn assert_meets(request: &Resources, allocation: &Allocation) {
     let shares = &allocation.shares;
     let at_least = |number: Option<u32>| u64::from(number.unwrap_or(1).max(1));
     let tasks: u64 = shares.iter().map(|share| u64::from(share.tasks)).sum();
-    if request.distribution != "arbitrary" {
-        assert!(request.tasks.is_none_or(|asked| asked == 0 || tasks == asked.into()), "tasks");
-        assert!(shares.len() as u64 >= at_least(request.min_nodes).min(tasks), "too few nodes");
-        assert!(request.max_nodes.is_none_or(|most| most == 0 || shares.len() <= most as usize), "too many nodes");
-    }
+
+    assert!(request.tasks.is_none_or(|asked| asked == 0 || tasks == asked.into()), "tasks");
+    assert!(shares.len() as u64 >= at_least(request.min_nodes).min(tasks), "too few nodes");
+    assert!(request.max_nodes.is_none_or(|most| most == 0 || shares.len() <= most as usize), "too many nodes");
     for share in shares {
         let (cpus, tasks) = (share.cpus.len() as u64, u64::from(share.tasks));
         assert!(
