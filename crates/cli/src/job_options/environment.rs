@@ -9,6 +9,9 @@ use drover_model::{Payload, ResourceLimit};
 use super::JobOptions;
 use crate::common::{Error, Result};
 
+/// Only the command sets these, so it is the command that keeps another job's from being inherited.
+const OF_ENCLOSING_JOB: [&str; 2] = ["SLURM_DIST_PLANESIZE", "SLURM_GPUS_PER_NODE"];
+
 type Variables = BTreeMap<Vec<u8>, Vec<u8>>;
 
 impl JobOptions {
@@ -28,6 +31,9 @@ impl JobOptions {
         let items = export.map_or_else(|| vec![&b"ALL"[..]], split_list);
         let has = |word: &str| items.iter().any(|item| item.eq_ignore_ascii_case(word.as_bytes()));
         let mut variables = select(inherited, &items, has("ALL"));
+        if variables.contains_key(&b"SLURM_JOB_ID"[..]) {
+            variables.retain(|name, _| !OF_ENCLOSING_JOB.iter().any(|stale| stale.as_bytes() == name));
+        }
         let login_environment = !has("NIL") && (self.login_environment || !has("ALL"));
 
         let mut set = |name: &str, value: &[u8]| variables.insert(name.into(), value.into());

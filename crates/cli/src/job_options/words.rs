@@ -138,6 +138,10 @@ impl JobOptions {
             let forms = "block, cyclic:block, block:cyclic:fcyclic, arbitrary or plane=2";
             return Err(value.invalid(format_args!("{text:?} is not like {forms}")));
         }
+        match text.split(',').find_map(|part| part.strip_prefix("plane=")) {
+            Some(size) => self.for_steps.insert("SLURM_DIST_PLANESIZE", size.to_owned()),
+            None => self.for_steps.remove("SLURM_DIST_PLANESIZE"),
+        };
         put(&mut self.resources.distribution, text)
     }
 

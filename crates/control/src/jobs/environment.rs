@@ -7,7 +7,7 @@ use drover_model::{GresScope, Job, MemoryScope, NodeShare, Resources};
 use crate::state::Site;
 
 /// These describe a job or step, and are set only for some. A job submitted from inside another must not inherit them.
-const DESCRIPTIVE: [&str; 35] = [
+const DESCRIPTIVE: [&str; 34] = [
     "SLURM_ARRAY_JOB_ID",
     "SLURM_ARRAY_TASK_COUNT",
     "SLURM_ARRAY_TASK_ID",
@@ -19,7 +19,6 @@ const DESCRIPTIVE: [&str; 35] = [
     "SLURM_DISTRIBUTION",
     "SLURM_GPUS",
     "SLURM_GPUS_ON_NODE",
-    "SLURM_GPUS_PER_NODE",
     "SLURM_GPUS_PER_SOCKET",
     "SLURM_GPUS_PER_TASK",
     "SLURM_JOB_ACCOUNT",
@@ -171,7 +170,7 @@ fn layout(variables: &mut Variables, job: &Job, own: &NodeShare) {
     variables.set("SLURMD_NODENAME", &own.node);
     variables.set("SLURM_TOPOLOGY_ADDR", &own.node);
     variables.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
-    for name in ["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS", "SLURM_PRIO_PROCESS"] {
+    for name in ["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"] {
         variables.set(name, 0);
     }
 }

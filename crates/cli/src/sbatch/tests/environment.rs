@@ -52,3 +52,10 @@ fn propagate_chooses_limits() {
 fn a_variable_sets_the_umask() {
     assert_eq!(payload("SLURM_UMASK=027").umask, 0o027);
 }
+
+#[test]
+fn a_job_does_not_inherit_the_shape_of_the_one_that_submits_it() {
+    let inside = "SLURM_JOB_ID=1 SLURM_GPUS_PER_NODE=4";
+    assert_eq!(variables(&payload(inside)), "SLURM_JOB_ID=1");
+    assert_eq!(variables(&payload(&format!("{inside} --gpus-per-node=2"))), "SLURM_GPUS_PER_NODE=2 SLURM_JOB_ID=1");
+}
