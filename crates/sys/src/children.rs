@@ -45,9 +45,12 @@ fn close_all_but(keep: &[BorrowedFd]) -> io::Result<()> {
 /// Every signal also gets its default action, so that a child need only unblock them.
 pub fn detach() -> io::Result<()> {
     SigSet::all().thread_block()?;
+    // All zeros is the default action, in every architecture's layout.
+    let (default, set_bytes) = ([0u64; 8], (libc::SIGRTMAX() as usize).div_ceil(8));
     for signal in 1..=libc::SIGRTMAX() {
-        // SAFETY: the default action runs none of our code. Signals that cannot be changed are refused.
-        unsafe { libc::signal(signal, libc::SIG_DFL) };
+        // SAFETY: the default action runs none of our code. This bypasses glibc, whose `posix_spawn` leaves two
+        // signals ignored that its `sigaction` refuses to change.
+        unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, default.as_ptr(), std::ptr::null::<u8>(), set_bytes) };
     }
     unistd::setsid()?;
     std::env::set_current_dir("/")?;
