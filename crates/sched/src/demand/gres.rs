@@ -52,7 +52,8 @@ pub(super) fn needs(site: &Site, resources: &Resources) -> Result<Vec<GresNeed>,
         }
         if needs.iter().any(|need| need.name == *name && need.kind.is_empty() != kind.is_empty()) {
             let why = format!("{name} is asked for both with and without a type; name the type everywhere or nowhere");
-            return Err(Code::InvalidGres.because(why));
+            let phrase = "Invalid GRES specification (with and without type identification)".to_owned();
+            return Err(Failure { phrase, ..Code::InvalidGres.because(why) });
         }
         let position = needs.iter().position(|need| need.name == *name && need.kind == *kind).unwrap_or_else(|| {
             needs.push(GresNeed { name: name.clone(), kind: kind.clone(), ..GresNeed::default() });
