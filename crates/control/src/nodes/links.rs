@@ -68,11 +68,11 @@ impl Control {
             return node.into_iter().for_each(|node| self.review_node(node));
         }
         self.out.effects.push(Effect::Admit { session });
-        let known: BTreeSet<_> = register.runs.iter().map(ordered).collect();
+        let known: BTreeSet<_> = register.runs.iter().copied().collect();
         if let Some(node) = node {
             self.note_boot(node, &register.boot_id, register.booted, &known);
             for job in self.jobs_on(node).iter().filter(|job| job.batch_host() == Some(name)) {
-                self.catch_up(job, known.contains(&ordered(&script_key(job))));
+                self.catch_up(job, known.contains(&script_key(job)));
             }
         }
         for key in register.runs {
@@ -86,13 +86,13 @@ impl Control {
     }
 
     /// Ends the jobs that a reboot has killed, and applies ReturnToService.
-    fn note_boot(&mut self, node: NodeIndex, boot_id: &str, booted: bool, known: &BTreeSet<(u32, u32, u32)>) {
+    fn note_boot(&mut self, node: NodeIndex, boot_id: &str, booted: bool, known: &BTreeSet<RunKey>) {
         let (record, name) = (self.node_record(node), self.site.nodes[node].name.clone());
         let rebooted = !record.boot_id.is_empty() && record.boot_id != boot_id;
         for job in self.jobs_on(node).into_iter().filter(|_| rebooted || booted) {
             if job.batch_host() != Some(&name) {
                 self.take_node_from(job.id(), &name);
-            } else if !known.contains(&ordered(&script_key(&job))) {
+            } else if !known.contains(&script_key(&job)) {
                 self.lose_script(&job, &name);
             }
         }
@@ -161,8 +161,4 @@ impl Control {
         (link.session, link.since) = (None, self.now - i64::from(silent_seconds));
         self.site.inventory.index(name).into_iter().for_each(|node| self.review_node(node));
     }
-}
-
-fn ordered(key: &RunKey) -> (u32, u32, u32) {
-    (key.job, key.attempt, key.step)
 }

@@ -72,7 +72,8 @@ impl Control {
     /// When a node that is away will count as lost.
     fn lost_time(&self, node: NodeIndex) -> Option<Timestamp> {
         let (spec, timeout) = (&self.site.nodes[node], self.site.config.node_timeout);
-        let busy = !self.index.jobs_by_node[node].is_empty();
+        let mut jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
+        let busy = jobs.any(|job| !job.status.completing || job.batch_host() == Some(&spec.name));
         let expected = !matches!(spec.declared_state(), DeclaredState::Future | DeclaredState::Cloud);
         let away_since = match self.links.get(&spec.name) {
             Some(link) if link.session.is_some() => return None,

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::mem::take;
 use std::sync::Arc;
 
-use drover_model::{Allocation, IndexSet, Job, JobId};
+use drover_model::{Allocation, Job, JobId};
 use drover_sched::{Demand, NodeSet};
 
 use super::{ClassKey, Fit, Obstacle, Planner, Rank, Verdict};
@@ -142,5 +142,5 @@ impl Control {
 
 fn tasks_at_once(job: &Job) -> u32 {
     let throttle = job.status.array.as_ref().map(|part| part.throttle).filter(|throttle| *throttle > 0);
-    job.waiting_tasks().map_or(1, IndexSet::len).min(throttle.unwrap_or(u32::MAX))
+    job.multiplicity().min(throttle.unwrap_or(u32::MAX))
 }

@@ -1,1 +1,81 @@
+//! Cross-checks the indexes against the records. Tests call it after every event.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use drover_model::{Job, JobId, JobState};
+
+use super::{Control, holds_resources};
+use crate::queue::is_eligible;
+
+impl Control {
+    pub(crate) fn check_invariants(&self) {
+        self.check_records();
+        self.check_nothing_is_given_twice();
+        self.check_arrays();
+    }
+
+    fn ids(&self, test: impl Fn(&Job) -> bool) -> BTreeSet<JobId> {
+        self.jobs.iter().filter(|job| test(job)).map(|job| job.id()).collect()
+    }
+
+    fn check_records(&self) {
+        for job in self.jobs.iter() {
+            let (status, label) = (&job.status, job.label());
+            assert!(job.id() < self.counters.next_job, "{label} has an id that will be given out again");
+            assert!(!status.completing || (status.state().has_ended() && job.has_started()), "{label} is completing");
+            assert!(status.next_attempt.is_none() || status.completing, "{label} was left waiting for its requeue");
+            assert!(job.waiting_tasks().is_none() || !job.has_started(), "{label} started as several tasks");
+            assert_eq!(status.state() == JobState::Pending, !job.has_started() && !status.state().has_ended());
+        }
+        assert_eq!(self.index.holders.iter().copied().collect::<BTreeSet<_>>(), self.ids(holds_resources));
+        assert_eq!(
+            self.jobs.unfinished().map(|job| job.id()).collect::<BTreeSet<_>>(),
+            self.ids(|job| !job.is_finished())
+        );
+        let tasks: u64 = self.jobs.unfinished().map(|job| u64::from(job.multiplicity())).sum();
+        assert_eq!(self.jobs.unfinished_tasks(), tasks);
+        // A start time that has just come is noticed when the timers fire.
+        let queued = self.index.queue.members();
+        assert!(queued.is_subset(&self.ids(|job| is_eligible(job, self.now))), "a job that cannot start is queued");
+        assert!(queued.is_superset(&self.ids(|job| is_eligible(job, self.now) && job.request.begin.is_none())));
+    }
+
+    fn check_nothing_is_given_twice(&self) {
+        let holders = || self.jobs.iter().filter(|job| holds_resources(job));
+        for (node, spec) in self.site.nodes.iter().enumerate() {
+            let shares: Vec<_> = holders().flat_map(|job| job.shares()).filter(|it| it.node == spec.name).collect();
+            let cpus: Vec<_> = shares.iter().flat_map(|share| &share.cpus).collect();
+            let devices: Vec<_> = shares.iter().flat_map(|share| &share.gres).flat_map(|gres| &gres.devices).collect();
+            let memory: u64 = shares.iter().map(|share| share.memory_mib).sum();
+            assert_eq!(cpus.iter().collect::<BTreeSet<_>>().len(), cpus.len(), "a CPU of {} is shared", spec.name);
+            assert_eq!(devices.iter().collect::<BTreeSet<_>>().len(), devices.len(), "a device is shared");
+            assert!(memory <= spec.memory_mib, "{} has given out {memory} MiB", spec.name);
+            let (counted_cpus, counted_memory, _) = self.index.inventory.in_use(node);
+            assert_eq!((counted_cpus as usize, counted_memory), (cpus.len(), memory));
+            assert_eq!(self.index.jobs_by_node[node].len(), shares.len());
+        }
+        for license in &self.site.config.licenses {
+            let wanted = holders().flat_map(|job| &job.request.shape().licenses).filter(|it| it.name == license.name);
+            let used: u32 = wanted.map(|it| it.count).sum();
+            assert!(used <= license.count, "{used} of licence {} are in use", license.name);
+            assert_eq!(self.index.licenses_used.get(&license.name).copied().unwrap_or_default(), used);
+        }
+    }
+
+    fn check_arrays(&self) {
+        let mut records: BTreeMap<JobId, Vec<&Job>> = BTreeMap::new();
+        for job in self.jobs.iter().filter(|job| job.status.array.is_some()) {
+            records.entry(job.submitted_id()).or_default().push(job);
+        }
+        for (id, records) in records {
+            let array = self.jobs.array(id).expect("an array lasts as long as its records");
+            let count = |test: fn(&Job) -> bool| records.iter().filter(|job| test(job)).count() as u32;
+            assert_eq!(array.active, count(holds_resources));
+            assert_eq!(array.unfinished_records, count(|job| !job.is_finished()));
+            assert_eq!(array.pending_records, count(|job| job.status.state() == JobState::Pending));
+            let grouped = records.iter().filter_map(|job| job.waiting_tasks()).flat_map(|tasks| tasks.iter());
+            let tasks: Vec<u32> = records.iter().filter_map(|job| job.task()).chain(grouped).collect();
+            assert_eq!(tasks.iter().collect::<BTreeSet<_>>().len(), tasks.len(), "array {id} has a task twice");
+        }
+    }
+}

@@ -183,5 +183,5 @@ impl JobTable {
 }
 
 fn unfinished_tasks(job: &Job) -> u64 {
-    if job.is_finished() { 0 } else { job.waiting_tasks().map_or(1, IndexSet::len).into() }
+    if job.is_finished() { 0 } else { job.multiplicity().into() }
 }

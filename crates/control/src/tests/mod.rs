@@ -1,1 +1,7 @@
+//! Tests drive `Control` through `Cluster`, which checks the invariants after every event.
 
+mod cluster;
+mod dependencies;
+mod faults;
+mod histories;
+mod scheduling;

@@ -24,7 +24,7 @@ impl View {
         if jobs.len() <= MAX_NAMED {
             jobs.iter().for_each(|job| self.explain(job, now, &mut lines));
         } else {
-            let tasks = |jobs: &[&Job]| jobs.iter().map(|job| u64::from(job.task_count())).sum::<u64>();
+            let tasks = |jobs: &[&Job]| jobs.iter().map(|job| u64::from(job.multiplicity())).sum::<u64>();
             let counts: Vec<_> = by_state.iter().map(|(state, jobs)| format!("{} {state}", tasks(jobs))).collect();
             lines.push(format!("Job {} has {}. The first of each follows.", jobs[0].submitted_id(), counts.join(", ")));
             by_state.values().for_each(|jobs| self.explain(jobs[0], now, &mut lines));

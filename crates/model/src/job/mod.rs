@@ -81,6 +81,11 @@ impl Job {
         self.status.array.as_ref()?.waiting.as_ref()
     }
 
+    /// How many jobs this record stands for.
+    pub fn multiplicity(&self) -> u32 {
+        self.waiting_tasks().map_or(1, IndexSet::len)
+    }
+
     /// `3`, `1-6` or `3-5%2`.
     pub fn task_text(&self) -> Option<String> {
         let part = self.status.array.as_ref()?;

@@ -1,0 +1,307 @@
+//! A controller with a pretend store and pretend agents, and a short way to say what jobs ask for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use drover_config::Config;
+use drover_model::text::{gres, licenses};
+use drover_model::*;
+use drover_wire::Hello;
+use drover_wire::agent::{Outcome, Register, Report, RunKey, order, report};
+use drover_wire::command::{Act, Action, ListJobs, Reply, UpdateJobs, reply};
+
+use crate::{Caller, Command, Control, Effect, Event, View};
+
+pub const SITE: &str = "
+SlurmdParameters=config_overrides SlurmdTimeout=100 ReturnToService=2 MinJobAge=600 KillWait=5
+SelectType=select/cons_tres SelectTypeParameters=CR_Core_Memory DefMemPerCPU=100 Licenses=matlab:2 GresTypes=gpu
+NodeName=n[1-2] CPUs=4 RealMemory=1000 Gres=gpu:2
+PartitionName=main Nodes=n[1-2] Default=YES MaxTime=120
+PartitionName=one Nodes=n1 MaxTime=120
+";
+pub const NODES: [&str; 2] = ["n1", "n2"];
+pub const USER: u32 = 1000;
+
+type Attempt = (JobId, u32);
+
+#[derive(Default)]
+struct Agent {
+    session: Option<u64>,
+    boots: u32,
+    /// The markers: each with its exit, once it has ended.
+    runs: BTreeMap<Attempt, Option<Exit>>,
+}
+
+pub struct Cluster {
+    pub now: Timestamp,
+    pub view: View,
+    control: Control,
+    agents: BTreeMap<String, Agent>,
+    /// The store: every attempt, and the rest.
+    pub records: BTreeMap<Attempt, Job>,
+    stored: Stored,
+    pub launched: BTreeSet<Attempt>,
+    /// Those that have been told to stop.
+    pub terminated: BTreeSet<Attempt>,
+    replies: Vec<Reply>,
+    sessions: u64,
+}
+
+impl Cluster {
+    pub fn new() -> Self {
+        Self::with("")
+    }
+
+    pub fn with(settings: &str) -> Self {
+        let now = 1_800_000_000;
+        let config = Arc::new(Config::parse(&format!("{SITE}{settings}")).unwrap());
+        let control = Control::restore(config, Stored::default(), now);
+        let mut cluster = Self {
+            now,
+            view: View::of(&control),
+            control,
+            agents: NODES.iter().map(|name| (name.to_string(), Agent::default())).collect(),
+            records: BTreeMap::new(),
+            stored: Stored::default(),
+            launched: BTreeSet::new(),
+            terminated: BTreeSet::new(),
+            replies: Vec::new(),
+            sessions: 0,
+        };
+        NODES.iter().for_each(|name| cluster.connect(name));
+        cluster.commit();
+        cluster
+    }
+
+    fn handle(&mut self, event: Event) {
+        self.control.handle(event, self.now);
+        self.control.check_invariants();
+    }
+
+    /// Commits what has happened, and carries out the effects.
+    pub fn commit(&mut self) {
+        let Some(batch) = self.control.take_batch(self.now) else { return };
+        self.control.check_invariants();
+        let Changes { jobs, nodes, partitions, counters, receipts, .. } = batch.changes;
+        self.records.extend(jobs.into_iter().map(|job| ((job.id(), job.status.attempt), job)));
+        self.stored.nodes.extend(nodes);
+        self.stored.receipts.extend(receipts);
+        self.stored.counters = counters.unwrap_or(self.stored.counters);
+        self.stored.partitions = partitions.unwrap_or(self.stored.partitions.take());
+        for job in self.control.jobs.iter() {
+            assert_eq!(self.records.get(&(job.id(), job.status.attempt)), Some(&**job), "the store disagrees");
+        }
+        self.view = batch.view;
+        batch.effects.into_iter().for_each(|effect| self.carry_out(effect));
+    }
+
+    fn carry_out(&mut self, effect: Effect) {
+        let session = match &effect {
+            Effect::Reply { reply, .. } => return self.replies.push(reply.clone()),
+            Effect::Launch { session, .. } | Effect::Order { session, .. } => *session,
+            _ => return,
+        };
+        let Some(agent) = self.agents.values_mut().find(|agent| agent.session == Some(session)) else { return };
+        let attempt = |key: Option<RunKey>| key.map(|key| (key.job, key.attempt)).unwrap();
+        match effect {
+            Effect::Launch { launch, .. } => {
+                assert!(self.launched.insert(attempt(launch.key)), "{:?} was launched twice", launch.key);
+                agent.runs.insert(attempt(launch.key), None);
+            }
+            Effect::Order { order, .. } => match *order {
+                order::Body::Forget(key) => drop(agent.runs.remove(&attempt(Some(key)))),
+                order::Body::Terminate(terminate) => drop(self.terminated.insert(attempt(terminate.key))),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    /// Hands in a command, and leaves it uncommitted.
+    pub fn send(&mut self, uid: u32, key: &[u8], command: Command) {
+        let identity = Identity { uid, gid: uid, groups: Vec::new() };
+        let caller =
+            Arc::new(Caller { identity, user_name: format!("u{uid}"), is_admin: uid == 0, ..Caller::default() });
+        self.handle(Event::Command { ticket: 0, key: key.to_vec(), caller, command });
+    }
+
+    pub fn ask(&mut self, uid: u32, key: &[u8], command: Command) -> Result<reply::Body, Code> {
+        self.send(uid, key, command);
+        self.commit();
+        match self.replies.pop().unwrap().body.unwrap() {
+            reply::Body::Failure(failure) => Err(failure.code()),
+            reply::Body::Acted(acted) if !acted.failures.is_empty() => Err(acted.failures[0].code()),
+            body => Ok(body),
+        }
+    }
+
+    pub fn try_submit(&mut self, key: &[u8], options: &str) -> Result<JobId, Code> {
+        match self.ask(USER, key, submission(options))? {
+            reply::Body::Submitted(submitted) => Ok(submitted.id),
+            other => panic!("{other:?} answers no submission"),
+        }
+    }
+
+    pub fn submit(&mut self, options: &str) -> JobId {
+        self.try_submit(&[], options).unwrap()
+    }
+
+    pub fn act(&mut self, uid: u32, action: Action, jobs: &str) -> Result<(), Code> {
+        self.ask(uid, &[], act(action, jobs)).map(drop)
+    }
+
+    pub fn update(&mut self, uid: u32, jobs: &str, changes: UpdateJobs) -> Result<(), Code> {
+        self.ask(uid, &[], update(jobs, changes)).map(drop)
+    }
+
+    /// The attempts whose processes are alive.
+    pub fn alive(&self) -> Vec<Attempt> {
+        self.agents
+            .values()
+            .flat_map(|agent| &agent.runs)
+            .filter(|(_, exit)| exit.is_none())
+            .map(|(key, _)| *key)
+            .collect()
+    }
+
+    /// Ends a run on its node, and leaves the report uncommitted.
+    pub fn exit(&mut self, attempt: Attempt, code: u32) {
+        let (name, agent) = self.agents.iter_mut().find(|(_, agent)| agent.runs.contains_key(&attempt)).unwrap();
+        agent.runs.insert(attempt, Some(Exit { code, signal: 0 }));
+        let name = name.clone();
+        self.report(&name);
+    }
+
+    /// Ends the run of a job such as "2" or "2_1".
+    pub fn end(&mut self, job: &str, code: u32) {
+        let job = &self.view.find(&job.parse().unwrap())[0];
+        self.exit((job.id(), job.status.attempt), code);
+        self.commit();
+    }
+
+    fn report(&mut self, name: &str) {
+        let Agent { session: Some(session), runs, .. } = &self.agents[name] else { return };
+        let session = *session;
+        for (attempt, exit) in runs.clone().into_iter().filter(|(_, exit)| exit.is_some()) {
+            let outcome = Outcome { key: Some(run_key(attempt)), exit, end_time: self.now, ..Outcome::default() };
+            let report = Report { body: Some(report::Body::Ended(outcome)) };
+            self.handle(Event::NodeReported { node: name.to_owned(), session, report });
+        }
+    }
+
+    pub fn connect(&mut self, name: &str) {
+        self.sessions += 1;
+        let agent = self.agents.get_mut(name).unwrap();
+        agent.session = Some(self.sessions);
+        let runs = agent.runs.keys().copied().map(run_key).collect();
+        let register = Box::new(Register { boot_id: format!("boot {}", agent.boots), runs, ..Register::default() });
+        self.handle(Event::NodeConnected {
+            node: name.to_owned(),
+            session: self.sessions,
+            hello: Hello::ours(),
+            register,
+        });
+        self.report(name);
+    }
+
+    pub fn disconnect(&mut self, name: &str) {
+        if let Some(session) = self.agents.get_mut(name).unwrap().session.take() {
+            self.handle(Event::NodeDisconnected { node: name.to_owned(), session, silent_seconds: 0 });
+        }
+    }
+
+    pub fn reboot(&mut self, name: &str) {
+        self.disconnect(name);
+        let agent = self.agents.get_mut(name).unwrap();
+        (agent.boots, agent.runs) = (agent.boots + 1, BTreeMap::new());
+    }
+
+    /// Loses all that was not committed, and starts again from the store with no node connected.
+    pub fn crash(&mut self) {
+        let last: BTreeMap<JobId, &Job> = self.records.values().map(|job| (job.id(), job)).collect();
+        let stored = Stored { jobs: last.into_values().cloned().collect(), ..self.stored.clone() };
+        self.control = Control::restore(self.view.config().clone(), stored, self.now);
+        self.control.check_invariants();
+        self.agents.values_mut().for_each(|agent| agent.session = None);
+    }
+
+    pub fn wait(&mut self, seconds: i64) {
+        let until = self.now + seconds;
+        self.commit();
+        while let Some(due) = self.control.next_deadline().filter(|due| *due <= until) {
+            assert!(due > self.now, "a timer that is due was left unfired");
+            self.now = due;
+            self.commit();
+        }
+        self.now = until;
+    }
+
+    pub fn unfinished(&self) -> Vec<Job> {
+        self.view.jobs(&ListJobs::default(), &Caller::default(), self.now).unwrap().collect()
+    }
+
+    /// The queue, as in "1:R 2:Resources": a pending job shows its reason.
+    pub fn queue(&self) -> String {
+        let show = |job: &Job| match job.shown_state() {
+            JobState::Pending => format!("{}:{}", job.label(), job.status.reason),
+            state => format!("{}:{}", job.label(), state.short_name()),
+        };
+        let mut jobs = self.unfinished();
+        jobs.sort_by_key(|job| (job.submitted_id(), job.task().or_else(|| job.waiting_tasks()?.first())));
+        jobs.iter().map(show).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The stored state of each attempt of a job.
+    pub fn history(&self, id: JobId) -> Vec<&'static str> {
+        self.records.range((id, 0)..(id + 1, 0)).map(|(_, job)| job.status.state().name()).collect()
+    }
+}
+
+fn run_key((job, attempt): Attempt) -> RunKey {
+    RunKey { job, attempt, step: BATCH_STEP }
+}
+
+fn filter(jobs: &str) -> Option<JobFilter> {
+    Some(JobFilter::of(JobRef::parse_list(jobs).unwrap()))
+}
+
+pub fn act(action: Action, jobs: &str) -> Command {
+    Command::Act(Box::new(Act { action: action.into(), filter: filter(jobs), ..Act::default() }))
+}
+
+pub fn update(jobs: &str, changes: UpdateJobs) -> Command {
+    Command::UpdateJobs(Box::new(UpdateJobs { filter: filter(jobs), ..changes }))
+}
+
+/// Reads options spelt like sbatch's, each joined to its value: `-N2 -t60 --hold`.
+pub fn submission(options: &str) -> Command {
+    let (mut request, mut shape) = (JobRequest::default(), Resources::default());
+    for option in options.split_whitespace() {
+        let (name, value) =
+            if option.starts_with("--") { option.split_once('=').unwrap_or((option, "")) } else { option.split_at(2) };
+        match name {
+            "-N" => (shape.min_nodes, shape.max_nodes) = (value.parse().ok(), value.parse().ok()),
+            "-c" => shape.cpus_per_task = value.parse().ok(),
+            "-w" => shape.required_nodes = value.to_owned(),
+            "-L" => shape.licenses = licenses::parse(value).unwrap(),
+            "-t" => request.time_limit = value.parse().ok(),
+            "-p" => request.partitions = value.split(',').map(str::to_owned).collect(),
+            "-a" => request.array = value.parse().ok(),
+            "-d" => request.dependency = value.to_owned(),
+            "-J" => request.name = value.to_owned(),
+            "--gres" => shape.gres = gres::parse(value, GresScope::Node).unwrap(),
+            "--exclusive" => shape.set_sharing(Sharing::Exclusive),
+            "--time-min" => request.time_min = value.parse().ok(),
+            "--begin" => request.begin = value.parse().ok(),
+            "--deadline" => request.deadline = value.parse().ok(),
+            "--nice" => request.nice = value.parse().unwrap(),
+            "--hold" => request.hold = true,
+            "--no-kill" => request.no_kill = true,
+            "--no-requeue" => request.requeue = Some(false),
+            "--kill-on-invalid-dep" => request.kill_on_invalid_dependency = Some(true),
+            _ => panic!("the tests know no option {option}"),
+        }
+    }
+    request.resources = Some(shape);
+    Command::Submit { request: Box::new(request), payload: Arc::default(), test_only: false }
+}

@@ -1,0 +1,96 @@
+//! Crashes, lost nodes and lost messages.
+
+use drover_wire::command::Action;
+
+use super::cluster::{Cluster, USER, submission};
+
+#[test]
+fn a_node_is_lost_only_after_the_timeout() {
+    for (options, history) in [("", vec!["NODE_FAIL", "RUNNING"]), ("--no-requeue", vec!["NODE_FAIL"])] {
+        let mut c = Cluster::new();
+        c.submit(options);
+        c.disconnect("n1");
+        c.wait(99);
+        assert_eq!(c.history(1), ["RUNNING"]);
+        c.wait(1);
+        assert_eq!(c.history(1), history);
+    }
+}
+
+#[test]
+fn a_lost_node_that_returns_is_told_to_kill_what_it_still_runs() {
+    let mut c = Cluster::new();
+    c.submit("");
+    c.disconnect("n1");
+    c.wait(100);
+    c.connect("n1");
+    c.commit();
+    assert_eq!(Vec::from_iter(c.terminated.clone()), [(1, 0)]);
+    c.exit((1, 0), 0);
+    c.commit();
+    assert_eq!(c.history(1), ["NODE_FAIL", "RUNNING"]);
+}
+
+#[test]
+fn a_reboot_requeues_at_once() {
+    let mut c = Cluster::new();
+    c.submit("-wn1");
+    c.reboot("n1");
+    c.connect("n1");
+    c.commit();
+    assert_eq!(c.history(1), ["NODE_FAIL", "RUNNING"]);
+}
+
+#[test]
+fn a_reboot_while_the_controller_is_away_does_not_launch_the_attempt_again() {
+    let mut c = Cluster::new();
+    c.submit("-wn1 --no-requeue");
+    c.crash();
+    c.reboot("n1");
+    c.connect("n1");
+    c.commit();
+    assert_eq!(c.history(1), ["NODE_FAIL"]);
+}
+
+#[test]
+fn a_job_may_ask_to_outlive_a_node_other_than_its_first() {
+    let mut c = Cluster::new();
+    c.submit("-N2 --no-kill");
+    c.submit("-N2");
+    c.disconnect("n2");
+    c.wait(100);
+    assert_eq!((c.queue().as_str(), c.records[&(1, 0)].node_list().as_str()), ("1:R 2:CG", "n1"));
+}
+
+#[test]
+fn a_retry_across_a_crash_makes_one_job() {
+    let mut c = Cluster::new();
+    c.send(USER, b"lost", submission("--hold"));
+    c.crash();
+    assert_eq!(c.try_submit(b"lost", "--hold"), Ok(1));
+    c.crash();
+    assert_eq!(c.try_submit(b"lost", "--hold"), Ok(1));
+    assert_eq!(c.try_submit(b"next", "--hold"), Ok(2));
+}
+
+#[test]
+fn a_job_that_ended_while_the_controller_was_away_does_not_time_out() {
+    let mut c = Cluster::new();
+    c.submit("-wn1 -t1");
+    c.crash();
+    c.exit((1, 0), 0);
+    c.wait(90);
+    c.connect("n1");
+    c.commit();
+    assert_eq!(c.history(1), ["COMPLETED"]);
+}
+
+#[test]
+fn processes_that_will_not_die_drain_their_node() {
+    let mut c = Cluster::new();
+    c.submit("-wn1");
+    c.act(USER, Action::Cancel, "1").unwrap();
+    c.wait(65);
+    let record = c.view.nodes().next().and_then(|info| info.record).unwrap();
+    assert_eq!((c.queue().as_str(), record.drain, record.reason.as_str()), ("", true, "Kill task failed (JobId=1)"));
+}

@@ -1,0 +1,165 @@
+//! Random histories of commands and faults. Once the faults stop, every job must end or have a true reason to wait.
+
+use drover_model::{JobId, JobState};
+use drover_wire::command::{Action, NodeChange, UpdateJobs, UpdateNodes};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
+
+use super::cluster::{Cluster, NODES, USER, act, submission, update};
+use crate::Command;
+
+const SHAPES: [&str; 16] = [
+    "",
+    "-c2 -t1",
+    "-N2 -t5",
+    "-N2 --no-kill",
+    "--exclusive -t3",
+    "-pone,main -c3",
+    "-wn2 --no-requeue",
+    "-Lmatlab",
+    "-Lmatlab:2 -t2",
+    "--gres=gpu:1",
+    "--hold",
+    "--begin=1800000100",
+    "--deadline=1800000400 -t2",
+    "-a1-4",
+    "-a1-6%2 -c2",
+    "-a0-8:2 --nice=3 -t9 --time-min=1",
+];
+const KINDS: [&str; 5] = ["after", "afterany", "afterok", "afternotok", "aftercorr"];
+const ACTIONS: [Action; 8] = [
+    Action::Cancel,
+    Action::Hold,
+    Action::Release,
+    Action::Requeue,
+    Action::RequeueHold,
+    Action::Suspend,
+    Action::Resume,
+    Action::Top,
+];
+
+#[derive(Clone, Debug)]
+enum Happening {
+    Submit(String),
+    Act(Action, String),
+    Update(String, u32),
+    Exit(Index, u32),
+    Node(&'static str, NodeChange),
+    Connect(&'static str),
+    Disconnect(&'static str),
+    Reboot(&'static str),
+    Reconfigure,
+    Wait(i64),
+    Crash,
+    Commit,
+}
+
+fn happening() -> impl Strategy<Value = Happening> {
+    let job = || (1..12u32, select(&["", "", "", "_2", "_[1-3]"][..])).prop_map(|(id, tasks)| format!("{id}{tasks}"));
+    let dependency = prop_oneof![
+        4 => Just(String::new()),
+        1 => Just("-dsingleton".to_owned()),
+        3 => (select(&KINDS[..]), job()).prop_map(|(kind, job)| format!("-d{kind}:{job}")),
+    ];
+    let node = || select(&NODES[..]);
+    let changes = &[NodeChange::Drain, NodeChange::Down, NodeChange::Resume][..];
+    prop_oneof![
+        12 => (select(&SHAPES[..]), dependency).prop_map(|(shape, it)| Happening::Submit(format!("{shape} {it}"))),
+        8 => (select(&ACTIONS[..]), job()).prop_map(|(action, job)| Happening::Act(action, job)),
+        2 => (job(), 1..5u32).prop_map(|(job, number)| Happening::Update(job, number)),
+        10 => (any::<Index>(), 0..2u32).prop_map(|(run, code)| Happening::Exit(run, code)),
+        1 => (node(), select(changes)).prop_map(|(node, change)| Happening::Node(node, change)),
+        4 => node().prop_map(Happening::Connect),
+        1 => node().prop_map(Happening::Disconnect),
+        1 => node().prop_map(Happening::Reboot),
+        1 => Just(Happening::Reconfigure),
+        3 => (1..150i64).prop_map(Happening::Wait),
+        1 => Just(Happening::Crash),
+        14 => Just(Happening::Commit),
+    ]
+}
+
+fn change_node(c: &mut Cluster, nodes: &str, change: NodeChange) {
+    let reason = Some("test".to_owned());
+    let update = UpdateNodes { nodes: nodes.to_owned(), change: change.into(), reason, ..UpdateNodes::default() };
+    c.send(0, &[], Command::UpdateNodes(update));
+}
+
+fn play(c: &mut Cluster, happening: Happening) {
+    match happening {
+        Happening::Submit(options) => c.send(USER, &[], submission(&options)),
+        Happening::Act(action, job) => c.send(0, &[], act(action, &job)),
+        Happening::Update(job, number) => {
+            let changes = match number {
+                1 => UpdateJobs { name: Some("renamed".to_owned()), ..UpdateJobs::default() },
+                2 => UpdateJobs { throttle: Some(1), ..UpdateJobs::default() },
+                3 => UpdateJobs { cpus_per_task: Some(2), ..UpdateJobs::default() },
+                _ => UpdateJobs { time_limit: Some(number), ..UpdateJobs::default() },
+            };
+            c.send(0, &[], update(&job, changes));
+        }
+        Happening::Exit(run, code) if !c.alive().is_empty() => c.exit(*run.get(&c.alive()), code),
+        Happening::Exit(..) | Happening::Commit => c.commit(),
+        Happening::Node(node, change) => change_node(c, node, change),
+        Happening::Connect(node) => c.connect(node),
+        Happening::Disconnect(node) => c.disconnect(node),
+        Happening::Reboot(node) => c.reboot(node),
+        Happening::Reconfigure => c.send(0, &[], Command::Reconfigure(c.view.config().clone())),
+        Happening::Wait(seconds) => c.wait(seconds),
+        Happening::Crash => c.crash(),
+    }
+}
+
+fn heal(c: &mut Cluster) {
+    NODES.iter().for_each(|node| c.connect(node));
+    c.wait(200);
+    change_node(c, "ALL", NodeChange::Idle);
+    for _ in 0..1000 {
+        c.send(0, &[], act(Action::Release, ""));
+        c.commit();
+        if c.alive().is_empty() && c.unfinished().iter().all(|job| !job.status.reason.contains("eld")) {
+            return;
+        }
+        c.alive().into_iter().for_each(|attempt| c.exit(attempt, 0));
+    }
+    panic!("the queue never drained: {}", c.queue());
+}
+
+/// Whether a job waits, at whatever remove, for one whose dependency has failed.
+fn is_doomed(c: &Cluster, id: JobId) -> bool {
+    let unfinished = c.unfinished();
+    let Some(dependency) = unfinished.iter().find(|job| job.id() == id).and_then(|job| job.status.dependency.as_ref())
+    else {
+        return false;
+    };
+    let awaited = |condition: &drover_model::Condition| {
+        unfinished.iter().any(|job| {
+            job.id() != id && (condition.job == 0 || [job.id(), job.submitted_id()].contains(&condition.job))
+        })
+    };
+    dependency.is_hopeless() || dependency.conditions.iter().all(awaited)
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn every_attempt_launches_once_and_every_job_ends(history in prop::collection::vec(happening(), 1..120)) {
+        let mut c = Cluster::new();
+        for happening in history {
+            play(&mut c, happening);
+        }
+        heal(&mut c);
+        for job in c.unfinished() {
+            prop_assert!(is_doomed(&c, job.id()), "{} is stuck in {}", job.label(), c.queue());
+        }
+        for (attempt, job) in &c.records {
+            let ran = matches!(job.status.state(), JobState::Completed | JobState::Failed);
+            prop_assert!(!ran || c.launched.contains(attempt), "{attempt:?} has an outcome and was never launched");
+        }
+        for attempt in &c.launched {
+            prop_assert!(c.records[attempt].is_finished(), "{attempt:?} was launched and has no outcome");
+        }
+    }
+}
