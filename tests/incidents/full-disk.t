@@ -6,6 +6,7 @@ A second cluster has its whole directory, logs and spool included, on a small di
   > SlurmctldHost=localhost(127.0.0.1)
   > SlurmdParameters=config_overrides
   > SlurmdTimeout=3
+  > SelectTypeParameters=CR_CPU
   > NodeName=m1 NodeAddr=127.0.0.1 CPUs=2
   > PartitionName=p Nodes=m1 Default=YES
   > CONF
@@ -25,7 +26,7 @@ Once the disk is full, a submission is refused with the cause. A script this lar
 
   $ cat /dev/zero 2>/dev/null >"$disk/filler"
   [1]
-  $ { echo '#!/bin/sh'; head -c 2000000 /dev/urandom | base64 | sed 's/^/#/'; } >large
+  $ { echo '#!/bin/sh'; head -c 2000000 /dev/urandom | base64 | sed 's/^/# /'; } >large
   $ sbatch large 2>refusal
   [1]
   $ grep -c 'I/O error writing script/environment to file' refusal; grep -c 'the disk is full' refusal
