@@ -1,6 +1,6 @@
 //! `scontrol update node`.
 
-use drover_model::{Code, Failure, NodeRecord};
+use drover_model::{Code, Failure, NodeRecord, UNLIMITED};
 use drover_sched::NodeIndex;
 use drover_wire::command::{NodeChange, UpdateNodes};
 
@@ -72,8 +72,9 @@ impl Control {
             record.extra = update.extra.clone().unwrap_or_else(|| record.extra.clone());
             record.weight = update.weight.or(record.weight);
             record.features = update.features.clone().or(record.features.take());
-            let after = update.resume_after_seconds.map(|seconds| now + i64::from(seconds));
-            record.resume_time = after.or(record.resume_time);
+            if let Some(seconds) = update.resume_after_seconds {
+                record.resume_time = (seconds != UNLIMITED).then(|| now + i64::from(seconds));
+            }
         });
         if change == NodeChange::Down {
             self.evict(node);

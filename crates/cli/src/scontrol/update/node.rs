@@ -1,5 +1,6 @@
 //! The keys of `scontrol update NodeName=`.
 
+use drover_model::UNLIMITED;
 use drover_wire::command::{NodeChange, UpdateNodes};
 
 use super::{aborted, invalid_value, look_up, no_changes, not_updatable, number};
@@ -65,7 +66,7 @@ pub fn read(pairs: &[Pair]) -> Result<UpdateNodes> {
             Key::Weight => update.weight = Some(count()?),
             Key::Features => update.features = Some(value.to_owned()),
             Key::ActiveFeatures => active = Some(pair),
-            Key::ResumeAfter if value == "-1" => update.resume_after_seconds = Some(0),
+            Key::ResumeAfter if value == "-1" => update.resume_after_seconds = Some(UNLIMITED),
             Key::ResumeAfter => update.resume_after_seconds = Some(count()?),
             Key::Fixed => return Err(not_updatable(pair, "change it in slurm.conf, then run scontrol reconfigure")),
             Key::Foreign => return Err(not_updatable(pair, "Drover's nodes have no such setting")),
