@@ -7,6 +7,7 @@ mod error;
 mod input;
 mod names;
 mod options;
+mod tasks;
 
 pub use clock::Clock;
 pub use clusters::check_clusters;
@@ -15,3 +16,4 @@ pub use error::{Error, Result};
 pub use input::read_at_most;
 pub use names::{Names, gid_named, uid_named};
 pub use options::{Choice, choices, read_options, version};
+pub use tasks::waiting_tasks_text;

@@ -85,6 +85,9 @@ impl Listing<'_> {
         // It waits for the controller's answer, so that a failure leaves nothing that reads as an empty list.
         let mut heading = self.options.heading.then(|| table.heading());
         self.for_each(client, |job| {
+            if console.is_closed() {
+                return;
+            }
             if let Some(heading) = heading.take() {
                 console.put(heading);
             }

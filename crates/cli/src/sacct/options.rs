@@ -240,7 +240,11 @@ impl Options {
             }
             Key::Start => selection.start = Some(point(text, clock)?),
             Key::End => selection.end = Some(point(text, clock)?),
-            Key::States => filter.states.extend(items().map(state).collect::<Result<Vec<_>>>()?),
+            Key::States => {
+                selection.by_state |= items().next().is_some();
+                let ours = items().filter(|text| !FOREIGN_STATES.iter().any(|name| name.eq_ignore_ascii_case(text)));
+                filter.states.extend(ours.map(state).collect::<Result<Vec<_>>>()?);
+            }
             Key::Accounts => filter.accounts.extend(names()),
             Key::Partitions => filter.partitions.extend(names()),
             Key::Qos => filter.qos.extend(names()),
@@ -296,9 +300,7 @@ fn point(text: &str, clock: &Clock) -> Result<i64> {
 }
 
 fn state(text: &str) -> Result<i32> {
-    // Accounting never shows COMPLETING, so it stands for a state that matches nothing.
-    let foreign = FOREIGN_STATES.iter().any(|name| name.eq_ignore_ascii_case(text)).then_some(JobState::Completing);
-    JobState::named(text).or(foreign).map(i32::from).ok_or_else(|| {
+    JobState::named(text).map(i32::from).ok_or_else(|| {
         let names = JobState::all().map(JobState::name).collect::<Vec<_>>().join(", ");
         Error::new(format_args!("unrecognized job state value '{text}'"), format_args!("the states are {names}"))
             .fatal()

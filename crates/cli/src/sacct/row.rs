@@ -5,7 +5,7 @@ use drover_model::{Exit, Job, JobRef, JobState, Step, Stream, Timestamp, Tres, T
 use drover_wire::command::SiteFacts;
 
 use super::selection::Window;
-use crate::common::Clock;
+use crate::common::{Clock, waiting_tasks_text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Units {
@@ -61,6 +61,11 @@ pub fn reason(job: &Job) -> &str {
 impl<'a> Row<'a> {
     pub fn of(self, step: &'a Step) -> Self {
         Self { step: Some(step), ..self }
+    }
+
+    pub fn label(self) -> String {
+        let job = self.job;
+        waiting_tasks_text(job).map_or_else(|| job.label(), |tasks| format!("{}_[{tasks}]", job.submitted_id()))
     }
 
     /// Adds the step's part to an id of the job.

@@ -30,6 +30,8 @@ pub struct Selection {
     pub filter: JobFilter,
     pub all_users: bool,
     pub all_attempts: bool,
+    /// States were named, though perhaps none that a job here can be in.
+    pub by_state: bool,
     pub start: Option<Timestamp>,
     pub end: Option<Timestamp>,
     pub constraints: Vec<String>,
@@ -47,21 +49,20 @@ pub struct Selection {
 impl Selection {
     /// The window, with Slurm's defaults, which depend on whether jobs and states are named.
     pub fn window(&self, clock: &Clock) -> Result<Window> {
-        let (by_id, by_state, now) = (!self.filter.jobs.is_empty(), !self.filter.states.is_empty(), clock.now());
+        let (by_id, by_state, now) = (!self.filter.jobs.is_empty(), self.by_state, clock.now());
         let from = match self.start {
             None if by_id => None,
             None if by_state => Some(now),
             None => Some(midnight(clock)),
             given => given,
         };
+        // Left open, the end is the controller's present, so that a slow clock here hides no new job.
         let until = match self.end {
             None if by_state => self.start.or(Some(now)),
-            None if by_id && self.start.is_none() => None,
-            None => Some(now),
             given => given,
         };
-        match (from, until) {
-            (Some(from), Some(until)) if from > until => {
+        match (from, until.unwrap_or(now)) {
+            (Some(from), until) if from > until => {
                 let (from, until) = (clock.format(from), clock.format(until));
                 let phrase = format!("Start time ({from}) requested is after end time ({until}).");
                 Err(Error::new(phrase, "give both --starttime and --endtime, the earlier first"))
@@ -131,7 +132,8 @@ impl Selection {
         };
         let limits = self.min_limit.map(|min| min..=self.max_limit.unwrap_or(min));
         let features = || job.request.shape().constraint.split(|letter| "&|,[]()*".contains(letter));
-        held(&self.node_counts, Job::node_count)
+        !(self.by_state && self.filter.states.is_empty())
+            && held(&self.node_counts, Job::node_count)
             && held(&self.cpu_counts, Job::cpu_count)
             && limits.is_none_or(|limits| limits.contains(&job.status.time_limit))
             && self.constraints.iter().all(|wanted| features().any(|feature| feature == wanted))

@@ -134,6 +134,8 @@ fn the_command_applies_the_filters_that_the_controller_lacks() {
         ("-C ib,amd", true),
         ("-C ib,intel", false),
         ("-R Dependency", false),
+        ("-s RESIZING", false),
+        ("-s RS,F", true),
     ] {
         assert_eq!(!list(line, failed(), |_, _| ()).is_empty(), is_listed, "{line}");
     }
@@ -143,8 +145,8 @@ fn the_command_applies_the_filters_that_the_controller_lacks() {
 fn the_default_window_depends_on_jobs_and_states() {
     let (one, two) = (MIDNIGHT + 3600, MIDNIGHT + 7200);
     for (line, expected) in [
-        ("", (Some(MIDNIGHT), Some(NOW))),
-        ("-S 01:00", (Some(one), Some(NOW))),
+        ("", (Some(MIDNIGHT), None)),
+        ("-S 01:00", (Some(one), None)),
         ("-E 02:00", (Some(MIDNIGHT), Some(two))),
         ("-j 7", (None, None)),
         ("-s R", (Some(NOW), Some(NOW))),

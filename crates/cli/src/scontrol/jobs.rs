@@ -102,7 +102,10 @@ pub fn change(session: &mut Session, body: request::Body) -> Result {
 pub fn refusal(Failure { phrase, detail, job, .. }: Failure) -> Error {
     let phrase = match job.as_str() {
         "" => phrase,
-        tasks if tasks.contains('_') => format!("{}: {phrase}", tasks.replace(['[', ']'], "")),
+        tasks if tasks.contains('_') => {
+            let unthrottled = tasks.split('%').next().unwrap_or(tasks);
+            format!("{}: {phrase}", unthrottled.replace(['[', ']'], ""))
+        }
         _ => format!("{phrase} for job {job}"),
     };
     Error::new(phrase, detail).bare()

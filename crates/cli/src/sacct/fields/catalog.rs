@@ -51,7 +51,7 @@ pub const FIELDS: &[Field] = &[
     text("Flags", 19, Job(|row| if row.job.has_started() { "StartReceived" } else { "" }.into())),
     number("GID", 6, Job(|row| shown(row.job.request.gid()))),
     text("Group", 9, Job(|row| (&row.job.request.group_name).into())),
-    text("JobID", -12, Both(|row| row.with_step(row.job.label()).into())),
+    text("JobID", -12, Both(|row| row.with_step(row.label()).into())),
     text("JobIDRaw", -12, Both(|row| row.with_step(row.job.id().to_string()).into())),
     text("JobName", 10, Both(|row| row.name().into())),
     text("Layout", 9, Step(|_| "Unknown".into())),

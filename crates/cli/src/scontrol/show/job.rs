@@ -2,9 +2,12 @@
 
 use drover_model::text::time::{format_duration, format_limit};
 use drover_model::text::{gres, licenses, size};
-use drover_model::{GresScope, GresShare, Job, JobRef, MemoryScope, NodeShare, Sharing, Step, Stream, Tres, TresOrder};
+use drover_model::{
+    GresScope, GresShare, Hold, Job, JobRef, MemoryScope, NodeShare, Sharing, Step, Stream, Tres, TresOrder,
+};
 
 use super::record::{Layout, Record};
+use crate::common::waiting_tasks_text;
 
 pub fn job(job: &Job, layout: Layout) -> String {
     let mut record = Record::new(layout.one_line);
@@ -41,7 +44,9 @@ fn identity(record: &mut Record, job: &Job, layout: Layout) {
     let (request, status) = (&job.request, &job.status);
     record.put("JobId", job.id());
     if let Some(array) = &status.array {
-        record.put("ArrayJobId", array.job).put("ArrayTaskId", job.task_text().unwrap_or_default());
+        record
+            .put("ArrayJobId", array.job)
+            .put("ArrayTaskId", waiting_tasks_text(job).or(job.task_text()).unwrap_or_default());
         if array.throttle > 0 {
             record.put("ArrayTaskThrottle", array.throttle);
         }
@@ -76,7 +81,10 @@ fn times(record: &mut Record, job: &Job, layout: Layout) {
     let eligible = known(status.eligible_time.or(request.begin));
     record.line().put("SubmitTime", layout.clock.format(status.submit_time)).put("EligibleTime", eligible);
     record.line().put("AccrueTime", known(status.eligible_time));
-    record.line().put("StartTime", known(status.start_time)).put("EndTime", known(status.end_time));
+    // A job that never ran starts as it ends, and one that is put off starts no sooner than its begin time.
+    let put_off = request.begin.filter(|begin| *begin > layout.facts.now && status.hold() == Hold::None);
+    let start = status.start_time.or(status.end_time).or(put_off);
+    record.line().put("StartTime", known(start)).put("EndTime", known(status.end_time));
     record.put("Deadline", layout.time_or(request.deadline, "N/A"));
     let before_suspension = status.suspend_time.map_or(0, |time| job.elapsed(time));
     let considered = status.start_time.filter(|_| job.has_started()).unwrap_or(status.submit_time);
@@ -99,8 +107,10 @@ fn placement(record: &mut Record, job: &Job, layout: Layout) {
         Some(most) => record.line().put("NumNodes", format_args!("{}-{most}", job.node_count())),
         None => record.line().put("NumNodes", job.node_count()),
     };
-    let tasks = shape.tasks.unwrap_or(job.node_count().saturating_mul(shape.tasks_per_node.unwrap_or(1)));
-    record.put("NumCPUs", job.cpu_count()).put("NumTasks", tasks).put("CPUs/Task", shape.cpus_per_task.unwrap_or(1));
+    record
+        .put("NumCPUs", job.cpu_count())
+        .put("NumTasks", job.task_count())
+        .put("CPUs/Task", shape.cpus_per_task.unwrap_or(1));
     record.put("ReqB:S:C:T", format_args!("0:0:{}:{}", star(shape.cores_per_socket), star(shape.threads_per_core)));
     let tres = |tres: Tres| tres.to_text(&layout.facts.tracked_tres, TresOrder::Queue, size::format_mib);
     record.line().put_text("ReqTRES", &tres(job.requested_tres()));
@@ -131,10 +141,9 @@ fn holdings(record: &mut Record, job: &Job) {
 
 fn requirements(record: &mut Record, job: &Job) {
     let shape = job.request.shape();
-    let task_cpus = shape.cpus_per_task.unwrap_or(1).saturating_mul(shape.tasks_per_node.unwrap_or(1));
     let memory = job.status.memory.filter(|memory| memory.scope() != MemoryScope::Gpu).unwrap_or_default();
     let memory_key = if memory.scope() == MemoryScope::Cpu { "MinMemoryCPU" } else { "MinMemoryNode" };
-    record.line().put("MinCPUsNode", task_cpus.max(shape.min_cpus_per_node.unwrap_or(1)));
+    record.line().put("MinCPUsNode", job.min_cpus_per_node());
     record.put(memory_key, size::format_mib(memory.mib)).put("MinTmpDiskNode", size::format_mib(shape.tmp_disk_mib));
     record.line().put_text("Features", &shape.constraint).put("DelayBoot", "00:00:00");
     record.line().put_if_any("Prefer", &shape.prefer);
@@ -170,15 +179,13 @@ fn extras(record: &mut Record, job: &Job) {
     let (request, shape) = (&job.request, job.request.shape());
     let per_gpu = |amount: Option<u64>| amount.map(|amount| format!("gres/gpu:{amount}")).unwrap_or_default();
     let gpu_memory = job.status.memory.filter(|memory| memory.scope() == MemoryScope::Gpu).map(|memory| memory.mib);
-    let mut per_task = Vec::from_iter(shape.cpus_per_task.map(|cpus| format!("cpu={cpus}")));
-    per_task.extend(Some(gres::format(&shape.gres, GresScope::Task)).filter(|text| !text.is_empty()));
     for (key, text) in [
         ("CpusPerTres", per_gpu(shape.cpus_per_gpu.map(u64::from))),
         ("MemPerTres", per_gpu(gpu_memory)),
         ("TresPerJob", gres::format(&shape.gres, GresScope::Job)),
         ("TresPerNode", gres::format(&shape.gres, GresScope::Node)),
         ("TresPerSocket", gres::format(&shape.gres, GresScope::Socket)),
-        ("TresPerTask", per_task.join(",")),
+        ("TresPerTask", gres::format_per_task(shape)),
         ("NtasksPerTRES", shape.tasks_per_gpu.map(|tasks| tasks.to_string()).unwrap_or_default()),
         (
             "KillOInInvalidDependent",

@@ -7,7 +7,7 @@ pub mod site;
 
 use drover_client::{Nodes, unexpected_reply};
 use drover_model::{Job, JobFilter, JobRef, JobState};
-use drover_wire::command::{Empty, ListJobs, SiteFacts, reply, request};
+use drover_wire::command::{Empty, ListJobs, Setting, SiteFacts, reply, request};
 use serde_json::Value;
 
 use self::record::Layout;
@@ -216,13 +216,17 @@ fn reservations(session: &mut Session, name: Option<&str>) -> Result {
 
 fn config(session: &mut Session, key: Option<&str>) -> Result {
     let answer = session.call("slurm_load_ctl_conf error", request::Body::Settings(Empty {}))?;
-    let Some(reply::Body::Settings(config)) = answer else { return Err(unexpected_reply().into()) };
+    let Some(reply::Body::Settings(mut config)) = answer else { return Err(unexpected_reply().into()) };
+    let clock = Clock::local();
+    let boot = Setting { key: "BOOT_TIME".to_owned(), value: clock.format(config.start_time) };
+    let position = config.settings.iter().position(|setting| setting.key.to_uppercase() > boot.key);
+    config.settings.insert(position.unwrap_or(config.settings.len()), boot);
     let is_wanted = |name: &str| key.is_none_or(|key| key.eq_ignore_ascii_case(name));
     if let Some(key) = key.filter(|_| !config.settings.iter().any(|setting| is_wanted(&setting.key))) {
         session.not_found("Parameter", key);
         return Ok(());
     }
-    writeln!(session.console, "Configuration data as of {}", Clock::local().format(config.read_time));
+    writeln!(session.console, "Configuration data as of {}", clock.format(config.read_time));
     for setting in config.settings.iter().filter(|setting| is_wanted(&setting.key)) {
         writeln!(session.console, "{:<23} = {}", setting.key, setting.value);
     }

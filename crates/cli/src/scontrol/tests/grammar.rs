@@ -114,7 +114,7 @@ fn job_lists_take_ids_and_names() {
 
 #[test]
 fn a_refusal_names_its_job() {
-    for (job, expected) in [("7", "Job is not running for job 7"), ("7_[1-4]", "7_1-4: Job is not running")] {
+    for (job, expected) in [("7", "Job is not running for job 7"), ("7_[1-4%2]", "7_1-4: Job is not running")] {
         assert_eq!(refusal(Failure { job: job.to_owned(), ..Code::JobNotRunning.because("") }).phrase, expected);
     }
 }

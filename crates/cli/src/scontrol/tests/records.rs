@@ -88,6 +88,7 @@ fn running_job() -> Job {
     let share = |node: &str| NodeShare {
         node: node.into(),
         cpus: vec![0, 4, 1],
+        tasks: 1,
         memory_mib: 2048,
         gres: vec![GresShare { name: "gpu".into(), kind: "a100".into(), count: 1, devices: vec![1] }],
         ..NodeShare::default()
