@@ -30,43 +30,29 @@ pub fn keep_chosen(jobs: &mut Vec<Job>, options: &Options, now: Timestamp) {
             && options.running_over.is_none_or(|least| ran(&|elapsed| elapsed > least))
             && options.running_under.is_none_or(|most| ran(&|elapsed| elapsed < most))
     });
-    jobs.iter_mut().for_each(|job| narrow(job, &options.filter.jobs));
-}
-
-/// Cuts the waiting tasks of an array down to those that `ids` name.
-fn narrow(job: &mut Job, ids: &[JobRef]) {
-    let Some(waiting) = job.waiting_tasks() else { return };
-    let named: Option<Vec<&IndexSet>> = ids.iter().filter(|id| id.names(job)).map(|id| id.tasks.as_ref()).collect();
-    let Some(named) = named.filter(|named| !named.is_empty()) else { return };
-    let left: IndexSet = named.into_iter().flat_map(IndexSet::iter).filter(|task| waiting.contains(*task)).collect();
-    if let Some(part) = &mut job.status.array {
-        (part.task, part.waiting) = if left.len() == 1 { (left.first(), None) } else { (None, Some(left)) };
-    }
 }
 
 /// Puts tasks that were split off back on their array's line, if they wait in the same place for the same reason.
 pub fn merge_waiting_tasks(jobs: &mut Vec<Job>) {
-    let remainders = jobs.iter().filter(|job| job.waiting_tasks().is_some());
-    let mut arrays: HashMap<JobId, (Job, Vec<u32>)> =
-        remainders.map(|job| (job.submitted_id(), (job.clone(), Vec::new()))).collect();
-    if arrays.is_empty() {
-        return;
-    }
-    jobs.retain(|job| {
-        let (Some(task), Some((rest, tasks))) = (job.task(), arrays.get_mut(&job.submitted_id())) else { return true };
-        let is_alike = [job, rest].iter().all(|job| job.shown_state() == JobState::Pending)
-            && job.status.reason == rest.status.reason
-            && job.partitions() == rest.partitions();
-        tasks.extend(is_alike.then_some(task));
-        !is_alike
-    });
-    for part in jobs.iter_mut().filter_map(|job| job.status.array.as_mut()) {
-        if let (Some(waiting), Some((_, tasks))) = (&mut part.waiting, arrays.get(&part.job))
-            && !tasks.is_empty()
-        {
-            *waiting = waiting.iter().chain(tasks.iter().copied()).collect();
+    let mut alike: HashMap<(JobId, &str, &[String]), Vec<usize>> = HashMap::new();
+    for (place, job) in jobs.iter().enumerate() {
+        if job.status.array.is_some() && job.shown_state() == JobState::Pending {
+            alike.entry((job.submitted_id(), &job.status.reason, job.partitions())).or_default().push(place);
         }
     }
+    let mut is_merged = vec![false; jobs.len()];
+    for places in alike.into_values().filter(|places| places.len() > 1).collect::<Vec<_>>() {
+        let Some(&line) = places.iter().find(|place| jobs[**place].waiting_tasks().is_some()) else { continue };
+        let members = places.iter().map(|place| &jobs[*place]);
+        let tasks = members.flat_map(|job| job.waiting_tasks().into_iter().flat_map(IndexSet::iter).chain(job.task()));
+        let tasks = tasks.collect();
+        if let Some(part) = &mut jobs[line].status.array {
+            part.waiting = Some(tasks);
+        }
+        places.iter().for_each(|place| is_merged[*place] = *place != line);
+    }
+    let mut is_merged = is_merged.into_iter();
+    jobs.retain(|_| is_merged.next() == Some(false));
 }
 
 pub fn job_rows<'a>(jobs: &'a [Job], options: &Options) -> Vec<JobRow<'a>> {

@@ -49,6 +49,8 @@ fn fields_follow_the_state_of_the_job() {
     });
     let mut completing = failed.clone();
     completing.status.completing = true;
+    let cancelled =
+        pending(1, |_, status| (status.state, status.end_time) = (JobState::Cancelled.into(), Some(NOW + 20)));
     let waiting = pending(1, |_, status| status.priority = 10000);
     for (job, line, expected) in [
         (&waiting, "-o %R|%N|%B|%S|%M|%L|%D|%C", "(Priority)||n/a|N/A|0:00|30:00|1|1"),
@@ -57,7 +59,7 @@ fn fields_follow_the_state_of_the_job() {
         (&waiting, "-O PendingTime:|,tres-alloc:", "60|cpu=1,mem=2G,node=1,billing=1"),
         (&waiting, "-O stdout:", "/home/ann/slurm-%j.out"),
         (&waiting, "--expand-patterns -O stdout:", "/home/ann/slurm-1.out"),
-        (&pending(1, |request, _| request.begin = Some(NOW + 20)), "-o %S", "2001-09-09T01:47:00"),
+        (&cancelled, "-o %S", "2001-09-09T01:47:00"),
         (&running(1, "n1", 65), "-o %R|%r|%B|%M|%L|%C", "n1|None|n1|1:05|28:55|2"),
         (&running(1, "n1", 1801), "-o %L", "INVALID"),
         (&changed(|status| status.time_limit = UNLIMITED), "-o %l|%L|%e", "UNLIMITED|UNLIMITED|NONE"),
@@ -101,9 +103,8 @@ fn waiting_tasks_share_a_line() {
     for (line, jobs, expected) in [
         ("-S i -o %i/%K", &jobs[..], "5_4/4;5_[1-3,5-6%2]/1-3,5-6%2"),
         ("-r -S i -o %i/%A", &jobs, "5_1/5;5_2/5;5_3/6;5_4/7;5_5/5;5_6/5"),
-        ("-j 5_6 -o %i", &jobs[..1], "5_6"),
-        ("-j 5_[2-5],5_1 -o %i", &jobs[..1], "5_[1-2,5%2]"),
-        ("-j 5_1,5 -o %i", &jobs[..1], "5_[1-2,5-6%2]"),
+        ("-o %i", &[array(5, "1-2"), array(5, "4-5"), split_task(6, 5, 3, "Priority")], "5_[1-5]"),
+        ("-o %i", &[split_task(6, 5, 3, "Priority"), split_task(7, 5, 4, "Priority")], "5_3;5_4"),
         ("-o %K", &[array(5, "1-99:2,200")], "1,3,5,7,9,11,13,15,17,19,21,23,25,27,29,31,33,35,37,39,41,43..."),
     ] {
         assert_eq!(squeue(&format!("-h {line}"), jobs), expected, "{line}");

@@ -90,9 +90,14 @@ impl View {
 }
 
 pub(super) fn show(job: &mut Job, slot: &Slot) {
+    expect_start(job, slot.start);
+    job.status.planned_nodes = slot.allocation.hostlist();
+}
+
+/// Sets the estimates of when a waiting job starts and ends.
+pub(super) fn expect_start(job: &mut Job, start: Option<Timestamp>) {
     let status = &mut job.status;
     let limit = Some(status.time_limit).filter(|limit| *limit != UNLIMITED);
-    status.start_time = slot.start;
-    status.end_time = slot.start.zip(limit).map(|(start, limit)| start + i64::from(limit) * 60);
-    status.planned_nodes = slot.allocation.hostlist();
+    status.start_time = start;
+    status.end_time = start.zip(limit).map(|(start, limit)| start.saturating_add(i64::from(limit) * 60));
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use drover_model::{Code, Dependency, Hold, Job, JobState, PartitionState, Timestamp};
 
 use super::View;
+use super::forecast::expect_start;
 use crate::queue::{ClassKey, Fit, Obstacle, shown_priority};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -106,7 +107,7 @@ impl<'a> Annotator<'a> {
             // A requeue that left the job held has already said so.
             Some(Wait::Held(_)) if !job.status.reason.is_empty() => {}
             Some(wait) => {
-                job.status.start_time = job.status.eligible_time.filter(|_| wait == Wait::BeginTime);
+                expect_start(job, job.status.eligible_time.filter(|_| wait == Wait::BeginTime));
                 job.status.reason = wait.reason();
             }
             None => {}

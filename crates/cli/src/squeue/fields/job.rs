@@ -62,7 +62,7 @@ const PROGRESS: &[Field<JobValue>] = &[
 #[rustfmt::skip]
 const TIMES: &[Field<JobValue>] = &[
     field('V', "SubmitTime", "SUBMIT_TIME", |row, _| Cell::Time(row.job.status.submit_time)),
-    field('S', "StartTime", "START_TIME", |row, context| values::start(row.job, context)),
+    field('S', "StartTime", "START_TIME", |row, _| values::start(row.job)),
     field('e', "EndTime", "END_TIME", |row, _| values::end(row.job)),
     field('M', "TimeUsed", "TIME", |row, context| Cell::Seconds(row.job.elapsed(context.listing.site.now))),
     field('l', "TimeLimit", "TIME_LIMIT", |row, _| Cell::limit(row.job.status.time_limit, "UNLIMITED")),

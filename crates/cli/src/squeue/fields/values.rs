@@ -76,13 +76,9 @@ pub fn nodes_or_reason(job: &Job) -> Cell<'_> {
     }
 }
 
-pub fn start<'a>(job: &Job, context: &Context<'_>) -> Cell<'a> {
-    let stand_in = if job.status.state().has_ended() {
-        job.status.end_time
-    } else {
-        job.request.begin.filter(|begin| *begin > context.listing.site.now)
-    };
-    Cell::time(job.status.start_time.or(stand_in))
+/// A job that was cancelled while it waited counts as started then.
+pub fn start<'a>(job: &Job) -> Cell<'a> {
+    Cell::time(job.status.start_time.or(job.status.end_time.filter(|_| job.is_finished())))
 }
 
 pub fn end<'a>(job: &Job) -> Cell<'a> {
