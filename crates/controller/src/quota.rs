@@ -5,15 +5,16 @@ use std::hash::Hash;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, Weak};
 
+use drover_model::{Code, Failure};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::shared::lock;
 
-/// Keyed by uid, but for the last. Past the first two and the last, a request waits its turn.
+/// Shared by uid, and handshakes by address. Connections and handshakes beyond a quota are refused; the rest wait.
 pub struct Quotas {
-    pub connections: Quota<u32>,
+    connections: Quota<u32>,
     /// Apart from the users', so that they cannot lock an administrator out.
-    pub own_connections: Quota<u32>,
+    own_connections: Quota<u32>,
     /// Of requests that have been read and not yet answered. Small ones are not counted.
     pub request_bytes: Quota<u32>,
     pub submissions: Quota<u32>,
@@ -37,6 +38,15 @@ impl Quotas {
             handshakes: Quota::new((descriptors / 16).min(128), (descriptors / 8).min(4096)),
         }
     }
+
+    /// Counts one command of `uid`, whether it came to the socket or through a node.
+    pub fn connect(&self, uid: u32, own_uid: u32) -> Result<Share, Failure> {
+        let quota = if uid == 0 || uid == own_uid { &self.own_connections } else { &self.connections };
+        quota.try_take_one(uid).ok_or_else(|| {
+            let cause = format!("too many commands are connected (a user may have {})", quota.each);
+            Code::QueueFull.because(format!("{cause}; try again when some have ended"))
+        })
+    }
 }
 
 pub struct Quota<K> {
@@ -54,11 +64,6 @@ pub struct Share {
 impl<K: Hash + Eq> Quota<K> {
     fn new(each: usize, all: usize) -> Self {
         Self { each, all: Arc::new(Semaphore::new(all)), holders: Mutex::default() }
-    }
-
-    /// The most that one holder may have.
-    pub fn each(&self) -> usize {
-        self.each
     }
 
     /// Holders queue for their own allowance first, so each has only so many places in the common queue.

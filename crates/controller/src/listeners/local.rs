@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use anyhow::Context;
-use drover_model::{Code, Failure, Identity};
+use drover_model::{Failure, Identity};
 use drover_net::Connection;
 use drover_wire::command::Reply;
 use drover_wire::frame::{self, FrameError};
@@ -45,9 +45,10 @@ pub async fn listen(listener: UnixListener, shared: Arc<Shared>) {
 
 fn accept(stream: UnixStream, shared: &Arc<Shared>) {
     let Ok((uid, gid, groups)) = drover_sys::peer_identity(&stream) else { return };
-    let is_own = uid == 0 || uid == shared.callers.own_uid;
-    let quota = if is_own { &shared.quotas.own_connections } else { &shared.quotas.connections };
-    let Some(share) = quota.try_take_one(uid) else { return turn_away(&stream, quota.each()) };
+    let share = match shared.quotas.connect(uid, shared.callers.own_uid) {
+        Ok(share) => share,
+        Err(failure) => return turn_away(&stream, &failure.into()),
+    };
     let shared = shared.clone();
     tokio::spawn(async move {
         let mut connection = Connection::new(stream);
@@ -59,11 +60,9 @@ fn accept(stream: UnixStream, shared: &Arc<Shared>) {
 }
 
 /// Says why in one write, which a new socket always has room for, so that the descriptor is free at once.
-fn turn_away(stream: &UnixStream, limit: usize) {
-    let detail = format!("too many commands are connected (a user may have {limit}); try again when some have ended");
+fn turn_away(stream: &UnixStream, reply: &Reply) {
     let mut bytes = Vec::new();
-    let reply = Reply::from(Code::QueueFull.because(detail));
-    if frame::append(&mut bytes, &Hello::ours()).and_then(|()| frame::append(&mut bytes, &reply)).is_ok() {
+    if frame::append(&mut bytes, &Hello::ours()).and_then(|()| frame::append(&mut bytes, reply)).is_ok() {
         let _ = rustix::net::send(stream, &bytes, rustix::net::SendFlags::NOSIGNAL);
     }
 }

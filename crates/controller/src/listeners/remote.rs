@@ -146,6 +146,7 @@ async fn forward(
             Forwarded::decode(bytes).map_err(|error| requests::unreadable(error.into()))?;
         let identity =
             caller.ok_or_else(|| Code::InvalidUserId.because(format!("{name} did not say who is asking")))?;
+        let _share = shared.quotas.connect(identity.uid, shared.callers.own_uid)?;
         let trust = if *administrative { Trust::Full } else { Trust::OrdinaryUsers { node: name.clone() } };
         requests::answer(shared, &Origin { identity, release, trust }, &request, connection).await.map_err(|_| None)?;
     }

@@ -21,6 +21,8 @@ use crate::shared::{Shared, now};
 const BURST_BYTES: usize = 256 << 10;
 /// On top of SlurmdTimeout, so that a node that has gone quiet is reported as such first.
 const EXTRA_WRITE_TIME: Duration = Duration::from_secs(60);
+/// If it was the controller that stood still, its timers fire before it has seen what the node sent meanwhile.
+const SECOND_LOOK: Duration = Duration::from_millis(250);
 
 static NEXT_SESSION: AtomicU64 = AtomicU64::new(1);
 
@@ -63,7 +65,11 @@ impl Link<'_> {
         loop {
             let seconds = self.node_timeout();
             let patience = if seconds == 0 { Duration::MAX } else { Duration::from_secs(seconds.into()) };
-            match timeout(patience, reader.read(frame::MAX_BYTES)).await {
+            let mut heard = timeout(patience, reader.read(frame::MAX_BYTES)).await;
+            if heard.is_err() {
+                heard = timeout(SECOND_LOOK, reader.read(frame::MAX_BYTES)).await;
+            }
+            match heard {
                 Ok(report) => self.report(report?).await,
                 // The agent has been told of a new timeout since, and beats to that.
                 Err(_) if self.node_timeout() != seconds => {}
