@@ -5,6 +5,7 @@ A second cluster has its whole directory, logs and spool included, on a small di
   $ cat >>small.conf <<CONF
   > SlurmctldHost=localhost(127.0.0.1)
   > SlurmdParameters=config_overrides
+  > SelectTypeParameters=CR_Core
   > SlurmdTimeout=3
   > SelectTypeParameters=CR_CPU
   > NodeName=m1 NodeAddr=127.0.0.1 CPUs=2
