@@ -57,7 +57,10 @@ impl Control {
             return Err(wrong_state(Code::AlreadyCompleting, job));
         }
         if cancels {
-            let job = self.isolate(job, target.tasks)?;
+            let mut job = Job::clone(&*self.isolate(job, target.tasks)?);
+            if !job.has_started() {
+                job.status.reason = self.pending_reason(&job);
+            }
             self.end(&job, Ending::Cancelled { by: caller.identity.uid });
             return Ok(());
         }
@@ -109,7 +112,9 @@ impl Control {
             return Err(wrong_state(Code::AlreadyFinished, job));
         }
         if job.is_finished() {
-            self.begin_next_attempt(job.clone(), hold);
+            let mut last = job.clone();
+            last.status.set_state(JobState::Requeued);
+            self.begin_next_attempt(last, hold);
         } else if job.status.completing {
             self.edit(job.id(), |job| job.status.set_next_attempt(hold));
         } else {

@@ -27,7 +27,8 @@ impl Ending {
         let (state, reason) = match self {
             Self::Cancelled { by } => {
                 status.cancelled_by = Some(by);
-                (JobState::Cancelled, "")
+                // One that was waiting keeps the reason for which it waited.
+                return status.set_state(JobState::Cancelled);
             }
             Self::InvalidDependency => (JobState::Cancelled, "Dependency"),
             Self::Deadline => (JobState::Deadline, "DeadLine"),

@@ -6,6 +6,7 @@ use drover_model::{Code, Dependency, Hold, Job, JobState, PartitionState, Timest
 
 use super::View;
 use super::forecast::expect_start;
+use crate::Control;
 use crate::queue::{ClassKey, Fit, Obstacle, shown_priority};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +46,12 @@ impl Wait {
             Self::Obstacle(Obstacle::Priority(_)) => "Priority",
         };
         word.to_owned()
+    }
+}
+
+impl Control {
+    pub(crate) fn pending_reason(&self, job: &Job) -> String {
+        View::of(self).wait(job, self.now).map(|wait| wait.reason()).unwrap_or_default()
     }
 }
 
