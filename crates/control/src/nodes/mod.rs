@@ -167,15 +167,18 @@ impl Control {
             give_reason(&mut record, fault, 0, link.map_or(self.now, |link| link.since));
         }
         let (allocated_cpus, allocated_memory_mib, allocated_gres) = self.index.inventory.in_use(node);
-        let mut jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
+        // Slurm shows what a completing job holds as free, though nobody else can have it yet.
+        let jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
+        let shares = jobs.filter(|job| job.status.completing).flat_map(|job| job.shares());
+        let leaving: Vec<_> = shares.filter(|share| share.node == spec.name).collect();
         NodeInfo {
             spec: Some(spec.clone()),
             record: Some(record),
             responding: link.is_some_and(|link| link.session.is_some()),
             invalid: fault.is_some(),
-            completing: jobs.any(|job| job.status.completing),
-            allocated_cpus,
-            allocated_memory_mib,
+            completing: !leaving.is_empty(),
+            allocated_cpus: allocated_cpus.saturating_sub(leaving.iter().map(|share| share.cpus.len() as u32).sum()),
+            allocated_memory_mib: allocated_memory_mib.saturating_sub(leaving.iter().map(|it| it.memory_mib).sum()),
             allocated_gres,
             partitions: self.site.partitions_of(node).to_vec(),
             release: link.map(|link| link.release.clone()).unwrap_or_default(),

@@ -21,7 +21,7 @@ pub(super) enum Wait {
 
 impl Wait {
     /// Slurm's words, which tools parse.
-    fn reason(&self) -> String {
+    fn reason(&self, job: &Job) -> String {
         let word = match self {
             Self::Held(Hold::Admin) => "JobHeldAdmin",
             Self::Held(_) => "JobHeldUser",
@@ -38,6 +38,9 @@ impl Wait {
             },
             Self::Obstacle(Obstacle::PartitionClosed(PartitionState::Down)) => "PartitionDown",
             Self::Obstacle(Obstacle::PartitionClosed(_)) => "PartitionInactive",
+            Self::Obstacle(Obstacle::NodesUnavailable(_)) if job.request.shape().required_nodes.is_empty() => {
+                "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
+            }
             Self::Obstacle(Obstacle::NodesUnavailable(nodes)) => {
                 return format!("ReqNodeNotAvail, UnavailableNodes:{nodes}");
             }
@@ -51,7 +54,7 @@ impl Wait {
 
 impl Control {
     pub(crate) fn pending_reason(&self, job: &Job) -> String {
-        View::of(self).wait(job, self.now).map(|wait| wait.reason()).unwrap_or_default()
+        View::of(self).wait(job, self.now).map(|wait| wait.reason(job)).unwrap_or_default()
     }
 }
 
@@ -115,7 +118,7 @@ impl<'a> Annotator<'a> {
             Some(Wait::Held(_)) if !job.status.reason.is_empty() => {}
             Some(wait) => {
                 expect_start(job, job.status.eligible_time.filter(|_| wait == Wait::BeginTime));
-                job.status.reason = wait.reason();
+                job.status.reason = wait.reason(job);
             }
             None => {}
         }
