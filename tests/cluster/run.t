@@ -25,6 +25,10 @@ It passes options and arguments on, keeps the two streams apart, and exits as th
   drover: job 2 ended: FAILED, exit code 7
   $ drover run --wrap 'kill -KILL $$' 2>/dev/null
   [137]
+  $ drover run -o fails.sh/out --wrap true 2>said
+  [1]
+  $ grep -c 'could not .*/fails.sh' said
+  1
 
 It shows each task of an array, and nothing that an earlier job left in the file.
 

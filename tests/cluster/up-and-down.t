@@ -32,6 +32,11 @@ Run again, it starts only what is not running. The daemons keep none of its desc
   Started the agent of * (glob)
   $ test "$controller" = "$(cat "$dir/run/controller.pid")"
 
+It says so if they run another binary.
+
+  $ cp "$(readlink -f "$dir/bin/drover")" rebuilt; ./rebuilt up >/dev/null
+  drover: warning: another binary runs the controller and the agent of *; to change to this one, first run `./rebuilt down` (glob)
+
 A job outlives drover down, and its end is recorded afterwards.
 
   $ sbatch -Q --wrap 'touch began; until [ -e go ]; do sleep 0.1; done; exit 4'; await began ls began

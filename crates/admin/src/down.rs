@@ -74,7 +74,7 @@ fn jobs_under_way(client: &Client, daemons: &[String]) -> Option<usize> {
 fn stop(dir: &ClusterDir, signal: Signal) -> bool {
     for pid in layout::running(dir).into_iter().filter_map(|(_, pid)| Pid::from_raw(pid.try_into().ok()?)) {
         // It may have just gone, and one that stays is found below.
-        let _ = kill_process(pid, signal);
+        let _ = kill_process(pid, signal).and_then(|()| kill_process(pid, Signal::CONT));
     }
     let began = Instant::now();
     while !layout::running(dir).is_empty() {

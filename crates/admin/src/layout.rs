@@ -5,7 +5,7 @@ use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use drover_cli::COMMANDS;
 use drover_cli::common::Console;
 use drover_sys::users;
@@ -18,8 +18,11 @@ pub const CONTROLLER: &str = "controller";
 pub fn create(dir: &ClusterDir) -> Result<Mode> {
     let callers = rustix::process::umask(Mode::WGRP | Mode::WOTH);
     let root = dir.root();
-    let cannot = |path: &Path| format!("cannot make {}; name another directory with --dir", path.display());
-    fs::create_dir_all(root).with_context(|| cannot(root))?;
+    let make = |path: &Path| {
+        let refusal = |cause| anyhow!("cannot make {}: {cause}. Name another directory with --dir", path.display());
+        fs::create_dir_all(path).map_err(refusal)
+    };
+    make(root)?;
     require_owner(dir)?;
     // A directory that already holds something keeps the mode that its owner gave it.
     if fs::read_dir(root)?.next().is_none() {
@@ -31,7 +34,7 @@ pub fn create(dir: &ClusterDir) -> Result<Mode> {
         root.display()
     );
     for folder in [dir.run(), dir.bin(), dir.etc(), dir.logs()] {
-        fs::create_dir_all(&folder).with_context(|| cannot(&folder))?;
+        make(&folder)?;
     }
     Ok(callers)
 }

@@ -101,6 +101,8 @@ fn report(client: &Client, id: JobId, jobs: &[Job], exit: Exit, console: &mut Co
     let worst = jobs.iter().map(|job| job.status.state()).find(|state| *state != JobState::Completed);
     let code = match (exit.code, exit.signal) {
         (0, 0) => u32::from(worst.is_some()),
+        // The signal in such a job's record is Slurm's convention, and was never sent.
+        (0, _) if jobs.iter().any(|job| job.status.launch_failure.is_some()) => 1,
         (0, signal) => signal.saturating_add(128),
         (code, _) => code,
     };

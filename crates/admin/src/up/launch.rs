@@ -1,5 +1,6 @@
 //! Starting daemons in the background, and waiting until they are ready or have failed.
 
+use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::OpenOptionsExt;
@@ -43,9 +44,10 @@ pub fn launch(dir: &ClusterDir, has_controller: bool, nodes: &[String], console:
     let mut invalid = Vec::new();
     launch.wait(AGENTS_WAIT, || {
         let Some(listing) = unless_away(client.nodes())? else { return Ok(nodes.to_vec()) };
+        let declared: BTreeMap<&String, &NodeInfo> =
+            listing.nodes.iter().filter_map(|info| Some((&info.spec.as_ref()?.name, info))).collect();
         // A name that the configuration lacks is a login node, which is ready once it passes commands on.
-        let find =
-            |name: &String| listing.nodes.iter().find(|info| info.spec.as_ref().is_some_and(|spec| spec.name == *name));
+        let find = |name: &String| declared.get(name);
         invalid =
             nodes.iter().filter_map(find).filter(|info| info.invalid).filter_map(|info| info.record.clone()).collect();
         let late = nodes

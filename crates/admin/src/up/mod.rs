@@ -65,6 +65,7 @@ pub fn start(dir: &ClusterDir, given: Option<&Path>, console: &mut Console) -> R
     let nodes = config.as_ref().map_or(Ok(joined), |config| enroll_local_nodes(dir, config))?;
     layout::link_commands(dir)?;
     let daemons = launch::launch(dir, config.is_some(), &nodes, console)?;
+    report_other_binaries(dir, console);
     // A job that `run` goes on to submit inherits it.
     rustix::process::umask(callers_umask);
     Ok(Started { daemons, config })
@@ -112,6 +113,18 @@ fn enroll_local_nodes(dir: &ClusterDir, config: &Config) -> Result<Vec<String>> 
             Ok(member.name)
         })
         .collect()
+}
+
+/// After an upgrade or a rebuild, the daemons that were left alone still run the old code.
+fn report_other_binaries(dir: &ClusterDir, console: &mut Console) {
+    let binary = |process: &str| fs::metadata(format!("/proc/{process}/exe")).ok().map(|file| (file.dev(), file.ino()));
+    let Some(own) = binary("self") else { return };
+    let mut others = layout::running(dir);
+    others.retain(|(_, pid)| binary(&pid.to_string()).is_some_and(|theirs| theirs != own));
+    if !others.is_empty() {
+        let (daemons, down) = (layout::describe(others.iter().map(|(name, _)| name)), hint(dir, "down"));
+        console.warn(format_args!("another binary runs {daemons}; to change to this one, first run `{down}`"));
+    }
 }
 
 fn report_unsupported(config: &Config, file: &Path, console: &mut Console) {
