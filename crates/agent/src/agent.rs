@@ -1,6 +1,7 @@
 //! The event loop: it turns what happens into events for `node`, and carries out the effects.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -33,6 +34,7 @@ pub enum Message {
 
 pub struct Agent<'a> {
     dir: &'a ClusterDir,
+    spool: PathBuf,
     zygote: &'a Zygote,
     node: Node,
     runs: Runs<'a>,
@@ -69,6 +71,7 @@ impl<'a> Agent<'a> {
         let hardware = Some(hardware::detect_hardware());
         Ok(Self {
             dir,
+            spool: dir.spool(name),
             zygote,
             node: Node::new(boot_id.clone(), found),
             runs,
@@ -116,7 +119,7 @@ impl<'a> Agent<'a> {
         if self.link.count_heartbeat() {
             self.hang_up("the controller has stopped answering".to_owned());
         } else {
-            self.link.queue(&Report { body: Some(report::Body::Load(hardware::load())) });
+            self.link.queue(&Report { body: Some(report::Body::Load(hardware::load(&self.spool))) });
         }
     }
 
@@ -145,7 +148,7 @@ impl<'a> Agent<'a> {
     fn on_link_change(&mut self, change: Change) {
         match change {
             Change::Connected => {
-                let (runs, load) = (self.node.runs().collect(), Some(hardware::load()));
+                let (runs, load) = (self.node.runs().collect(), Some(hardware::load(&self.spool)));
                 let register = Register { runs, load, ..self.registration.clone() };
                 self.link.queue(&Open { purpose: Some(open::Purpose::Register(register)) });
             }

@@ -10,6 +10,9 @@ use rustix::thread::{CpuSet, sched_getaffinity};
 use crate::folders;
 
 const AMD_VENDOR: &str = "0x1002";
+/// A spool that was full counts as usable again with this much free.
+const SPOOL_ROOM_BYTES: u64 = 8 << 20;
+const SPOOL_ROOM_FILES: u64 = 64;
 
 pub fn detect_hardware() -> Hardware {
     let places = allowed_cpus().into_iter().map(|cpu| {
@@ -35,11 +38,16 @@ pub fn detect_hardware() -> Hardware {
     }
 }
 
-pub fn load() -> Load {
+pub fn load(spool: &Path) -> Load {
     let text = fs::read_to_string("/proc/loadavg").unwrap_or_default();
     let average: f64 = text.split(' ').next().and_then(|first| first.parse().ok()).unwrap_or(0.0);
     let free_memory_mib = labelled("/proc/meminfo", "MemFree:").unwrap_or(0) >> 10;
-    Load { cpu_load: (average * 100.0).round() as u32, free_memory_mib }
+    let spool_has_room = rustix::fs::statvfs(spool).is_ok_and(|disk| {
+        // Some file systems do not count their files.
+        disk.f_bavail.saturating_mul(disk.f_frsize) >= SPOOL_ROOM_BYTES
+            && (disk.f_files == 0 || disk.f_favail >= SPOOL_ROOM_FILES)
+    });
+    Load { cpu_load: (average * 100.0).round() as u32, free_memory_mib, spool_has_room }
 }
 
 fn allowed_cpus() -> Vec<usize> {

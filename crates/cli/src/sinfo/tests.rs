@@ -9,7 +9,7 @@ fn site() -> Nodes {
     let held = GresShare { name: gpus.name.clone(), kind: gpus.kind.clone(), count: 1, devices: vec![1] };
     let nodes = vec![
         node("n1", |info, _, _| {
-            (info.allocated_cpus, info.load) = (8, Some(Load { cpu_load: 805, free_memory_mib: 9 }))
+            (info.allocated_cpus, info.load) = (8, Some(Load { cpu_load: 805, free_memory_mib: 9, ..Load::default() }))
         }),
         node("n2", |info, _, record| {
             (info.allocated_cpus, record.drain) = (3, true);

@@ -106,7 +106,7 @@ impl Control {
         if let Some(failure) = outcome.failure {
             self.log(format!("job {}: {:?}", job.label(), failure.to_string()));
             if outcome.node_at_fault {
-                self.drain_for_fault(node, &format!("Cannot {}: {}", failure.stage, failure.cause));
+                self.drain_for_launch_failure(node, &failure);
             }
             job.status.launch_failure = Some(failure);
         }

@@ -151,6 +151,9 @@ impl Control {
             Some(report::Body::Load(load)) => {
                 self.links.get_mut(name).into_iter().for_each(|link| link.load = Some(load));
                 self.index.stale_nodes.extend(self.site.inventory.index(name));
+                if load.spool_has_room {
+                    self.on_spool_has_room(name);
+                }
             }
             None => {}
         }

@@ -2,6 +2,7 @@
 
 mod admin;
 mod links;
+mod spool;
 
 use std::mem::take;
 use std::sync::Arc;
