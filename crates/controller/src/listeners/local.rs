@@ -74,10 +74,14 @@ async fn converse(
     identity: Identity,
 ) -> Result<(), Option<Failure>> {
     let gone = |_: FrameError| None;
-    connection.writer.send(&Hello::ours()).await.map_err(gone)?;
+    connection.writer.queue(&Hello::ours()).map_err(gone)?;
     let hello = requests::receive(connection.reader.read_raw(Hello::MAX_BYTES)).await?;
     let hello = Hello::decode(hello).map_err(|error| requests::unreadable(error.into()))?;
     hello.shared_protocol()?;
+    // A command that has sent its request already gets our hello with the reply, and so is woken only once.
+    if !connection.reader.has_input() {
+        connection.writer.flush().await.map_err(gone)?;
+    }
     let origin = Origin { identity, release: hello.release, trust: Trust::Full };
     loop {
         let size = requests::receive(connection.reader.next_size(frame::MAX_BYTES)).await?;

@@ -40,11 +40,15 @@ pub async fn answer(
 ) -> Result<(), FrameError> {
     let last = match admission::admit(shared, origin, request).await {
         Err(failure) => Err(failure),
-        Ok((call, Body::Wait(job))) => tokio::select! {
-            biased;
-            () = reader.closed() => return Err(FrameError::Closed),
-            exit = call.wait(job) => exit,
-        },
+        Ok((call, Body::Wait(job))) => {
+            // The command keeps its deadline until it has the hello, which may still be queued.
+            writer.flush().await?;
+            tokio::select! {
+                biased;
+                () = reader.closed() => return Err(FrameError::Closed),
+                exit = call.wait(job) => exit,
+            }
+        }
         Ok((call, body)) => call.dispatch(body, writer).await?,
     };
     send(writer, &last.unwrap_or_else(Reply::from)).await

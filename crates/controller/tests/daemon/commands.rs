@@ -1,8 +1,10 @@
+use std::io::Read;
+use std::net::Shutdown;
 use std::thread;
 
 use drover_model::{Code, Exit, HistoryFilter, JobFilter, JobRef, JobRequest};
-use drover_wire::Hello;
 use drover_wire::command::{Act, Action, Empty, Request, reply, request::Body};
+use drover_wire::{Hello, frame};
 use prost::Message;
 
 use crate::rig::{Rig, framed, request, submission, submitted};
@@ -59,4 +61,16 @@ fn a_bad_configuration_is_refused_and_changes_nothing() {
     rig.configure("NodeName=n2");
     rig.client.call(Body::Reconfigure(Empty {})).unwrap();
     assert_eq!(rig.client.nodes().unwrap().nodes.len(), 2);
+}
+
+#[test]
+fn a_command_that_waits_is_greeted_at_once_and_let_go_when_it_hangs_up() {
+    let rig = Rig::start("");
+    let wait = framed(&request(Body::Wait(rig.submit(JobRequest::default()))).encode_to_vec());
+    for sent_with_the_hello in [&wait[..], &[]] {
+        let mut stream = rig.connect(&Hello::ours(), sent_with_the_hello);
+        assert_eq!(frame::read::<Hello>(&mut stream, Hello::MAX_BYTES).unwrap(), Hello::ours());
+        stream.shutdown(Shutdown::Write).unwrap();
+        assert_eq!(stream.read(&mut [0]).unwrap(), 0);
+    }
 }

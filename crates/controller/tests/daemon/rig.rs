@@ -70,11 +70,17 @@ impl Rig {
         self.client.jobs(ListJobs::default()).unwrap().1.len()
     }
 
-    /// Writes a hello and then `bytes` to the socket, stops sending, and returns the first reply.
-    pub fn send_raw(&self, hello: &Hello, bytes: &[u8]) -> Result<Reply, Failure> {
+    /// Writes a hello and then `bytes` to the socket.
+    pub fn connect(&self, hello: &Hello, bytes: &[u8]) -> UnixStream {
         let mut stream = UnixStream::connect(self.dir.socket("controller")).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         stream.write_all(&[&framed(&hello.encode_to_vec()), bytes].concat()).unwrap();
+        stream
+    }
+
+    /// Connects, stops sending, and returns the first reply.
+    pub fn send_raw(&self, hello: &Hello, bytes: &[u8]) -> Result<Reply, Failure> {
+        let mut stream = self.connect(hello, bytes);
         stream.shutdown(Shutdown::Write).unwrap();
         assert_eq!(frame::read::<Hello>(&mut stream, Hello::MAX_BYTES).unwrap(), Hello::ours());
         sorted(frame::read(&mut stream, frame::MAX_BYTES).unwrap())
