@@ -32,6 +32,8 @@ pub struct JobOptions {
     pub warnings: Vec<String>,
     /// One for each of `--mem`, `--mem-per-cpu` and `--mem-per-gpu`.
     memory: Vec<(Memory, Source)>,
+    /// `-B` was given, which asks for a task on each thread that it describes.
+    fills_layout: bool,
     hint: Option<words::Hint>,
     /// Lists that Slurm's controller reads, so that a mistake in one is a refusal and not a usage error.
     lists: Lists,

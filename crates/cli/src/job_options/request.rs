@@ -15,6 +15,12 @@ impl JobOptions {
         if self.quiet && self.verbose {
             return Err(Error::new("don't specify both --verbose (-v) and --quiet (-Q)", ""));
         }
+        if self.request.begin.zip(self.request.deadline).is_some_and(|(begin, deadline)| begin > deadline) {
+            return Err(Error::new(
+                "Incompatible begin and deadline time specification",
+                "--begin is after --deadline",
+            ));
+        }
         self.resources.memory = self.chosen_memory()?;
         self.apply_hint();
         self.resources.licenses = licenses::parse(&self.lists.licenses)
@@ -27,6 +33,7 @@ impl JobOptions {
         settle_gpus(&mut self.resources)?;
         settle_hosts(&mut self.resources, &refused)?;
         self.settle_nodes();
+        self.resources.tasks = self.resources.tasks.or_else(|| self.implied_tasks());
         let resources = Some(std::mem::take(&mut self.resources));
         Ok(JobRequest { resources, ..std::mem::take(&mut self.request) })
     }
@@ -36,7 +43,10 @@ impl JobOptions {
         let typed: Vec<_> = self.memory.iter().filter(|(_, source)| *source != Source::Environment).collect();
         match (&typed[..], &self.memory[..]) {
             ([], []) => Ok(None),
-            (&[(memory, _)], _) | ([], [(memory, _)]) => Ok(Some(*memory)),
+            // Zero is all of a node's memory, whichever option says it.
+            (&[(memory, _)], _) | ([], [(memory, _)]) => {
+                Ok(Some(if memory.mib == 0 { Memory::default() } else { *memory }))
+            }
             _ => Err(exclusive("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")),
         }
     }
@@ -67,6 +77,19 @@ impl JobOptions {
         if hint == Hint::OneCorePerSocket {
             resources.cores_per_socket.get_or_insert(1);
         }
+    }
+
+    /// The number of tasks that follows from `-B` or `--ntasks-per-gpu`, where it does not depend on placement.
+    fn implied_tasks(&self) -> Option<u32> {
+        let resources = &self.resources;
+        let nodes = resources.min_nodes.unwrap_or(1);
+        if let Some(each) = resources.tasks_per_gpu {
+            let gpus = u32::try_from(count_gpus(resources, GresScope::Job)?).ok()?;
+            return Some(gpus.saturating_mul(each));
+        }
+        let layout = [resources.sockets_per_node, resources.cores_per_socket, resources.threads_per_core];
+        let is_implied = self.fills_layout && resources.tasks_per_node.is_none() && resources.required_nodes.is_empty();
+        is_implied.then(|| layout.into_iter().flatten().fold(nodes, u32::saturating_mul))
     }
 
     fn settle_nodes(&mut self) {
@@ -113,11 +136,13 @@ fn exclusive(phrase: &str) -> Error {
         .fatal()
 }
 
+fn count_gpus(resources: &Resources, scope: GresScope) -> Option<u64> {
+    let asked = resources.gres.iter().filter(|gres| gres.name == "gpu" && gres.scope() == scope);
+    asked.map(|gres| gres.count).reduce(u64::saturating_add)
+}
+
 fn settle_gpus(resources: &mut Resources) -> Result {
-    let gpus = |scope| {
-        let asked = resources.gres.iter().filter(|gres| gres.name == "gpu" && gres.scope() == scope);
-        asked.map(|gres| gres.count).reduce(u64::saturating_add)
-    };
+    let gpus = |scope| count_gpus(resources, scope);
     let (per_job, per_socket, per_task) = (gpus(GresScope::Job), gpus(GresScope::Socket), gpus(GresScope::Task));
     if resources.cpus_per_gpu.is_some() && resources.cpus_per_task.is_some() {
         return Err(exclusive("--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive"));
@@ -146,7 +171,7 @@ fn settle_gpus(resources: &mut Resources) -> Result {
                 invalid("--gpus must equal --ntasks times --gpus-per-task")
             }
         }
-        (None, Some(_)) if counts.iter().all(Option::is_none) && gpus(GresScope::Node).is_none() => {
+        (None, Some(_)) if counts.iter().all(Option::is_none) && count_gpus(resources, GresScope::Node).is_none() => {
             invalid("--gpus-per-task needs a number of tasks; add --ntasks or --gpus")
         }
         _ => Ok(()),

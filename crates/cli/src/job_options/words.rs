@@ -1,7 +1,7 @@
 //! Options whose values have a small language of their own.
 
 use drover_model::text::nodes::NodeCount;
-use drover_model::text::size;
+use drover_model::text::{Invalid, size};
 use drover_model::{Memory, MemoryScope, Sharing};
 
 use super::{BAD_USAGE, JobOptions, Value, put};
@@ -9,19 +9,19 @@ use crate::common::{Error, Result};
 
 const NICE_RANGE: i32 = i32::MAX - 2;
 const TOP_PRIORITY: u32 = u32::MAX - 2;
-/// In the order in which Slurm lists them. `ALL` is the first six.
+/// In the order in which Slurm lists them. `ALL` is INVALID_DEPEND to STAGE_OUT.
 const MAIL_TYPES: [&str; 11] = [
+    "ARRAY_TASKS",
     "INVALID_DEPEND",
     "BEGIN",
     "END",
     "FAIL",
     "REQUEUE",
     "STAGE_OUT",
-    "TIME_LIMIT",
-    "TIME_LIMIT_90",
-    "TIME_LIMIT_80",
     "TIME_LIMIT_50",
-    "ARRAY_TASKS",
+    "TIME_LIMIT_80",
+    "TIME_LIMIT_90",
+    "TIME_LIMIT",
 ];
 const HINTS: [(&str, Hint); 4] = [
     ("compute_bound", Hint::OneThreadPerCore),
@@ -40,7 +40,7 @@ pub enum Hint {
 /// The events that a word of `--mail-type`, in capitals, stands for.
 pub fn mail_events(word: &str) -> Option<&'static [&'static str]> {
     match word {
-        "ALL" => Some(&MAIL_TYPES[..6]),
+        "ALL" => Some(&MAIL_TYPES[1..7]),
         "NONE" => Some(&[]),
         _ => MAIL_TYPES.chunks(1).find(|kind| kind[0] == word),
     }
@@ -63,11 +63,15 @@ impl JobOptions {
                 NodeCount { min: least, max: least }
             }
         };
+        if count.min == 0 {
+            return Err(invalid(Invalid("a job needs at least one node".to_owned())));
+        }
         self.resources.min_nodes = Some(count.min);
         put(&mut self.resources.max_nodes, count.max)
     }
 
     pub(super) fn set_node_layout(&mut self, value: &Value) -> Result {
+        self.fills_layout = true;
         let Self { resources, .. } = self;
         let fields =
             [&mut resources.sockets_per_node, &mut resources.cores_per_socket, &mut resources.threads_per_core];

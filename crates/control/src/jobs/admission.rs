@@ -27,6 +27,9 @@ impl Control {
         if request.time_min.zip(request.time_limit).is_some_and(|(least, most)| least > most) {
             return Err(Code::InvalidTimeLimit.because("--time-min is longer than --time"));
         }
+        if request.deadline.is_some_and(|deadline| deadline < self.now) {
+            return Err(Code::InvalidTimeLimit.because("the deadline has already passed"));
+        }
         request.partitions = resolve_partitions(&self.site, &request.partitions)?;
         let enforce = self.site.config.enforce_part_limits;
         let (mut admitted, mut refusal) = (Vec::new(), None);

@@ -28,7 +28,10 @@ fn options_fill_the_request() {
 #[test]
 fn some_options_stand_for_others() {
     for (line, same) in [
-        ("-B2:*:1-2", "--sockets-per-node=2 --threads-per-core=1"),
+        ("-B2:*:1-2", "--sockets-per-node=2 --threads-per-core=1 -n2"),
+        ("-B2:2 -N3", "--sockets-per-node=2 --cores-per-socket=2 -N3 -n12"),
+        ("-G2 --ntasks-per-gpu=3", "-G2 --ntasks-per-gpu=3 -n6"),
+        ("--mem-per-cpu=0", "--mem=0"),
         ("--hint=nomultithread", "--threads-per-core=1"),
         ("--hint=nomultithread --ntasks-per-core=2", "--ntasks-per-core=2"),
         ("--tres-per-task=cpu=4,gres/gpu=1 -n2", "-c4 --gpus-per-task=1 -n2"),
@@ -61,6 +64,8 @@ fn a_mistake_has_slurms_phrase_and_code() {
     for (line, code, phrase) in [
         ("--n=2", 255, "is ambiguous"),
         ("-n0", 1, "Invalid numeric value \"0\" for --ntasks."),
+        ("-N0", 255, "is not a valid node count"),
+        ("-bnow+9 --deadline=now+8", 1, "Incompatible begin and deadline"),
         ("-N3-2", 255, "is not a valid node count"),
         ("--mem-per-cpu=1.5G", 255, "Invalid --mem-per-cpu specification"),
         ("--mem=1 --mem-per-gpu=1", 1, "mutually exclusive"),
