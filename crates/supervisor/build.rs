@@ -7,6 +7,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .extern_path(".drover.model", "::drover_model")
         .extern_path(".drover.agent", "::drover_wire::agent")
         .extern_path(".drover.command", "::drover_wire::command")
+        .extern_path(".drover.stream", "::drover_wire::stream")
         .boxed(".drover.supervisor.Command.body.start")
         .compile_fds(protox::compile(["supervisor.proto"], folders)?)?;
     Ok(())

@@ -1,5 +1,6 @@
 //! The messages between commands, agents and the controller, and where they find each other.
 
+pub mod channel;
 mod directory;
 pub mod frame;
 mod hello;
@@ -18,6 +19,11 @@ pub mod agent {
 
 pub mod join {
     include!(concat!(env!("OUT_DIR"), "/drover.join.rs"));
+}
+
+pub mod stream {
+    #![allow(clippy::large_enum_variant, reason = "generated, and each message is moved once")]
+    include!(concat!(env!("OUT_DIR"), "/drover.stream.rs"));
 }
 
 pub use directory::ClusterDir;

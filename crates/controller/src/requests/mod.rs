@@ -75,6 +75,9 @@ impl Call<'_> {
             Body::Wait(job) => self.wait(job).await,
             Body::Why(job) => self.why(job).await,
             Body::Doctor(_) => self.read(|shared, _| Ok(doctor::examine(shared).into())).await,
+            Body::Stream(_) => {
+                Err(drover_model::Code::Protocol.because("a stream is opened on the command's own machine"))
+            }
             Body::Ping(_) => {
                 let cluster = self.shared.view().config().cluster_name.clone();
                 Ok(reply::Body::Pong(Pong { host: drover_sys::hostname(), cluster }).into())
