@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use drover_model::{License, NodeSpec, Partition, Selection};
 
-use crate::Finding;
+use crate::{Accounting, Finding};
 
 /// The limits that a job can inherit from its submitter, by their names after `RLIMIT_`.
 pub(crate) const LIMITS: [&str; 10] =
@@ -27,6 +27,7 @@ pub struct Config {
     pub gres_types: Vec<String>,
     /// What AccountingStorageTRES adds to the usual ones, such as `gres/gpu`.
     pub tracked_tres: Vec<String>,
+    pub accounting: Accounting,
     pub first_job_id: u32,
     pub max_job_id: u32,
     pub max_job_count: u32,
@@ -135,6 +136,7 @@ impl Default for Config {
             licenses: Vec::new(),
             gres_types: Vec::new(),
             tracked_tres: Vec::new(),
+            accounting: Accounting::default(),
             first_job_id: 1,
             max_job_id: 67_043_328,
             max_job_count: 10_000,

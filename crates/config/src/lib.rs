@@ -2,6 +2,7 @@
 //!
 //! `text` turns files into pairs, `keys` says what each key means, and `read` builds the [`Config`] from them.
 
+mod accounting;
 mod config;
 mod keys;
 mod read;
@@ -9,5 +10,6 @@ mod report;
 mod settings;
 mod text;
 
+pub use accounting::{Accounting, Enforce, PrivateData};
 pub use config::{Config, EnforceLimits, Host, Priority};
 pub use report::{Errors, Finding, Mistake, Place, Verdict};

@@ -134,7 +134,7 @@ impl Config {
             "SLURM_CONF" => self.origin.path.as_ref()?.display().to_string(),
             "SLURM_VERSION" => SLURM_RELEASE.to_owned(),
             "TmpFS" => self.tmp_fs.clone(),
-            _ => return None,
+            _ => return self.accounting.setting(key),
         })
     }
 

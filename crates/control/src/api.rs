@@ -1,5 +1,6 @@
 //! What goes into `control`, and what comes out.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use drover_config::Config;
@@ -23,8 +24,11 @@ pub struct Caller {
     pub group_name: String,
     /// Of every group that the caller is in.
     pub group_names: Vec<String>,
-    /// Root, SlurmUser, or the user as whom the controller runs.
+    /// Root, SlurmUser, the user as whom the controller runs, or one with AdminLevel=Administrator.
     pub is_admin: bool,
+    pub has_operator_level: bool,
+    /// The accounts that the caller coordinates, with those beneath them.
+    pub coordinated: BTreeSet<String>,
 }
 
 /// A request that may change something.

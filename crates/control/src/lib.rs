@@ -3,6 +3,7 @@
 //! Records are the truth, and everything in `state::Indexes` is derived from them. A job's record changes only
 //! through `Control::edit`, which keeps the indexes true and marks the record for the next commit.
 
+mod accounts;
 mod api;
 mod jobs;
 mod nodes;

@@ -70,6 +70,7 @@ fn look_up(shared: &Shared, identity: Identity) -> Arc<Caller> {
         is_admin: [0, shared.callers.own_uid].contains(uid)
             || shared.view().config().slurm_user.as_deref().is_some_and(is_slurm_user),
         identity: identity.clone(),
+        ..Caller::default()
     });
     lock(&shared.callers.known).put(identity, (Instant::now(), caller.clone()));
     caller

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{IndexSet, Job, JobId, NodeRecord, Partition, Payload, Timestamp};
+use crate::{AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, Timestamp};
 
 /// The next numbers to give out. They only grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,6 +33,8 @@ pub struct Changes {
     pub jobs: Vec<Job>,
     /// Each with its `payload_id`. One that is already stored may come again.
     pub payloads: Vec<(Vec<u8>, Arc<Payload>)>,
+    /// Each replaces the record with its key.
+    pub accounts: Vec<AccountRecord>,
     pub nodes: Vec<NodeRecord>,
     /// `Some` replaces the partitions as scontrol left them; `Some(None)` goes back to the configuration's.
     pub partitions: Option<Option<Vec<Partition>>>,
@@ -42,9 +44,10 @@ pub struct Changes {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        let Self { jobs, payloads, nodes, partitions, counters, receipts } = self;
+        let Self { jobs, payloads, accounts, nodes, partitions, counters, receipts } = self;
         jobs.is_empty()
             && payloads.is_empty()
+            && accounts.is_empty()
             && nodes.is_empty()
             && partitions.is_none()
             && counters.is_none()
@@ -60,6 +63,7 @@ pub struct Stored {
     pub jobs: Vec<Job>,
     /// For each array with a task in `jobs`: the tasks whose last attempt finished other than COMPLETED.
     pub failed_tasks: Vec<(JobId, IndexSet)>,
+    pub accounts: Vec<AccountRecord>,
     pub nodes: Vec<NodeRecord>,
     pub partitions: Option<Vec<Partition>>,
     pub counters: Counters,

@@ -2,6 +2,7 @@
 //!
 //! Whatever is stored or sent is generated from `proto/`; the modules here add behaviour to those types.
 
+mod accounts;
 mod failure;
 mod index_set;
 mod job;
@@ -13,6 +14,9 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/drover.model.rs"));
 }
 
+pub use accounts::{
+    Accounts, AssociationId, LimitField, Member, NORMAL_QOS, QosId, ROOT, ROOT_ASSOCIATION, TresAmounts,
+};
 pub use generated::*;
 pub use job::{BATCH_STEP, Job, Stream, Tres, TresOrder};
 pub use ledger::{Changes, Counters, Receipt, Stored};

@@ -20,11 +20,12 @@ pub fn commit(
     if !transaction.prepare_cached("SELECT 1 FROM cluster WHERE epoch = $1")?.exists([epoch])? {
         return Err(Cause::Taken);
     }
-    let Changes { jobs, payloads, nodes, partitions, counters, receipts } = changes;
+    let Changes { jobs, payloads, accounts, nodes, partitions, counters, receipts } = changes;
     attempts::write(&transaction, jobs, stored_revisions)?;
     for (id, payload) in payloads {
         payloads::write(&transaction, id, payload)?;
     }
+    crate::accounts::write(&transaction, accounts)?;
     for node in nodes {
         transaction
             .prepare_cached(

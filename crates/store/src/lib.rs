@@ -2,6 +2,7 @@
 //!
 //! One [`Store`] writes. Each other thread reads through a [`Reader`] of its own.
 
+mod accounts;
 mod attempts;
 mod commit;
 mod database;

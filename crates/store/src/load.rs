@@ -22,6 +22,7 @@ pub fn load(connection: &mut Connection, now: Timestamp, min_job_age: u32) -> Re
     Ok(Stored {
         failed_tasks: failed_tasks.collect::<Result<_, Cause>>()?,
         jobs,
+        accounts: crate::accounts::load(snapshot)?,
         nodes: select(snapshot, "SELECT record FROM nodes ORDER BY name", [], |row| decode(row, 0))?,
         partitions: select(snapshot, "SELECT partitions FROM edited_partitions", [], partitions)?.pop(),
         counters: snapshot.query_row("SELECT next_job, next_revision FROM cluster", [], |row| {

@@ -5,7 +5,8 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 use crate::Cause;
 
-const MIGRATIONS: [&str; 1] = [include_str!("../migrations/001-jobs.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/001-jobs.sql"), include_str!("../migrations/002-accounts.sql")];
 
 /// Brings the schema up to date and raises the epoch, in one transaction. Returns the new epoch.
 pub fn take_over(connection: &mut Connection) -> Result<u64, Cause> {

@@ -3,7 +3,7 @@
 use drover_model::{Granularity, MemoryScope, text};
 
 use super::Rule::{Flags, Judge, Read};
-use super::{Rows, Table, flags, set, unused, why};
+use super::{Rows, Table, accounting, flags, set, unused, why};
 use crate::Verdict::{self, Honoured, NotNeeded, NotSupported};
 use crate::config::LIMITS;
 use crate::report::quoted;
@@ -13,8 +13,10 @@ use crate::text::value::{
 };
 use crate::{Config, EnforceLimits, Host};
 
-pub const KEYS: Table<Config> =
-    Table { scope: "", topics: &[CONTROLLERS, JOBS, PLACEMENT, PRIORITY, unused::NOT_NEEDED, unused::NOT_SUPPORTED] };
+pub const KEYS: Table<Config> = Table {
+    scope: "",
+    topics: &[CONTROLLERS, JOBS, PLACEMENT, PRIORITY, accounting::ROWS, unused::NOT_NEEDED, unused::NOT_SUPPORTED],
+};
 
 /// Each line with one of these keys adds to the earlier ones.
 pub const REPEATABLE: &str = "SlurmctldHost Prolog Epilog PrologSlurmctld EpilogSlurmctld";
@@ -51,7 +53,6 @@ const JOBS: Rows<Config> = &[
     ("PropagateResourceLimitsExcept", Read(|c, v| set(&mut c.propagated_limits, limits(v, false)))),
     ("DependencyParameters", Flags(flags::DEPENDENCY)),
     ("SchedulerParameters", Flags(flags::SCHEDULER)),
-    ("AccountingStoreFlags", Flags(flags::STORED)),
 ];
 
 const PLACEMENT: Rows<Config> = &[

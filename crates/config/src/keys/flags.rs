@@ -82,12 +82,6 @@ pub const RECONFIGURE: Rows<Config> = &[
     ("*", Missing(why::NO_EFFECT)),
 ];
 
-pub const STORED: Rows<Config> = &[
-    ("job_comment job_extra", Needless(why::AS_IT_IS)),
-    ("job_script job_env", Missing("sacct does not show a job's script or environment")),
-    ("*", Missing(why::NO_EFFECT)),
-];
-
 fn kill_invalid_depend(config: &mut Config, value: &str) -> Parsed<()> {
     set(&mut config.kill_invalid_depend, yes_no(value))
 }

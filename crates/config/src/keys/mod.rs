@@ -2,6 +2,7 @@
 //!
 //! A row names its keys and gives their rule. To honour a key, move it to a `Read` row.
 
+mod accounting;
 pub mod cluster;
 mod flags;
 pub mod gres;

@@ -51,7 +51,7 @@ const ACCESS: Rows<Partition> = &[
     ("AllocNodes", Read(|p, v| set(&mut p.alloc_nodes, hosts(v).and(allowed(v)).map(|list| list.join(","))))),
     ("RootOnly", Read(|p, v| set(&mut p.root_only, yes_no(v)))),
     ("DisableRootJobs", Read(|p, v| set(&mut p.disable_root_jobs, yes_no(v)))),
-    ("QOS", Missing(why::ACCOUNTS)),
+    ("QOS", Read(|p, v| set(&mut p.qos, Ok(v.to_lowercase())))),
     ("TRESBillingWeights", Missing(why::BILLING)),
     ("ReqResv", Missing("jobs start without a reservation")),
 ];

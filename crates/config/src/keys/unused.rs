@@ -69,8 +69,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
         Missing(why::FAIR_SHARE),
     ),
     ("PriorityFlags PriorityParameters", Missing("priority is the plain weighted sum of age, partition and size")),
-    ("AccountingStorageEnforce TrackWCKey", Missing(why::ACCOUNTS)),
-    ("PrivateData", Missing("every user can list all jobs, nodes and history, though not scripts or environments")),
     ("MCSPlugin MCSParameters", Missing("jobs with different security labels may share a node")),
     ("RequeueExit RequeueExitHold", Missing("no exit code makes a job requeue")),
     ("MaxBatchRequeue", Missing("a job is not held for having been requeued often")),

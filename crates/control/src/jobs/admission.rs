@@ -31,6 +31,7 @@ impl Control {
             return Err(Code::InvalidTimeLimit.because("the deadline has already passed"));
         }
         request.partitions = resolve_partitions(&self.site, &request.partitions)?;
+        self.site.bind(caller, request)?;
         let enforce = self.site.config.enforce_part_limits;
         let (mut admitted, mut refusal) = (Vec::new(), None);
         for name in &request.partitions {
@@ -48,7 +49,7 @@ impl Control {
     }
 
     fn admit_to(&mut self, caller: &Caller, request: &JobRequest, name: &str) -> Result<Arc<Fit>, Failure> {
-        self.site.partition(name).map_or(Ok(()), |partition| check_access(caller, request, partition))?;
+        self.site.partition(name).map_or(Ok(()), |partition| check_access(&self.site, caller, request, partition))?;
         let fit = self.index.queue.fit(&self.site, request, name);
         fit.demand.as_ref().map_err(Clone::clone)?;
         match &fit.over_limit {
@@ -164,12 +165,8 @@ fn resolve_partitions(site: &Site, asked: &[String]) -> Result<Vec<String>, Fail
     Ok(partitions.into_iter().map(|partition| partition.name.clone()).collect())
 }
 
-fn check_access(caller: &Caller, request: &JobRequest, partition: &Partition) -> Result<(), Failure> {
+fn check_access(site: &Site, caller: &Caller, request: &JobRequest, partition: &Partition) -> Result<(), Failure> {
     let name = &partition.name;
-    let admits = |allowed: &[String], denied: &[String], value: &str| {
-        let lists = |names: &[String]| names.iter().any(|name| name.eq_ignore_ascii_case(value));
-        if allowed.is_empty() { !lists(denied) } else { lists(allowed) }
-    };
     let submitted_from_allowed_host = || {
         let short = request.submit_host.split('.').next().unwrap_or_default();
         let hosts = drover_hostlist::expand(&partition.alloc_nodes).unwrap_or_default();
@@ -183,9 +180,9 @@ fn check_access(caller: &Caller, request: &JobRequest, partition: &Partition) ->
         Code::InvalidUserId.because(format!("partition {name} takes no jobs from root (DisableRootJobs)"))
     } else if !caller.may_use(partition) {
         Code::GroupNotPermitted.because(format!("partition {name} is for {}", partition.allow_groups.join(", ")))
-    } else if !admits(&partition.allow_accounts, &partition.deny_accounts, &request.account) {
+    } else if !site.admits_account(partition, &request.account) {
         Code::InvalidAccount.because(format!("partition {name} does not admit the account {:?}", request.account))
-    } else if !admits(&partition.allow_qos, &partition.deny_qos, &request.qos) {
+    } else if !Site::admits_qos(partition, &request.qos) {
         Code::InvalidQos.because(format!("partition {name} does not admit the QOS {:?}", request.qos))
     } else if !submitted_from_allowed_host() {
         Code::AccessDenied.because(format!("partition {name} takes jobs only from {}", partition.alloc_nodes))

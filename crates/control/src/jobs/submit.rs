@@ -8,10 +8,6 @@ use drover_wire::command::{Reply, Submitted, reply};
 use super::admission::{apply_fit, check_standing};
 use crate::{Caller, Control, View};
 
-/// The only QOS, and the only account, until there are accounts to manage.
-const DEFAULT_QOS: &str = "normal";
-const ROOT_ACCOUNT: &str = "root";
-
 impl Control {
     pub(crate) fn submit(
         &mut self,
@@ -119,12 +115,6 @@ fn stamp(caller: &Caller, request: &mut JobRequest) {
     request.owner = Some(caller.identity.clone());
     request.user_name.clone_from(&caller.user_name);
     request.group_name.clone_from(&caller.group_name);
-    if request.qos.is_empty() {
-        request.qos = DEFAULT_QOS.to_owned();
-    }
-    if request.account.is_empty() && caller.identity.uid == 0 {
-        request.account = ROOT_ACCOUNT.to_owned();
-    }
     if request.priority == Some(0) {
         (request.priority, request.hold) = (None, true);
     }
@@ -132,9 +122,6 @@ fn stamp(caller: &Caller, request: &mut JobRequest) {
 
 fn warnings(request: &JobRequest) -> Vec<String> {
     let mut warnings = Vec::new();
-    if request.qos != DEFAULT_QOS {
-        warnings.push(format!("the QOS {:?} is recorded, but Drover has no QOS limits or priorities yet", request.qos));
-    }
     if request.mail_types.iter().any(|kind| kind != "NONE") {
         warnings.push("--mail-type is recorded, but Drover sends no mail yet".to_owned());
     }

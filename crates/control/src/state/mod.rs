@@ -13,7 +13,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Changes, Code, Counters, Failure, Job, JobId, NodeRecord, Partition, Stored, Timestamp};
+use drover_model::{Accounts, Changes, Code, Counters, Failure, Job, JobId, NodeRecord, Partition, Stored, Timestamp};
 use drover_wire::command::{Empty, Reply, reply};
 
 pub(crate) use index::{Indexes, holds_resources};
@@ -54,7 +54,7 @@ pub(crate) struct Outbox {
 
 impl Control {
     pub fn restore(config: Arc<Config>, stored: Stored, now: Timestamp) -> Self {
-        let site = Arc::new(Site::new(config, None, &BTreeMap::new()));
+        let site = Arc::new(Site::new(config, Arc::new(Accounts::new(stored.accounts)), None, &BTreeMap::new()));
         let mut control = Self {
             now,
             index: Indexes::new(&site),
@@ -159,7 +159,8 @@ impl Control {
 
     /// Works out the site and every index afresh from the records. Only starting and administration come here.
     pub(crate) fn adopt(&mut self, config: Arc<Config>) {
-        self.site = Arc::new(Site::new(config, self.edited_partitions.as_deref(), &self.node_records));
+        let accounts = self.accounts_under(&config);
+        self.site = Arc::new(Site::new(config, accounts, self.edited_partitions.as_deref(), &self.node_records));
         self.index = Indexes::new(&self.site);
         self.out.stale = true;
         self.adopt_nodes();
@@ -181,9 +182,5 @@ impl Caller {
         } else {
             Err(Code::InvalidUserId.because(format!("only an administrator may {deed}")))
         }
-    }
-
-    pub(crate) fn may_touch(&self, job: &Job) -> bool {
-        self.is_admin || self.identity.uid == job.request.uid()
     }
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{NodeRecord, NodeSpec, Partition};
+use drover_model::{Accounts, NodeRecord, NodeSpec, Partition};
 use drover_sched::{Inventory, NodeIndex, Pool};
 
 pub(crate) struct Site {
     pub config: Arc<Config>,
+    pub accounts: Arc<Accounts>,
     /// As declared, with scontrol's changes.
     pub nodes: Vec<NodeSpec>,
     pub partitions: Vec<Partition>,
@@ -19,7 +20,12 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    pub fn new(config: Arc<Config>, edited: Option<&[Partition]>, records: &BTreeMap<String, NodeRecord>) -> Self {
+    pub fn new(
+        config: Arc<Config>,
+        accounts: Arc<Accounts>,
+        edited: Option<&[Partition]>,
+        records: &BTreeMap<String, NodeRecord>,
+    ) -> Self {
         let nodes: Vec<_> = config.nodes.iter().map(|spec| as_edited(spec, records.get(&spec.name))).collect();
         let inventory = Inventory::new(&nodes, &config.selection, &config.gres_types);
         let mut partitions = edited.unwrap_or(&config.partitions).to_vec();
@@ -31,7 +37,7 @@ impl Site {
             }
         }
         let pools = partitions.iter().map(|partition| inventory.pool(partition)).collect();
-        Self { config, nodes, partitions, inventory, pools, partitions_by_node }
+        Self { config, accounts, nodes, partitions, inventory, pools, partitions_by_node }
     }
 
     pub fn partition_position(&self, name: &str) -> Option<usize> {

@@ -82,7 +82,8 @@ impl Cluster {
     pub fn commit(&mut self) {
         let Some(batch) = self.control.take_batch(self.now) else { return };
         self.control.check_invariants();
-        let Changes { jobs, nodes, partitions, counters, receipts, .. } = batch.changes;
+        let Changes { jobs, accounts, nodes, partitions, counters, receipts, .. } = batch.changes;
+        self.stored.accounts.extend(accounts);
         self.records.extend(jobs.into_iter().map(|job| ((job.id(), job.status.attempt), job)));
         self.stored.nodes.extend(nodes);
         self.stored.receipts.extend(receipts);

@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Code, Failure, IndexSet, Job, JobFilter, JobId, JobRef, JobState, NodeInfo, Partition, Timestamp};
+use drover_model::{
+    Accounts, Code, Failure, IndexSet, Job, JobFilter, JobId, JobRef, JobState, NodeInfo, Partition, Timestamp,
+};
 use drover_wire::command::{LicenseUse, Licenses, ListJobs, PartitionInfo, SiteFacts};
 use imbl::{OrdMap, OrdSet};
 
@@ -45,6 +47,10 @@ impl View {
 
     pub fn config(&self) -> &Arc<Config> {
         &self.site.config
+    }
+
+    pub fn accounts(&self) -> &Arc<Accounts> {
+        &self.site.accounts
     }
 
     pub fn site_facts(&self, now: Timestamp) -> SiteFacts {

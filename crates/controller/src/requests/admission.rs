@@ -45,6 +45,7 @@ pub(super) async fn admit<'a>(
         return Err(Code::InvalidUserId.because("no process can have that user and those groups"));
     }
     let caller = vouch(callers::resolve(shared, &origin.identity).await?, &origin.trust, &body)?;
+    let caller = caller.ranked(shared.view().accounts(), matches!(origin.trust, Trust::Full));
     Ok((Call { shared, caller, key }, body))
 }
 

@@ -1,0 +1,66 @@
+//! Accounts, users, associations and QOS.
+
+mod limits;
+mod tree;
+
+pub use limits::{LimitField, TresAmounts};
+pub use tree::{Accounts, Member};
+
+use crate::account_record::Kind;
+use crate::{AccountRecord, Association, Limits, Qos, QosFlag};
+
+pub type AssociationId = u32;
+pub type QosId = u32;
+
+/// The name of the top account, and of the user that a new cluster has.
+pub const ROOT: &str = "root";
+pub const ROOT_ASSOCIATION: AssociationId = 1;
+/// The QOS that a new cluster has.
+pub const NORMAL_QOS: QosId = 1;
+
+static NO_LIMITS: std::sync::LazyLock<Limits> = std::sync::LazyLock::new(Limits::default);
+
+impl Association {
+    pub fn is_user(&self) -> bool {
+        !self.user.is_empty()
+    }
+
+    /// Those set on this association itself.
+    pub fn own_limits(&self) -> &Limits {
+        self.limits.as_ref().unwrap_or(&NO_LIMITS)
+    }
+}
+
+impl Qos {
+    pub fn new(id: QosId, name: &str) -> Self {
+        Self { id, name: name.to_owned(), description: name.to_owned(), usage_factor: 1.0, ..Self::default() }
+    }
+
+    pub fn limits(&self) -> &Limits {
+        self.limits.as_ref().unwrap_or(&NO_LIMITS)
+    }
+
+    pub fn has(&self, flag: QosFlag) -> bool {
+        self.flags.contains(&flag.into())
+    }
+}
+
+impl AccountRecord {
+    /// What a later version of the record has too, and no other record.
+    pub fn key(&self) -> String {
+        match &self.kind {
+            Some(Kind::Account(account)) => format!("account {}", account.name),
+            Some(Kind::User(user)) => format!("user {}", user.name),
+            Some(Kind::Association(association)) => format!("association {}", association.id),
+            Some(Kind::Qos(qos)) => format!("qos {}", qos.id),
+            Some(Kind::Tres(tres)) => format!("tres {}", tres.id),
+            None => String::new(),
+        }
+    }
+}
+
+impl From<Kind> for AccountRecord {
+    fn from(kind: Kind) -> Self {
+        Self { kind: Some(kind) }
+    }
+}
