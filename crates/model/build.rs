@@ -1,7 +1,9 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
-    let files =
-        protox::compile(["request.proto", "job.proto", "site.proto", "failure.proto", "accounts.proto"], ["proto"])?;
+    let files = protox::compile(
+        ["request.proto", "job.proto", "step.proto", "site.proto", "failure.proto", "accounts.proto"],
+        ["proto"],
+    )?;
     prost_build::Config::new().btree_map(["."]).compile_fds(files)?;
     Ok(())
 }

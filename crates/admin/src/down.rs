@@ -56,6 +56,7 @@ fn jobs_under_way(client: &Client, daemons: &[String]) -> Option<usize> {
     let states = [JobState::Running, JobState::Suspended, JobState::Completing].map(i32::from).into();
     let nodes = if daemons.iter().any(|name| name == layout::CONTROLLER) { Vec::new() } else { daemons.to_vec() };
     let query = ListJobs {
+        with_steps: false,
         filter: Some(JobFilter { states, nodes, ..JobFilter::default() }),
         hidden: true,
         ..ListJobs::default()

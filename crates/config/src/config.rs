@@ -55,6 +55,7 @@ pub struct Config {
     pub propagated_limits: Vec<String>,
     pub keep_partitions_on_reconfigure: bool,
     pub tmp_fs: String,
+    pub launch: drover_model::LaunchSettings,
     pub priority: Priority,
     pub(crate) origin: Origin,
 }
@@ -157,6 +158,7 @@ impl Default for Config {
             propagated_limits: LIMITS.map(str::to_owned).to_vec(),
             keep_partitions_on_reconfigure: false,
             tmp_fs: "/tmp".to_owned(),
+            launch: drover_model::LaunchSettings::default(),
             priority: Priority::default(),
             origin: Origin::default(),
         }

@@ -9,6 +9,12 @@ impl Code {
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Other => "Unspecified error",
+            Self::NodesBusy => "Requested nodes are busy",
+            Self::StepLimit => "Step limit reached for this job",
+            Self::PortsBusy => "Requires more ports than can be reserved",
+            Self::InvalidPorts => "Requested ports are invalid",
+            Self::InvalidDistribution => "Requested distribution is invalid",
+            Self::NodeUnable => "Required node not available (down, drained or reserved)",
             Self::InvalidJobId => "Invalid job id specified",
             Self::AccessDenied => "Access/permission denied",
             Self::InvalidUserId => "Invalid user id",

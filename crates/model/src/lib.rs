@@ -18,7 +18,7 @@ pub use accounts::{
     Accounts, AssociationId, LimitField, Member, NORMAL_QOS, QosId, ROOT, ROOT_ASSOCIATION, TresAmounts,
 };
 pub use generated::*;
-pub use job::{BATCH_STEP, Job, Stream, Tres, TresOrder};
+pub use job::{BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP, Job, Stream, Tres, TresOrder};
 pub use ledger::{Changes, Counters, Receipt, Stored};
 pub use site::{Granularity, Selection};
 

@@ -74,7 +74,7 @@ impl Node {
             Body::Resume(key) => self.control(Some(key), Control::Resume, out),
             Body::Notify(order) => self.control(order.key, Control::Notify(order), out),
             Body::Forget(key) => self.on_forget(key, out),
-            Body::Alive(_) => {}
+            Body::Alive(_) | Body::Grant(_) => {}
         }
     }
 

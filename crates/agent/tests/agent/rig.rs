@@ -153,7 +153,7 @@ impl Rig {
             let report: Report = in_time(self.link.as_mut().unwrap().reader.read(MAX_BYTES)).await.unwrap();
             match report.body.unwrap() {
                 report::Body::Ended(outcome) => return outcome,
-                report::Body::Load(_) => self.order(Body::Alive(Default::default())).await,
+                report::Body::Load(_) | report::Body::SelfTest(_) => self.order(Body::Alive(Default::default())).await,
             }
         }
     }

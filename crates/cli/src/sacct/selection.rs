@@ -78,7 +78,7 @@ impl Selection {
         } else if caller != 0 && jobs.uids.is_empty() && jobs.jobs.is_empty() {
             jobs.uids.push(caller);
         }
-        HistoryFilter { jobs: Some(jobs), from, until, all_attempts: self.all_attempts }
+        HistoryFilter { jobs: Some(jobs), from, until, all_attempts: self.all_attempts, with_steps: false }
     }
 
     /// Passes on `job` if it is selected. Waiting tasks are narrowed to those named, and listed singly on request.

@@ -93,7 +93,8 @@ impl Submission {
         let Reader { job, settings, .. } = reader;
         let arguments = operands.map(OsString::into_vec).collect();
         let payload = Payload { script: script.text, arguments, ..job.payload(environment.into_iter())? };
-        let submit = Submit { job: Some(request), payload: Some(payload), test_only: job.test_only };
+        let submit =
+            Submit { job: Some(request), payload: Some(payload), test_only: job.test_only, components: Vec::new() };
         Ok(Self { submit, settings, clusters: job.clusters.filter(|list| !list.is_empty()), quiet: job.quiet })
     }
 }

@@ -63,7 +63,7 @@ fn targets(job: &Job, filter: &JobFilter) -> Vec<JobRef> {
             (Some(own), Some(wanted)) => Some(own.split(wanted).0),
             (own, _) => own.clone(),
         };
-        JobRef { id: job.submitted_id(), tasks, step: named.step }
+        JobRef { id: job.submitted_id(), tasks, step: named.step, het_offset: job.status.het.map(|het| het.offset) }
     };
     if filter.jobs.is_empty() {
         return vec![part(&JobRef::default())];

@@ -141,7 +141,9 @@ fn load_jobs(client: &Client, options: &Options, listing: &Nodes, estimate: bool
         filter.jobs.extend(filter.jobs.first().cloned());
     }
     let hidden = options.shows_hidden || !filter.jobs.is_empty() || !filter.partitions.is_empty();
-    client.jobs(ListJobs { filter: Some(filter), estimate_starts: estimate, hidden }).map_err(load_error)
+    client
+        .jobs(ListJobs { filter: Some(filter), estimate_starts: estimate, hidden, with_steps: false })
+        .map_err(load_error)
 }
 
 /// The nodes that `typed` names, by their own names or by their hosts'.

@@ -116,7 +116,7 @@ impl Control {
             let name = JobRef {
                 id: condition.job,
                 tasks: condition.task.map(|task| [task].into_iter().collect()),
-                step: None,
+                ..JobRef::default()
             };
             if forgotten && outcome_matters {
                 let detail =
@@ -136,7 +136,7 @@ impl Control {
     fn leads_to(&self, dependency: &Dependency, own: &Job) -> bool {
         let (mut to_visit, mut seen) = (dependency.conditions.clone(), BTreeSet::new());
         while let Some(Condition { job: id, task, .. }) = to_visit.pop() {
-            let name = JobRef { id, tasks: task.map(|task| [task].into_iter().collect()), step: None };
+            let name = JobRef { id, tasks: task.map(|task| [task].into_iter().collect()), ..JobRef::default() };
             if name.names(own) {
                 return true;
             }

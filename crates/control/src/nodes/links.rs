@@ -155,7 +155,7 @@ impl Control {
                     self.on_spool_has_room(name);
                 }
             }
-            None => {}
+            Some(report::Body::SelfTest(_)) | None => {}
         }
     }
 

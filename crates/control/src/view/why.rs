@@ -156,7 +156,7 @@ impl View {
 
     fn describe_condition(&self, job: &Job, condition: &Condition) -> String {
         let tasks = condition.task.map(|task| [task].into_iter().collect());
-        let target = JobRef { id: condition.job, tasks, step: None };
+        let target = JobRef { id: condition.job, tasks, ..JobRef::default() };
         let need = match condition.kind() {
             DependencyKind::Singleton => {
                 return format!(

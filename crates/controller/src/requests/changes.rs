@@ -12,7 +12,7 @@ use crate::owner::Input;
 use crate::shared::stopping;
 
 impl Call<'_> {
-    pub(super) async fn submit(self, Submit { job, payload, test_only }: Submit) -> Result<Reply, Failure> {
+    pub(super) async fn submit(self, Submit { job, payload, test_only, .. }: Submit) -> Result<Reply, Failure> {
         let own_uid = self.shared.callers.own_uid;
         if own_uid != 0 && self.caller.identity.uid != own_uid {
             return Err(Code::AccessDenied.because(format!(

@@ -78,6 +78,9 @@ impl Call<'_> {
             Body::Stream(_) => {
                 Err(drover_model::Code::Protocol.because("a stream is opened on the command's own machine"))
             }
+            Body::Allocate(_) | Body::CreateStep(_) | Body::Watch(_) | Body::Relinquish(_) | Body::WaitForSteps(_) => {
+                Err(drover_model::Code::NotSupported.because("this controller runs no steps"))
+            }
             Body::Ping(_) => {
                 let cluster = self.shared.view().config().cluster_name.clone();
                 Ok(reply::Body::Pong(Pong { host: drover_sys::hostname(), cluster }).into())

@@ -102,6 +102,7 @@ impl Drop for Rig {
 pub fn submission(job: JobRequest) -> Body {
     let job = Some(JobRequest { name: "job".into(), work_dir: "/".into(), ..job });
     Body::Submit(Submit {
+        components: Vec::new(),
         job,
         payload: Some(Payload { script: SCRIPT.into(), ..Payload::default() }),
         test_only: false,

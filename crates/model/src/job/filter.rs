@@ -3,18 +3,20 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{ArrayRequest, BATCH_STEP, Code, Failure, Job, JobFilter, JobId, JobRef};
-
-const NAMED_STEPS: [(&str, u32); 3] =
-    [("batch", BATCH_STEP), ("extern", BATCH_STEP + 1), ("interactive", BATCH_STEP - 1)];
+use super::steps::NAMED;
+use crate::{ArrayRequest, Code, Failure, Job, JobFilter, JobId, JobRef};
 
 impl JobRef {
     pub fn whole(id: JobId) -> Self {
         Self { id, ..Self::default() }
     }
 
-    /// Whether it names `job`, or some of the tasks that `job` stands for. An array's id names all its tasks.
+    /// Whether it names `job`, or some of the tasks that `job` stands for. An array's id names all its tasks,
+    /// and a leader's all its components.
     pub fn names(&self, job: &Job) -> bool {
+        if let Some(offset) = self.het_offset {
+            return job.status.het.is_some_and(|het| (het.leader, het.offset) == (self.id, offset));
+        }
         let Some(tasks) = &self.tasks else { return self.id == job.id() || self.id == job.submitted_id() };
         self.id == job.submitted_id()
             && (job.task().is_some_and(|task| tasks.contains(task))
@@ -35,7 +37,7 @@ impl JobRef {
 
     /// A step's id as it follows the dot.
     pub fn step_name(step: u32) -> String {
-        NAMED_STEPS.iter().find(|(_, id)| *id == step).map_or_else(|| step.to_string(), |(name, _)| (*name).to_owned())
+        NAMED.iter().find(|(id, _)| *id == step).map_or_else(|| step.to_string(), |(_, name)| (*name).to_owned())
     }
 }
 
@@ -43,11 +45,12 @@ impl FromStr for JobRef {
     type Err = Failure;
 
     fn from_str(text: &str) -> Result<Self, Failure> {
-        let invalid = || Code::InvalidJobId.because(format!("{text:?} is not like 7, 7_3, 7_[1-4] or 7.0"));
+        let invalid = || Code::InvalidJobId.because(format!("{text:?} is not like 7, 7_3, 7_[1-4], 7+1 or 7.0"));
         let (job, step) = text.trim().split_once('.').map_or((text.trim(), None), |(job, step)| (job, Some(step)));
+        let (job, het_offset) = job.split_once('+').map_or((job, None), |(job, offset)| (job, Some(offset)));
         let (id, tasks) = job.split_once('_').unwrap_or((job, "*"));
         let step = step.map(|step| {
-            let named = NAMED_STEPS.iter().find(|(name, _)| *name == step).map(|(_, id)| *id);
+            let named = NAMED.iter().find(|(_, name)| *name == step).map(|(id, _)| *id);
             named.or_else(|| step.parse().ok()).ok_or_else(invalid)
         });
         Ok(Self {
@@ -55,6 +58,7 @@ impl FromStr for JobRef {
             // squeue prints a throttle inside the brackets, and people paste what it prints.
             tasks: if tasks == "*" { None } else { tasks.parse::<ArrayRequest>().map_err(|_| invalid())?.indexes },
             step: step.transpose()?,
+            het_offset: het_offset.map(|offset| offset.parse().map_err(|_| invalid())).transpose()?,
         })
     }
 }
@@ -66,6 +70,7 @@ impl fmt::Display for JobRef {
             Some(tasks) if tasks.len() == 1 => write!(f, "{}_{tasks}", self.id)?,
             Some(tasks) => write!(f, "{}_[{tasks}]", self.id)?,
         }
+        self.het_offset.map_or(Ok(()), |offset| write!(f, "+{offset}"))?;
         self.step.map_or(Ok(()), |step| write!(f, ".{}", Self::step_name(step)))
     }
 }

@@ -4,17 +4,18 @@ mod dependency;
 mod filter;
 mod paths;
 mod state;
+mod steps;
 mod tres;
 
 use std::sync::{Arc, LazyLock};
 
 pub use paths::Stream;
+pub use steps::{BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP};
 pub use tres::{Tres, TresOrder};
 
-use crate::{Allocation, IndexSet, JobId, JobRequest, JobState, JobStatus, NodeShare, Resources, Step, Timestamp};
+use crate::{Allocation, IndexSet, JobId, JobRequest, JobState, JobStatus, NodeShare, Resources, Timestamp};
 
-/// The id of the step that is a job's script.
-pub const BATCH_STEP: u32 = 0xFFFF_FFFB;
+static NO_RESOURCES: LazyLock<Resources> = LazyLock::new(Resources::default);
 
 /// One attempt of a job, or the tasks of an array that have not been split off yet.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,8 +35,7 @@ impl JobRequest {
     }
 
     pub fn shape(&self) -> &Resources {
-        static NOTHING: LazyLock<Resources> = LazyLock::new(Resources::default);
-        self.resources.as_ref().unwrap_or(&NOTHING)
+        self.resources.as_ref().unwrap_or(&NO_RESOURCES)
     }
 }
 
@@ -67,9 +67,10 @@ impl Job {
         self.status.id
     }
 
-    /// The id that `sbatch` printed: the array's, for one of its tasks.
+    /// The id that `sbatch` printed: the array's for one of its tasks, and the leader's for a component.
     pub fn submitted_id(&self) -> JobId {
-        self.status.array.as_ref().map_or(self.status.id, |part| part.job)
+        let leader = self.status.het.map_or(self.status.id, |het| het.leader);
+        self.status.array.as_ref().map_or(leader, |part| part.job)
     }
 
     pub fn task(&self) -> Option<u32> {
@@ -96,8 +97,11 @@ impl Job {
         }
     }
 
-    /// `7`, `7_3` or `7_[3-5%2]`.
+    /// `7`, `7_3`, `7_[3-5%2]` or `7+1`.
     pub fn label(&self) -> String {
+        if let Some(het) = self.status.het {
+            return format!("{}+{}", het.leader, het.offset);
+        }
         match self.task_text() {
             None => self.id().to_string(),
             Some(task) if self.task().is_some() => format!("{}_{task}", self.submitted_id()),
@@ -172,28 +176,5 @@ impl Job {
             _ => None,
         };
         (until.unwrap_or(now) - start - status.suspended_seconds).max(0)
-    }
-
-    /// The script's run as a step, as accounting shows it.
-    pub fn batch_step(&self) -> Option<Step> {
-        let run = self.status.script.as_ref()?;
-        let share = self.status.allocation.as_ref()?.batch()?;
-        let under_way =
-            if self.status.state() == JobState::Suspended { JobState::Suspended } else { JobState::Running };
-        Some(Step {
-            id: BATCH_STEP,
-            name: "batch".to_owned(),
-            state: run.state.unwrap_or(under_way.into()),
-            start_time: self.status.start_time.unwrap_or_default(),
-            end_time: run.end_time,
-            exit: run.exit,
-            nodes: share.node.clone(),
-            node_count: 1,
-            tasks: 1,
-            cpus: share.cpus.len() as u32,
-            memory_mib: share.memory_mib,
-            gres: share.gres.clone(),
-            usage: run.usage,
-        })
     }
 }

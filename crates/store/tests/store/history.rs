@@ -51,7 +51,7 @@ fn a_window_holds_the_jobs_that_were_in_a_state_during_it() {
     ] {
         let jobs =
             Some(JobFilter { states: states.iter().map(|state| *state as i32).collect(), ..JobFilter::default() });
-        let filter = HistoryFilter { jobs, from: Some(from), until: Some(until), all_attempts: false };
+        let filter = HistoryFilter { jobs, from: Some(from), until: Some(until), ..HistoryFilter::default() };
         assert_eq!(listed(&store, &filter), expected, "{why}");
     }
     assert_eq!(listed(&store, &HistoryFilter::default()), "1 2 3 4 7");

@@ -253,7 +253,7 @@ fn list_jobs(
 ) -> Result<(SiteFacts, Vec<Job>)> {
     let filter = JobFilter { states: states.into_iter().map(i32::from).collect(), ..JobFilter::of(ids.to_vec()) };
     let named = !ids.is_empty();
-    let query = ListJobs { filter: Some(filter), estimate_starts: false, hidden: session.settings.all || named };
+    let query = ListJobs { filter: Some(filter), hidden: session.settings.all || named, ..ListJobs::default() };
     session.client()?.jobs(query).map_err(|failure| session.refusal(context, failure))
 }
 
