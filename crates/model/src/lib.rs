@@ -3,6 +3,7 @@
 //! Whatever is stored or sent is generated from `proto/`; the modules here add behaviour to those types.
 
 mod accounts;
+pub mod edition;
 mod failure;
 mod index_set;
 mod job;
@@ -17,10 +18,11 @@ mod generated {
 pub use accounts::{
     Accounts, AssociationId, LimitField, Member, NORMAL_QOS, QosId, ROOT, ROOT_ASSOCIATION, TresAmounts,
 };
+pub use edition::Edition;
 pub use generated::*;
 pub use job::{BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP, Job, Stream, Tres, TresOrder};
 pub use ledger::{Changes, Counters, Receipt, Stored};
-pub use site::{Granularity, Selection};
+pub use site::{Geometry, Granularity, Selection};
 
 /// This build's release.
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");

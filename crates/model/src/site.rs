@@ -1,6 +1,9 @@
 //! Behaviour of nodes and partitions.
 
-use crate::{DeclaredState, Memory, NodeInfo, NodeSpec, Partition, PartitionState, UNLIMITED};
+use crate::{DeclaredState, GresDevice, Memory, NodeInfo, NodeSpec, Partition, PartitionState, UNLIMITED};
+
+/// Slurm counts a node's CPUs in 16 bits.
+const MOST_CPUS: u32 = u16::MAX as u32;
 
 /// The smallest part of a node that a job can hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,7 +30,45 @@ pub struct Selection {
     pub default_memory_per_gpu: Option<u64>,
 }
 
+/// How a node's CPUs are numbered: socket by socket, then core by core, then thread by thread. No count is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Geometry {
+    pub sockets: u32,
+    pub cores_per_socket: u32,
+    /// 1 where `CPUs=` counts cores, whatever threads they have.
+    pub cpus_per_core: u32,
+}
+
+impl Geometry {
+    pub fn core_of(self, cpu: u32) -> u32 {
+        cpu / self.cpus_per_core
+    }
+
+    pub fn socket_of(self, cpu: u32) -> u32 {
+        self.core_of(cpu) / self.cores_per_socket
+    }
+
+    /// Whether `device` is close to `cpu`'s socket.
+    pub fn is_near(self, device: &GresDevice, cpu: u32) -> bool {
+        let socket = self.socket_of(cpu);
+        device.cores.is_empty() || device.cores.iter().any(|core| core / self.cores_per_socket == socket)
+    }
+}
+
 impl NodeSpec {
+    pub fn geometry(&self) -> Geometry {
+        let cpus = self.cpus.clamp(1, MOST_CPUS);
+        let sockets = if cpus.is_multiple_of(self.sockets) { self.sockets } else { 1 };
+        let (per_socket, declared) = (cpus / sockets, self.cores_per_socket.max(1));
+        let cores_per_socket = if per_socket.is_multiple_of(declared) { declared } else { per_socket };
+        Geometry { sockets, cores_per_socket, cpus_per_core: per_socket / cores_per_socket }
+    }
+
+    /// Its devices of one name, in the order in which shares number them.
+    pub fn devices<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a GresDevice> {
+        self.gres.iter().filter(move |spec| spec.name == name).flat_map(|spec| &spec.devices)
+    }
+
     pub fn cores(&self) -> u32 {
         self.sockets.saturating_mul(self.cores_per_socket)
     }

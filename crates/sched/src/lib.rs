@@ -3,11 +3,13 @@
 //! - `inventory` knows what the nodes have and what jobs hold of it.
 //! - `demand` turns a request into a [`Demand`], once per shape, or says why no nodes could ever meet it.
 //! - `place` finds room for a demand. It changes nothing: the caller claims the allocation, or drops it.
+//! - [`step`] divides a job's allocation among its steps.
 
 mod demand;
 mod inventory;
 mod node_set;
 mod place;
+pub mod step;
 
 pub use demand::Demand;
 pub use inventory::{Inventory, Pool};

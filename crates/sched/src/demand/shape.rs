@@ -1,5 +1,6 @@
 //! A request with its defaults applied and its implied counts worked out.
 
+use drover_model::text::distribution;
 use drover_model::{Failure, Granularity, Memory, Partition, Resources, Sharing};
 
 use super::{GresNeed, gres};
@@ -83,7 +84,10 @@ impl Shape {
             tasks_per_node: given(resources.tasks_per_node),
             tasks_per_socket: given(resources.tasks_per_socket),
             tasks_per_core: given(resources.tasks_per_core).or(selection.one_task_per_core.then_some(1)),
-            distribution: Distribution::read(&resources.distribution, selection.pack_nodes),
+            distribution: Distribution::new(
+                distribution::Distribution::read(&resources.distribution),
+                selection.pack_nodes,
+            ),
             granularity: if whole { Granularity::Node } else { selection.granularity },
             exclusive_to_user: partition.exclusive_user || resources.sharing() == Sharing::ExclusiveUser,
             overcommit: resources.overcommit,

@@ -1,9 +1,6 @@
 //! What placement needs to know of a node. Nodes that are alike in all of it form one class.
 
-use drover_model::{GresSpec, NodeSpec};
-
-/// Slurm counts a node's CPUs in 16 bits.
-const MOST_CPUS: u32 = u16::MAX as u32;
+use drover_model::{Geometry, GresSpec, NodeSpec};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Hardware {
@@ -42,14 +39,12 @@ pub(crate) struct Device {
 impl Hardware {
     pub fn of(spec: &NodeSpec) -> Self {
         let declared = [spec.sockets, spec.cores_per_socket, spec.threads_per_core].map(|count| count.max(1));
-        let cpus = spec.cpus.clamp(1, MOST_CPUS);
-        let sockets = if cpus.is_multiple_of(declared[0]) { declared[0] } else { 1 };
-        let cores_per_socket = if (cpus / sockets).is_multiple_of(declared[1]) { declared[1] } else { cpus / sockets };
+        let Geometry { sockets, cores_per_socket, cpus_per_core } = spec.geometry();
         let mut hardware = Self {
             weight: spec.weight,
             sockets,
             cores_per_socket,
-            cpus_per_core: cpus / sockets / cores_per_socket,
+            cpus_per_core,
             declared,
             memory_mib: spec.usable_memory_mib(),
             tmp_disk_mib: spec.tmp_disk_mib,

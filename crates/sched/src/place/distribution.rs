@@ -1,10 +1,12 @@
 //! How a job's CPUs, resources and tasks are divided among its nodes.
 
+use drover_model::text::distribution::{self, OverNodes, Turn};
+
 use super::several::Offer;
 use crate::demand::{Part, Shape};
 
 /// The parts of `--distribution` that bear on an allocation. The rest concerns the ranks of a step's tasks.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Distribution {
     /// `--nodelist` names each node once for each of its tasks.
     pub arbitrary: bool,
@@ -15,23 +17,26 @@ pub(crate) struct Distribution {
 }
 
 impl Distribution {
-    /// Reads `NODES[:SOCKETS[:CORES]][,Pack|NoPack]`, which the command has checked.
-    pub fn read(text: &str, site_packs: bool) -> Self {
-        let text = text.to_ascii_lowercase();
-        let has = |flag: &str| text.split(',').any(|word| word == flag);
-        let mut levels = text.split(',').next().unwrap_or("").split(':');
-        let (nodes, sockets) = (levels.next().unwrap_or(""), levels.next().unwrap_or(""));
-        let plane = nodes.strip_prefix("plane=").and_then(|size| size.parse().ok()).filter(|size| *size > 0);
-        let packs = nodes != "cyclic" && (has("pack") || (site_packs && !has("nopack")));
+    pub const EVEN: Self = Self { arbitrary: false, fills_sockets: false, hand: 1 };
+
+    pub fn new(asked: distribution::Distribution, site_packs: bool) -> Self {
         Self {
-            arbitrary: nodes == "arbitrary",
-            fills_sockets: sockets == "block" || plane.is_some(),
-            hand: plane.unwrap_or(if packs { u64::MAX } else { 1 }),
+            arbitrary: asked.nodes == OverNodes::Arbitrary,
+            fills_sockets: asked.sockets == Turn::Block,
+            hand: match asked.nodes {
+                OverNodes::Plane(size) => size.into(),
+                OverNodes::Block | OverNodes::Arbitrary if asked.pack.unwrap_or(site_packs) => u64::MAX,
+                _ => 1,
+            },
         }
     }
 
+    pub fn packs(self) -> bool {
+        self.hand == u64::MAX
+    }
+
     /// Deals `tasks` to nodes that have room for `room` each, of which there is enough. Every node gets one first.
-    pub(super) fn deal(self, tasks: u64, room: &[u64]) -> Vec<u64> {
+    pub fn deal(self, tasks: u64, room: &[u64]) -> Vec<u64> {
         let after = |rounds: u64, room: u64| rounds.saturating_mul(self.hand).max(1).min(room);
         let dealt_in = |rounds: u64| room.iter().map(|room| after(rounds, *room)).sum::<u64>();
         // The whole rounds are found by bisection, since an overcommitted job may have millions of tasks.

@@ -9,3 +9,4 @@ mod nodes;
 mod properties;
 mod refusals;
 mod sharing;
+mod steps;
