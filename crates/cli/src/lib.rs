@@ -14,6 +14,7 @@ pub mod sinfo;
 pub mod site;
 pub mod squeue;
 mod table;
+pub mod tasks;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -10,6 +10,7 @@ mod job;
 mod ledger;
 mod site;
 pub mod text;
+pub mod variables;
 
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/drover.model.rs"));
@@ -20,9 +21,12 @@ pub use accounts::{
 };
 pub use edition::Edition;
 pub use generated::*;
-pub use job::{BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP, Job, Stream, Tres, TresOrder};
+pub use job::{
+    BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP, Job, Stream, TaskPlace, Tres, TresOrder,
+};
 pub use ledger::{Changes, Counters, Receipt, Stored};
 pub use site::{Geometry, Granularity, Selection};
+pub use variables::Variables;
 
 /// This build's release.
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");

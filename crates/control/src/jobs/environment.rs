@@ -1,8 +1,8 @@
 //! The variables that tell a script about its job.
 
-use std::fmt::Display;
-
-use drover_model::{GresScope, Job, MemoryScope, NodeShare, Resources};
+use drover_model::text::gres;
+use drover_model::variables::{list, with_repeats};
+use drover_model::{GresScope, Job, MemoryScope, Variables};
 
 use crate::state::Site;
 
@@ -46,35 +46,20 @@ const DESCRIPTIVE: [&str; 34] = [
 /// A job without a limit is said to end a year after its start, as in Slurm.
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
 
-#[derive(Default)]
-struct Variables(Vec<String>);
-
-impl Variables {
-    fn set(&mut self, name: &str, value: impl Display) {
-        self.0.push(format!("{name}={value}"));
-    }
-
-    fn set_some(&mut self, name: &str, value: Option<impl Display>) {
-        value.into_iter().for_each(|value| self.set(name, value));
-    }
-
-    fn set_text(&mut self, name: &str, text: &str) {
-        self.set_some(name, Some(text).filter(|text| !text.is_empty()));
-    }
-}
-
 /// The NAME=value entries to set, and the names to take out of the submitter's environment.
 pub(super) fn variables(site: &Site, job: &Job) -> (Vec<String>, Vec<String>) {
-    let mut variables = Variables(Vec::with_capacity(48));
+    let mut variables = Variables::default();
     identity(&mut variables, site, job);
     array(&mut variables, job);
     options(&mut variables, job);
     if let Some(share) = job.status.allocation.as_ref().and_then(|allocation| allocation.batch()) {
-        layout(&mut variables, job, share);
-        devices(&mut variables, site, share);
+        layout(&mut variables, job);
+        if let Some(node) = site.inventory.index(&share.node) {
+            variables.describe_share(&site.nodes[node], share, "SLURM_JOB_GPUS");
+        }
     }
     let unset = if job.request.submitted_from_job { DESCRIPTIVE.map(str::to_owned).into() } else { Vec::new() };
-    (variables.0, unset)
+    (variables.into_entries(), unset)
 }
 
 fn identity(variables: &mut Variables, site: &Site, job: &Job) {
@@ -127,7 +112,7 @@ fn options(variables: &mut Variables, job: &Job) {
     variables.set_text("SLURM_JOB_CONSTRAINTS", &shape.constraint);
     variables
         .set_text("SLURM_JOB_LICENSES", &list(shape.licenses.iter().map(|it| format!("{}:{}", it.name, it.count))));
-    variables.set_text("SLURM_TRES_PER_TASK", &tres_per_task(shape));
+    variables.set_text("SLURM_TRES_PER_TASK", &gres::format_per_task(shape));
     if let Some(memory) = job.status.memory {
         let name = match memory.scope() {
             MemoryScope::Node => "SLURM_MEM_PER_NODE",
@@ -150,15 +135,7 @@ fn options(variables: &mut Variables, job: &Job) {
     }
 }
 
-fn tres_per_task(shape: &Resources) -> String {
-    let gres = shape.gres.iter().filter(|gres| gres.scope() == GresScope::Task).map(|gres| {
-        let separator = if gres.kind.is_empty() { "" } else { ":" };
-        format!("gres/{}{separator}{}={}", gres.name, gres.kind, gres.count)
-    });
-    list(shape.cpus_per_task.map(|cpus| format!("cpu={cpus}")).into_iter().chain(gres))
-}
-
-fn layout(variables: &mut Variables, job: &Job, own: &NodeShare) {
+fn layout(variables: &mut Variables, job: &Job) {
     let (shares, nodes) = (job.shares(), job.node_list());
     variables.set("SLURM_JOB_NODELIST", &nodes);
     variables.set("SLURM_NODELIST", &nodes);
@@ -166,37 +143,7 @@ fn layout(variables: &mut Variables, job: &Job, own: &NodeShare) {
     variables.set("SLURM_NNODES", shares.len());
     variables.set("SLURM_JOB_CPUS_PER_NODE", with_repeats(shares.iter().map(|share| share.cpus.len() as u32)));
     variables.set("SLURM_TASKS_PER_NODE", with_repeats(shares.iter().map(|share| share.tasks)));
-    variables.set("SLURM_CPUS_ON_NODE", own.cpus.len());
-    variables.set("SLURMD_NODENAME", &own.node);
-    variables.set("SLURM_TOPOLOGY_ADDR", &own.node);
-    variables.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
     for name in ["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"] {
         variables.set(name, 0);
     }
-}
-
-fn devices(variables: &mut Variables, site: &Site, own: &NodeShare) {
-    let gpus = || own.gres.iter().filter(|gres| gres.name == "gpu");
-    let Some(node) = site.inventory.index(&own.node).filter(|_| gpus().next().is_some()) else { return };
-    variables.set("SLURM_GPUS_ON_NODE", gpus().map(|gres| gres.count).sum::<u64>());
-    let mut positions: Vec<u32> = gpus().flat_map(|gres| gres.devices.iter().copied()).collect();
-    positions.sort_unstable();
-    let positions = list(positions);
-    variables.set_text("SLURM_JOB_GPUS", &positions);
-    let kinds = site.nodes[node].gres.iter().filter(|spec| spec.name == "gpu");
-    let names: std::collections::BTreeSet<_> = kinds.flat_map(|spec| &spec.visibility_variables).collect();
-    names.into_iter().for_each(|name| variables.set_text(name, &positions));
-}
-
-fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
-}
-
-/// `3,3,1` as `3(x2),1`.
-fn with_repeats(counts: impl Iterator<Item = u32>) -> String {
-    let counts: Vec<u32> = counts.collect();
-    list(counts.chunk_by(PartialEq::eq).map(|run| match run.len() {
-        1 => run[0].to_string(),
-        times => format!("{}(x{times})", run[0]),
-    }))
 }

@@ -9,7 +9,7 @@ mod tres;
 
 use std::sync::{Arc, LazyLock};
 
-pub use paths::Stream;
+pub use paths::{Stream, TaskPlace};
 pub use steps::{BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP};
 pub use tres::{Tres, TresOrder};
 

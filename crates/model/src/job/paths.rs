@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::Job;
+use crate::{BATCH_STEP, Job};
 
 /// What `%a` gives outside an array.
 const NO_TASK: u32 = 4_294_967_294;
@@ -15,6 +15,16 @@ pub enum Stream {
     Error,
 }
 
+/// Whose stream a pattern names.
+#[derive(Clone, Copy, Debug)]
+pub struct TaskPlace<'a> {
+    pub step: u32,
+    /// Absent while it is not known.
+    pub node: Option<&'a str>,
+    pub node_id: u32,
+    pub task: u32,
+}
+
 impl Job {
     /// The absolute path of a stream as a pattern, with Slurm's default where none was given.
     pub fn path_pattern(&self, stream: Stream) -> String {
@@ -23,7 +33,8 @@ impl Job {
 
     /// The absolute path of a stream. A letter whose value is not known yet is left as it is.
     pub fn path(&self, stream: Stream) -> String {
-        self.absolute(self.fill(self.pattern(stream)))
+        let script = TaskPlace { step: BATCH_STEP, node: self.batch_host(), node_id: 0, task: 0 };
+        self.absolute(self.fill(self.pattern(stream), &script))
     }
 
     fn pattern(&self, stream: Stream) -> &str {
@@ -43,7 +54,8 @@ impl Job {
         if path.starts_with('/') { path } else { format!("{}/{path}", self.request.work_dir.trim_end_matches('/')) }
     }
 
-    fn fill(&self, pattern: &str) -> String {
+    /// `pattern` with a value for each of its letters.
+    pub fn fill(&self, pattern: &str, place: &TaskPlace) -> String {
         if pattern.contains('\\') {
             return pattern.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\");
         }
@@ -53,7 +65,7 @@ impl Job {
             path.push_str(before);
             let (digits, letters) = after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len()));
             let width = if digits.is_empty() { 0 } else { digits.parse().unwrap_or(MAX_WIDTH).min(MAX_WIDTH) };
-            if letters.bytes().next().is_some_and(|letter| self.push_value(&mut path, letter, width)) {
+            if letters.bytes().next().is_some_and(|letter| self.push_value(&mut path, letter, width, place)) {
                 rest = &letters[1..];
             } else {
                 path.push('%');
@@ -63,21 +75,24 @@ impl Job {
         path + rest
     }
 
-    fn push_value(&self, path: &mut String, letter: u8, width: usize) -> bool {
+    fn push_value(&self, path: &mut String, letter: u8, width: usize, place: &TaskPlace) -> bool {
         let task = self.task().unwrap_or(NO_TASK);
         let mut number = |value: u32| write!(path, "{value:0width$}").is_ok();
         let text = match letter {
+            b'J' if place.step != BATCH_STEP => return number(self.id()) && write!(path, ".{}", place.step).is_ok(),
             b'j' | b'J' => return number(self.id()),
             b'A' => return number(self.submitted_id()),
             b'a' => return number(task),
             b'b' => return number(task % 10),
-            b'n' | b't' => return number(0),
+            b'n' => return number(place.node_id),
+            b't' => return number(place.task),
+            b's' if place.step != BATCH_STEP => return number(place.step),
             b'r' => return number(self.status.attempt),
             b'%' => Some("%"),
             b's' => Some("batch"),
             b'u' => Some(self.request.user_name.as_str()),
             b'x' => Some(self.request.name.as_str()),
-            b'N' => self.batch_host(),
+            b'N' => place.node,
             _ => None,
         };
         text.inspect(|text| path.push_str(text)).is_some()

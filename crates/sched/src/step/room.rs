@@ -171,10 +171,9 @@ impl<'a> Room<'a> {
             (u128::from(all) * u128::from(some.min(of))).checked_div(of.into()).map_or(all, |mib| mib as u64)
         };
         let Some(asked) = self.wish.memory else {
-            let jobs_gpus = || self.share.gres.iter().filter(|it| it.name == GPU).map(|it| it.count).sum();
             return match self.within.memory.filter(|memory| memory.mib > 0).map(|memory| memory.scope()) {
                 Some(MemoryScope::Cpu) => part(units, self.units.len() as u64),
-                Some(MemoryScope::Gpu) if gpus > 0 => part(gpus, jobs_gpus()),
+                Some(MemoryScope::Gpu) if gpus > 0 => part(gpus, self.share.gres_count(GPU)),
                 _ => all,
             };
         };
