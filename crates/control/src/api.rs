@@ -79,6 +79,7 @@ pub enum Event {
 
 /// To be carried out in order, once the batch's changes are on disk. One for a session that has ended is dropped.
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "a reply is the commonest, and is moved once")]
 pub enum Effect {
     Reply {
         ticket: Ticket,
