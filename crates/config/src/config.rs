@@ -55,6 +55,11 @@ pub struct Config {
     pub propagated_limits: Vec<String>,
     pub keep_partitions_on_reconfigure: bool,
     pub tmp_fs: String,
+    pub max_step_count: u32,
+    /// MpiParams=ports=.
+    pub reserved_ports: Option<std::ops::RangeInclusive<u16>>,
+    /// Every job has an extern step (PrologFlags=Contain).
+    pub contain: bool,
     pub launch: drover_model::LaunchSettings,
     pub priority: Priority,
     pub(crate) origin: Origin,
@@ -158,6 +163,9 @@ impl Default for Config {
             propagated_limits: LIMITS.map(str::to_owned).to_vec(),
             keep_partitions_on_reconfigure: false,
             tmp_fs: "/tmp".to_owned(),
+            max_step_count: 40_000,
+            reserved_ports: None,
+            contain: false,
             launch: drover_model::LaunchSettings::default(),
             priority: Priority::default(),
             origin: Origin::default(),

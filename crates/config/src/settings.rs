@@ -26,7 +26,7 @@ const LISTED: &str = "\
     JobAcctGatherParams; JobCompHost=localhost; JobCompLoc; JobCompParams; JobCompPort=0; JobCompType;
     JobCompUser=root; JobDefaults; JobFileAppend; JobRequeue; JobSubmitPlugins; KillOnBadExit=0; KillWait;
     LaunchParameters; Licenses; LogTimeFormat=iso8601_ms; MailDomain; MailProg=/bin/mail; MaxArraySize;
-    MaxBatchRequeue=5; MaxDBDMsgs=0; MaxJobCount; MaxJobId; MaxMemPerNode; MaxNodeCount; MaxStepCount=40000;
+    MaxBatchRequeue=5; MaxDBDMsgs=0; MaxJobCount; MaxJobId; MaxMemPerNode; MaxNodeCount; MaxStepCount;
     MaxTasksPerNode=512; MCSPlugin; MCSParameters; MessageTimeout=10 sec; MetricsType; MinJobAge; MpiDefault; MpiParams;
     NamespaceType; NodeFeaturesPlugins; OverTimeLimit; PluginDir; PlugStackConfig; PreemptMode=OFF; PreemptParameters;
     PreemptType; PreemptExemptTime=00:00:00; PrEpParameters; PrEpPlugins=prep/script; PriorityParameters;
@@ -113,6 +113,7 @@ impl Config {
             "MaxJobCount" => self.max_job_count.to_string(),
             "MaxJobId" => self.max_job_id.to_string(),
             "MaxNodeCount" => self.nodes.len().to_string(),
+            "MaxStepCount" => self.max_step_count.to_string(),
             "MinJobAge" => format!("{} sec", self.min_job_age),
             "OverTimeLimit" if self.over_time_limit == UNLIMITED => "UNLIMITED".to_owned(),
             "OverTimeLimit" => format!("{} min", self.over_time_limit),

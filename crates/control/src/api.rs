@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Changes, Failure, Identity, JobId, JobRequest, Payload};
+use drover_model::{Changes, Failure, Identity, Job, JobId, JobRequest, Payload};
 use drover_wire::Hello;
 use drover_wire::agent::{Launch, Register, Report, order};
-use drover_wire::command::{Act, EditPartition, Reply, UpdateJobs, UpdateNodes};
+use drover_wire::command::{Act, CreateStep, EditPartition, Relinquish, Reply, UpdateJobs, UpdateNodes, progress};
 
 use crate::View;
 
@@ -15,6 +15,29 @@ use crate::View;
 pub type Ticket = u64;
 /// Tells one connection of a node from its next.
 pub type Session = u64;
+
+/// Tells one watching command from another.
+pub type Attendant = u64;
+
+/// A job or a step that a command follows. A heterogeneous job goes by its leader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Subject {
+    pub job: JobId,
+    pub step: Option<u32>,
+}
+
+impl Subject {
+    pub fn of(job: &Job, step: Option<u32>) -> Self {
+        Self { job: *job.family().start(), step }
+    }
+}
+
+/// How a command is connected. Only on the controller's own socket does a closed connection prove that it has gone.
+#[derive(Clone, Debug)]
+pub enum Route {
+    Direct,
+    Agent(String),
+}
 
 /// Who asks. The daemon has done the look-ups.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +63,14 @@ pub enum Command {
         payload: Arc<Payload>,
         test_only: bool,
     },
+    /// A job without a script, or one of several components. The daemon has set each `kind` and `payload_id`.
+    Allocate {
+        components: Vec<JobRequest>,
+        script: Option<Arc<Payload>>,
+        test_only: bool,
+    },
+    CreateStep(CreateStep),
+    Relinquish(Relinquish),
     Act(Box<Act>),
     UpdateJobs(Box<UpdateJobs>),
     UpdateNodes(UpdateNodes),
@@ -75,6 +106,17 @@ pub enum Event {
         session: Session,
         silent_seconds: u32,
     },
+    /// A command has begun to wait for a job or step.
+    Attended {
+        subject: Subject,
+        attendant: Attendant,
+    },
+    /// Its connection has closed.
+    Deserted {
+        subject: Subject,
+        attendant: Attendant,
+        route: Route,
+    },
 }
 
 /// To be carried out in order, once the batch's changes are on disk. One for a session that has ended is dropped.
@@ -83,7 +125,7 @@ pub enum Event {
 pub enum Effect {
     Reply {
         ticket: Ticket,
-        reply: Reply,
+        reply: Box<Reply>,
     },
     /// Send the welcome, from the batch's configuration.
     Admit {
@@ -106,6 +148,13 @@ pub enum Effect {
     },
     /// The job, or the last task of the array, has finished.
     Finished(JobId),
+    /// A step of this job, or of one of its components, has ended.
+    StepEnded(JobId),
+    /// Those who watch should look at the view again, and be given the news if there is any.
+    News {
+        subject: Subject,
+        news: Option<Box<progress::Body>>,
+    },
     /// A line for the controller's log.
     Log(String),
 }

@@ -10,11 +10,12 @@ mod nodes;
 mod partitions;
 mod queue;
 mod state;
+mod steps;
 mod view;
 
-pub use api::{Batch, Caller, Command, Effect, Event, Session, Ticket};
+pub use api::{Attendant, Batch, Caller, Command, Effect, Event, Route, Session, Subject, Ticket};
 pub use state::Control;
-pub use view::View;
+pub use view::{Stage, View};
 
 #[cfg(test)]
 mod tests;

@@ -12,5 +12,6 @@ mod requests;
 mod shared;
 mod site;
 mod waiters;
+mod watchers;
 
 pub use daemon::run;

@@ -17,6 +17,7 @@ use crate::owner::Input;
 use crate::payloads::Payloads;
 use crate::quota::Quotas;
 use crate::waiters::Waiters;
+use crate::watchers::Watchers;
 
 pub struct Shared {
     pub dir: ClusterDir,
@@ -28,6 +29,8 @@ pub struct Shared {
     pub callers: Callers,
     pub quotas: Quotas,
     pub waiters: Waiters,
+    pub step_waiters: Waiters,
+    pub watchers: Watchers,
     pub payloads: Payloads,
     pub refusals: Refusals,
     /// Connections to the store that no listing is using.
@@ -58,6 +61,8 @@ impl Shared {
             callers: Callers::default(),
             quotas: Quotas::new(descriptors),
             waiters: Waiters::default(),
+            step_waiters: Waiters::default(),
+            watchers: Watchers::default(),
             payloads: Payloads::new(payload_reader),
             refusals: Refusals::default(),
             idle_readers: Mutex::default(),

@@ -10,6 +10,7 @@ impl Code {
         match self {
             Self::Other => "Unspecified error",
             Self::NodesBusy => "Requested nodes are busy",
+            Self::BatchOnly => "Only batch jobs are accepted or processed",
             Self::StepLimit => "Step limit reached for this job",
             Self::PortsBusy => "Requires more ports than can be reserved",
             Self::InvalidPorts => "Requested ports are invalid",

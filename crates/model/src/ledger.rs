@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, Timestamp};
+use crate::{AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, StepRecord, Timestamp};
 
 /// The next numbers to give out. They only grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,6 +31,8 @@ impl Receipt {
 pub struct Changes {
     /// Each replaces the record of its id and attempt. Attempts of one job come in order.
     pub jobs: Vec<Job>,
+    /// Each replaces the record of its job, attempt and id. A later one replaces an earlier.
+    pub steps: Vec<Arc<StepRecord>>,
     /// Each with its `payload_id`. One that is already stored may come again.
     pub payloads: Vec<(Vec<u8>, Arc<Payload>)>,
     /// Each replaces the record with its key.
@@ -44,8 +46,9 @@ pub struct Changes {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        let Self { jobs, payloads, accounts, nodes, partitions, counters, receipts } = self;
+        let Self { jobs, steps, payloads, accounts, nodes, partitions, counters, receipts } = self;
         jobs.is_empty()
+            && steps.is_empty()
             && payloads.is_empty()
             && accounts.is_empty()
             && nodes.is_empty()
@@ -61,6 +64,8 @@ pub struct Stored {
     /// The last attempt of every job that is not finished or that ended lately, by id.
     /// Jobs with one revision share their request.
     pub jobs: Vec<Job>,
+    /// Those that have not ended.
+    pub steps: Vec<StepRecord>,
     /// For each array with a task in `jobs`: the tasks whose last attempt finished other than COMPLETED.
     pub failed_tasks: Vec<(JobId, IndexSet)>,
     pub accounts: Vec<AccountRecord>,

@@ -11,12 +11,13 @@ mod history;
 mod load;
 mod payloads;
 mod schema;
+mod steps;
 
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use drover_model::{Changes, HistoryFilter, Job, Partition, Payload, Stored, Timestamp};
+use drover_model::{Changes, HistoryFilter, Job, Partition, Payload, StepRecord, Stored, Timestamp};
 use lru::LruCache;
 use rusqlite::Connection;
 
@@ -112,6 +113,11 @@ impl Reader {
         each: impl FnMut(Job) -> ControlFlow<()>,
     ) -> Result<(), StoreError> {
         history::stream(&self.connection, filter, now, each).map_err(|cause| self.database.error("read", cause))
+    }
+
+    /// One step of this attempt of a job.
+    pub fn step(&self, job: &Job, step: u32) -> Result<Option<StepRecord>, StoreError> {
+        steps::read(&self.connection, job, step).map_err(|cause| self.database.error("read", cause))
     }
 
     pub fn payload(&self, id: &[u8]) -> Result<Option<Payload>, StoreError> {

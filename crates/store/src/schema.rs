@@ -5,8 +5,11 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 use crate::Cause;
 
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/001-jobs.sql"), include_str!("../migrations/002-accounts.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/001-jobs.sql"),
+    include_str!("../migrations/002-accounts.sql"),
+    include_str!("../migrations/003-steps.sql"),
+];
 
 /// Brings the schema up to date and raises the epoch, in one transaction. Returns the new epoch.
 pub fn take_over(connection: &mut Connection) -> Result<u64, Cause> {

@@ -5,6 +5,7 @@ mod directory;
 pub mod frame;
 mod hello;
 mod pages;
+mod progress;
 mod socket_path;
 
 pub mod command {

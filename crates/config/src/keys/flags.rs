@@ -45,7 +45,9 @@ pub const SCHEDULER: Rows<Config> = &[
     ("max_switch_wait", Missing(why::TOPOLOGY)),
     ("spec_cores_first", Missing(why::SPECIAL_CORES)),
     ("no_backup_scheduling", Missing(why::STANDBY)),
-    ("step_retry_* disable_hetjob_steps enable_hetjob_steps salloc_wait_nodes", Missing(why::STEPS)),
+    ("step_retry_*", Needless("a step that waits is started as soon as it can be, and never retried")),
+    ("enable_hetjob_steps salloc_wait_nodes", Needless(why::AS_IT_IS)),
+    ("disable_hetjob_steps", Missing("a step may always span the components of its job")),
     ("*", Missing(why::NO_EFFECT)),
 ];
 
@@ -60,13 +62,22 @@ pub const CONTROLLER: Rows<Config> = &[
     ("cloud_dns cloud_reg_addrs conmgr_*", Needless(why::CONNECTIONS)),
     ("idle_on_node_suspend power_save_* max_powered_nodes", Missing(why::POWER)),
     ("max_dbd_msg_action", Needless(why::HISTORY)),
-    ("enable_stepmgr", Missing(why::STEPS)),
+    ("enable_stepmgr", Needless("the controller manages every job's steps, `srun --async` included")),
     ("preempt_*", Missing(why::PREEMPTION)),
     ("reboot_from_controller", Missing(why::REBOOT)),
     ("user_resv_delete", Missing(why::RESERVATIONS)),
     ("rl_*", Missing("users' requests are not limited in rate")),
     ("*", Missing(why::NO_EFFECT)),
 ];
+
+pub const MPI: Rows<Config> = &[
+    ("ports", Read(|c, v| set(&mut c.reserved_ports, port_range(v).map(Some)))),
+    ("disable_slurm_hydra_bootstrap", Missing("jobs always get the variables that make mpirun use srun")),
+    ("*", Missing(why::NO_EFFECT)),
+];
+
+pub const PROLOG: Rows<Config> =
+    &[("Contain", Read(|c, v| set(&mut c.contain, yes_no(v)))), ("*", Missing(why::HOOK_TUNING))];
 
 pub const AGENT: Rows<Config> = &[
     ("config_overrides config_override", Read(|c, v| set(&mut c.config_overrides, yes_no(v)))),
@@ -81,6 +92,12 @@ pub const RECONFIGURE: Rows<Config> = &[
     ("KeepPowerSaveSettings", Missing(why::POWER)),
     ("*", Missing(why::NO_EFFECT)),
 ];
+
+fn port_range(value: &str) -> Parsed<std::ops::RangeInclusive<u16>> {
+    let (first, last) = value.split_once('-').unwrap_or((value, value));
+    let first: u16 = within(first, 1, 65_535)?;
+    Ok(first..=within(last, first.into(), 65_535)?)
+}
 
 fn kill_invalid_depend(config: &mut Config, value: &str) -> Parsed<()> {
     set(&mut config.kill_invalid_depend, yes_no(value))

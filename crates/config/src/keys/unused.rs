@@ -79,7 +79,7 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
         Missing(why::HOOKS),
     ),
     (
-        "PrologFlags PrologEpilogTimeout PrologTimeout EpilogTimeout HealthCheckInterval HealthCheckNodeState
+        "PrologEpilogTimeout PrologTimeout EpilogTimeout HealthCheckInterval HealthCheckNodeState
          HealthCheckTimeout",
         Missing(why::HOOK_TUNING),
     ),
@@ -93,7 +93,7 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("ScronParameters", Missing("there is no scrontab")),
     // Steps.
     (
-        "MpiDefault MpiParams SrunPortRange KillOnBadExit WaitTime InactiveLimit EioTimeout MaxStepCount
+        "MpiDefault SrunPortRange KillOnBadExit WaitTime InactiveLimit EioTimeout
          LaunchParameters InteractiveStepOptions SallocDefaultCommand BcastParameters BcastExclude SbcastParameters
          X11Parameters",
         Missing(why::STEPS),

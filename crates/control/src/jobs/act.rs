@@ -1,12 +1,12 @@
 //! Cancelling, signalling, holding, requeueing and suspending.
 
-use drover_model::{BATCH_STEP, Code, Failure, Hold, Job, JobRequest, JobState};
+use drover_model::{BATCH_STEP, Code, Failure, Hold, Job, JobKind, JobRequest, JobState};
 use drover_wire::agent::{Notify, order};
-use drover_wire::command::{Act, Action, Reply, SignalScope};
+use drover_wire::command::{Act, Action, Reply, SignalScope, progress};
 
 use super::select::{Target, wrong_state};
 use super::{Ending, script_key};
-use crate::{Caller, Control};
+use crate::{Caller, Control, Subject};
 
 const SIGKILL: u32 = 9;
 const MAX_SIGNAL: u32 = 64;
@@ -23,6 +23,11 @@ impl Control {
             Action::Signal if act.signal > MAX_SIGNAL => return Err(Code::Other.because("there is no such signal")),
             Action::Notify if act.message.len() > MAX_MESSAGE_BYTES => {
                 return Err(Code::TooLarge.because(format!("a message may have {MAX_MESSAGE_BYTES} bytes")));
+            }
+            Action::Requeue | Action::RequeueHold
+                if act.filter.iter().flat_map(|it| &it.jobs).any(|it| it.het_offset.is_some()) =>
+            {
+                return Err(Code::NotSupported.because("a heterogeneous job is requeued as a whole; name its leader"));
             }
             Action::Hold | Action::UserHold | Action::Release => Code::InvalidUserId,
             _ => Code::AccessDenied,
@@ -51,6 +56,7 @@ impl Control {
                 job.status.set_state(JobState::Cancelled);
                 (job.status.next_attempt, job.status.cancelled_by) = (None, Some(caller.identity.uid));
             });
+            self.end_family(job.id(), || Ending::Cancelled { by: caller.identity.uid });
             return Ok(());
         }
         if job.status.state().has_ended() {
@@ -68,12 +74,21 @@ impl Control {
             return Err(wrong_state(Code::JobPending, job));
         }
         let descendants = match (target.step, act.scope()) {
-            (Some(BATCH_STEP), _) | (None, SignalScope::Everything) => true,
+            (Some(BATCH_STEP), _) if job.status.script.is_some() => true,
+            (Some(BATCH_STEP), _) if job.status.het.is_some_and(|het| het.offset > 0) => return Ok(()),
+            (Some(step), _) => return self.cancel_or_signal_step(caller.identity.uid, job, step, signal),
+            (None, SignalScope::Steps) => return self.signal_steps(job, signal),
             (None, SignalScope::Script) => false,
-            (None, SignalScope::Steps) => return Ok(()),
-            (Some(_), _) => return Err(Code::InvalidJobId.because(format!("job {} has no such step", job.label()))),
+            (None, SignalScope::Everything) => {
+                self.signal_steps(job, signal)?;
+                true
+            }
         };
-        if self.signal_script(job, signal, descendants) { Ok(()) } else { Err(node_is_away(job)) }
+        if job.request.kind() == JobKind::Attended && *job.family().start() == job.id() {
+            self.tell_watchers(Subject::of(job, None), Some(progress::Body::Signal(signal)));
+        }
+        let missed = job.script_host().filter(|_| !self.signal_script(job, signal, descendants));
+        missed.map_or(Ok(()), |node| Err(node_is_away(node)))
     }
 
     fn hold(&mut self, caller: &Caller, target: &Target, hold: Hold) -> Result<(), Failure> {
@@ -99,6 +114,9 @@ impl Control {
         let hold = if job.status.hold() == Hold::None { hold } else { job.status.hold() };
         if job.status.state() == JobState::Pending {
             return Err(wrong_state(Code::JobPending, job));
+        }
+        if job.request.kind() != JobKind::Batch {
+            return Err(Code::BatchOnly.because("it has no script to run again"));
         }
         if !job.status.requeue {
             return Err(
@@ -131,6 +149,7 @@ impl Control {
             job.status.suspend_time = Some(now);
         });
         self.order_script(job, order::Body::Suspend(script_key(job)));
+        self.suspend_or_resume_steps(job, JobState::Suspended, 0);
         Ok(())
     }
 
@@ -144,13 +163,18 @@ impl Control {
             status.end_time = status.end_time.map(|end| end + paused);
         });
         self.order_script(job, order::Body::Resume(script_key(job)));
+        self.suspend_or_resume_steps(job, JobState::Running, now - job.status.suspend_time.unwrap_or(now));
         Ok(())
     }
 
     fn notify(&mut self, job: &Job, message: &str) -> Result<(), Failure> {
         expect_state(job, JobState::Running, Code::JobNotRunning)?;
+        let Some(node) = job.script_host() else {
+            self.notify_watchers(job, message);
+            return Ok(());
+        };
         let notify = Notify { key: Some(script_key(job)), message: message.to_owned() };
-        if self.order_script(job, order::Body::Notify(notify)) { Ok(()) } else { Err(node_is_away(job)) }
+        if self.order_script(job, order::Body::Notify(notify)) { Ok(()) } else { Err(node_is_away(node)) }
     }
 
     /// Puts a job ahead of its owner's others by making those nicer, so that no other user loses by it.
@@ -192,7 +216,6 @@ fn expect_state(job: &Job, wanted: JobState, otherwise: Code) -> Result<(), Fail
     }
 }
 
-fn node_is_away(job: &Job) -> Failure {
-    let node = job.batch_host().unwrap_or_default();
+pub(crate) fn node_is_away(node: &str) -> Failure {
     Code::Disabled.because(format!("node {node} is not responding; try again when it is back, or cancel the job"))
 }

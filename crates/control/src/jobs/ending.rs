@@ -1,25 +1,44 @@
-//! How an attempt ends. One that has processes is completing until its node says that they are gone, or is lost.
+//! How an attempt ends. One that has processes is completing until their nodes say that they are gone, or are lost.
 
-use drover_model::{Exit, Hold, Job, JobState, JobStatus};
+use drover_model::{Exit, Hold, Job, JobId, JobState, JobStatus, LaunchFailure};
 use drover_wire::agent::{Outcome, Terminate, order};
 
 use super::script_key;
 use crate::Control;
-use crate::state::holds_resources;
 
 /// Slurm's exit for a script that could not be launched.
 const NOT_LAUNCHED: Exit = Exit { code: 0, signal: 53 };
+/// Slurm's exit for whatever the kernel killed for want of memory.
+pub(crate) const OUT_OF_MEMORY: Exit = Exit { code: 0, signal: 125 };
 /// After this many attempts, a job whose nodes keep failing is held for someone to look at.
 const MAX_UNATTENDED_ATTEMPTS: u32 = 5;
 
 /// Why the controller ends an attempt.
 pub(crate) enum Ending {
-    Cancelled { by: u32 },
+    Cancelled {
+        by: u32,
+    },
     InvalidDependency,
     Deadline,
     TimeLimit,
-    Requeued { hold: Hold },
-    NodeFailed { node: String },
+    Requeued {
+        hold: Hold,
+    },
+    NodeFailed {
+        node: String,
+    },
+    /// Its script, its step or salloc's command has ended.
+    Exited {
+        exit: Exit,
+        failure: Option<LaunchFailure>,
+    },
+    OutOfMemory,
+    /// `--immediate`, with the reason for which it waited.
+    GaveUp {
+        reason: String,
+    },
+    /// As another component did.
+    With(Box<JobStatus>),
 }
 
 impl Ending {
@@ -31,6 +50,29 @@ impl Ending {
                 return status.set_state(JobState::Cancelled);
             }
             Self::InvalidDependency => (JobState::Cancelled, "Dependency"),
+            Self::Exited { exit, failure } => {
+                let reason = match exit {
+                    _ if failure.is_some() => "JobLaunchFailure",
+                    Exit { signal: 1.., .. } => "RaisedSignal",
+                    Exit { code: 1.., .. } => "NonZeroExitCode",
+                    _ => "",
+                };
+                (status.exit, status.launch_failure) = (Some(exit), failure);
+                (if exit.is_success() { JobState::Completed } else { JobState::Failed }, reason)
+            }
+            Self::OutOfMemory => {
+                status.exit = Some(OUT_OF_MEMORY);
+                (JobState::OutOfMemory, "OutOfMemory")
+            }
+            Self::GaveUp { reason } => {
+                (status.exit, status.reason) = (Some(Exit { code: 1, signal: 0 }), reason);
+                return status.set_state(JobState::Failed);
+            }
+            Self::With(other) => {
+                (status.state, status.reason, status.exit) = (other.state, other.reason, other.exit);
+                (status.cancelled_by, status.next_attempt) = (other.cancelled_by, other.next_attempt);
+                return status.failed_node = other.failed_node;
+            }
             Self::Deadline => (JobState::Deadline, "DeadLine"),
             Self::TimeLimit => (JobState::Timeout, "TimeLimit"),
             Self::Requeued { hold } => {
@@ -55,11 +97,28 @@ impl Control {
         let mut job = job.clone();
         self.stop_clock(&mut job.status);
         ending.apply(&mut job.status);
-        if job.has_started() {
+        self.send_terminate(&job);
+        self.wind_down(job);
+    }
+
+    /// Takes in an attempt that has just ended, and stops what is left of it.
+    fn wind_down(&mut self, mut job: Job) {
+        let component = job.status.het.map(|_| job.clone());
+        if job.awaits_script() || self.steps.any(job.id()) {
             job.status.completing = true;
-            self.send_terminate(&job);
+            let job = self.put(job);
+            self.stop_steps(&job);
+        } else {
+            self.finish(job);
         }
-        self.put(job);
+        component.iter().for_each(|ended| self.end_siblings(ended));
+    }
+
+    pub(crate) fn finish_if_idle(&mut self, id: JobId) {
+        let is_idle = |job: &Job| job.status.completing && !job.awaits_script() && !self.steps.any(id);
+        if let Some(job) = self.jobs.get(id).filter(|job| is_idle(job)) {
+            self.finish(Job::clone(job));
+        }
     }
 
     fn stop_clock(&self, status: &mut JobStatus) {
@@ -70,12 +129,7 @@ impl Control {
     }
 
     pub(crate) fn send_terminate(&mut self, job: &Job) {
-        let cause = match job.status.state() {
-            JobState::Timeout => "DUE TO TIME LIMIT",
-            JobState::Requeued => "DUE TO JOB REQUEUE",
-            JobState::NodeFail => "DUE TO NODE FAILURE",
-            _ => "DUE to SIGNAL Terminated",
-        };
+        let cause = termination_cause(job.status.state());
         let terminate = Terminate { key: Some(script_key(job)), cause: cause.to_owned(), immediately: false };
         self.order_script(job, order::Body::Terminate(terminate));
     }
@@ -83,13 +137,13 @@ impl Control {
     /// A late or repeated outcome is normal, and changes nothing.
     pub(crate) fn on_outcome(&mut self, node: &str, outcome: Outcome) {
         let current = outcome.key.and_then(|key| self.jobs.get(key.job).filter(|job| script_key(job) == key));
-        let Some(job) = current.filter(|job| holds_resources(job) && job.batch_host() == Some(node)) else { return };
+        let Some(job) = current.filter(|job| job.script_host() == Some(node)) else { return };
         let mut job = Job::clone(job);
-        let given = outcome.exit.unwrap_or_default();
-        let exit = if outcome.failure.is_some() && given.is_success() { NOT_LAUNCHED } else { given };
+        let exit = exit_of(&outcome);
+        let had_ended = job.status.state().has_ended();
         // The node's clock says when, so that time for which the controller was away is not charged.
         let ended = outcome.end_time.min(self.now).max(job.status.start_time.unwrap_or_default());
-        if !job.status.state().has_ended() {
+        if !had_ended {
             self.stop_clock(&mut job.status);
             job.status.end_time = Some(ended);
             judge(&mut job.status, node, &outcome, exit);
@@ -97,6 +151,7 @@ impl Control {
         if let Some(run) = &mut job.status.script {
             run.set_state(match exit {
                 _ if outcome.lost => JobState::Cancelled,
+                _ if outcome.out_of_memory => JobState::OutOfMemory,
                 Exit { signal: 1.., .. } if outcome.failure.is_none() => JobState::Cancelled,
                 _ if exit.is_success() => JobState::Completed,
                 _ => JobState::Failed,
@@ -110,17 +165,23 @@ impl Control {
             }
             job.status.launch_failure = Some(failure);
         }
-        self.finish(job);
+        if had_ended { self.settle(job) } else { self.wind_down(job) }
     }
 
-    /// Finishes an attempt that has ended, where no outcome can come.
-    pub(crate) fn give_up_on_outcome(&mut self, job: &Job) {
-        let mut job = job.clone();
+    /// Takes in an attempt whose script's end is now known. Its steps have already been told to stop.
+    fn settle(&mut self, job: Job) {
+        if self.steps.any(job.id()) { drop(self.put(job)) } else { self.finish(job) }
+    }
+
+    /// Closes the script's run in an attempt that has ended, where no outcome can come.
+    pub(crate) fn give_up_on_outcome(&mut self, id: JobId) {
+        let Some(job) = self.jobs.get(id).filter(|job| job.awaits_script() && job.status.completing) else { return };
+        let mut job = Job::clone(job);
         if let Some(run) = &mut job.status.script {
             run.set_state(JobState::Cancelled);
             run.end_time = job.status.end_time;
         }
-        self.finish(job);
+        self.settle(job);
     }
 
     /// Lets go of an attempt's resources, and makes the next attempt if one is due.
@@ -140,6 +201,7 @@ impl Control {
             hold: hold.into(),
             reason: if hold == Hold::None { "" } else { "job requeued in held state" }.to_owned(),
             array: last.status.array.clone(),
+            het: last.status.het,
             submit_time: self.now,
             requeue: last.status.requeue,
             ..JobStatus::default()
@@ -161,13 +223,24 @@ fn judge(status: &mut JobStatus, node: &str, outcome: &Outcome, exit: Exit) {
         }
         return;
     }
-    status.exit = Some(exit);
-    status.set_state(if exit.is_success() { JobState::Completed } else { JobState::Failed });
-    status.reason = match exit {
-        _ if outcome.failure.is_some() => "JobLaunchFailure",
-        Exit { signal: 1.., .. } => "RaisedSignal",
-        Exit { code: 1.., .. } => "NonZeroExitCode",
-        _ => "",
+    let failure = outcome.failure.clone();
+    if outcome.out_of_memory { Ending::OutOfMemory } else { Ending::Exited { exit, failure } }.apply(status);
+}
+
+pub(crate) fn exit_of(outcome: &Outcome) -> Exit {
+    match outcome.exit.unwrap_or_default() {
+        _ if outcome.out_of_memory => OUT_OF_MEMORY,
+        given if outcome.failure.is_some() && given.is_success() => NOT_LAUNCHED,
+        given => given,
     }
-    .to_owned();
+}
+
+/// Follows "CANCELLED AT <time>" in the line on standard error.
+pub(crate) fn termination_cause(state: JobState) -> &'static str {
+    match state {
+        JobState::Timeout => "DUE TO TIME LIMIT",
+        JobState::Requeued => "DUE TO JOB REQUEUE",
+        JobState::NodeFail => "DUE TO NODE FAILURE",
+        _ => "DUE to SIGNAL Terminated",
+    }
 }

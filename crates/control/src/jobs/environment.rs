@@ -1,13 +1,13 @@
-//! The variables that tell a script about its job.
+//! The variables that tell a script, or salloc's command, about its job.
 
 use drover_model::text::gres;
 use drover_model::variables::{list, with_repeats};
 use drover_model::{GresScope, Job, MemoryScope, Variables};
 
-use crate::state::Site;
+use crate::state::{JobTable, Site};
 
 /// These describe a job or step, and are set only for some. A job submitted from inside another must not inherit them.
-const DESCRIPTIVE: [&str; 34] = [
+const DESCRIPTIVE: &[&str] = &[
     "SLURM_ARRAY_JOB_ID",
     "SLURM_ARRAY_TASK_COUNT",
     "SLURM_ARRAY_TASK_ID",
@@ -21,6 +21,7 @@ const DESCRIPTIVE: [&str; 34] = [
     "SLURM_GPUS_ON_NODE",
     "SLURM_GPUS_PER_SOCKET",
     "SLURM_GPUS_PER_TASK",
+    "SLURM_HET_SIZE",
     "SLURM_JOB_ACCOUNT",
     "SLURM_JOB_CONSTRAINTS",
     "SLURM_JOB_DEPENDENCY",
@@ -39,32 +40,80 @@ const DESCRIPTIVE: [&str; 34] = [
     "SLURM_OVERCOMMIT",
     "SLURM_RESTART_COUNT",
     "SLURM_STEPID",
+    "SLURM_STEP_GPUS",
     "SLURM_STEP_ID",
+    "SLURM_STEP_NODELIST",
+    "SLURM_STEP_NUM_NODES",
+    "SLURM_STEP_NUM_TASKS",
+    "SLURM_STEP_RESV_PORTS",
+    "SLURM_STEP_TASKS_PER_NODE",
+    "SLURM_CPU_BIND",
+    "SLURM_CPU_BIND_LIST",
+    "SLURM_CPU_BIND_TYPE",
+    "SLURM_CPU_BIND_VERBOSE",
+    "SLURM_MEM_BIND",
+    "SLURM_MEM_BIND_LIST",
+    "SLURM_MEM_BIND_TYPE",
+    "SLURM_MEM_BIND_VERBOSE",
     "SLURM_THREADS_PER_CORE",
     "SLURM_TRES_PER_TASK",
 ];
 /// A job without a limit is said to end a year after its start, as in Slurm.
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
 
-/// The NAME=value entries to set, and the names to take out of the submitter's environment.
-pub(super) fn variables(site: &Site, job: &Job) -> (Vec<String>, Vec<String>) {
+/// The NAME=value entries that describe one component, and no node in particular.
+pub(crate) fn of_component(site: &Site, job: &Job) -> Vec<String> {
+    component(site, job).into_entries()
+}
+
+/// What salloc sets: the leader's, each component's again under its group's name, and those for `mpirun`.
+pub(crate) fn of_allocation(site: &Site, jobs: &JobTable, leader: &Job) -> Vec<String> {
+    allocation(site, jobs, leader).into_entries()
+}
+
+fn component(site: &Site, job: &Job) -> Variables {
     let mut variables = Variables::default();
     identity(&mut variables, site, job);
     array(&mut variables, job);
     options(&mut variables, job);
+    layout(&mut variables, job);
+    variables
+}
+
+fn allocation(site: &Site, jobs: &JobTable, leader: &Job) -> Variables {
+    let mut variables = component(site, leader);
+    variables.set_some("SLURM_HET_SIZE", leader.status.het.map(|het| het.size));
+    for job in leader.family().filter_map(|id| jobs.get(id)).filter(|job| job.has_started()) {
+        let Some(het) = job.status.het else { continue };
+        for (name, value) in of_component(site, job).iter().filter_map(|entry| entry.split_once('=')) {
+            variables.set(&format!("{name}_HET_GROUP_{}", het.offset), value);
+        }
+    }
+    leader.request.launcher_variables().for_each(|(name, value)| variables.set(name, value));
+    variables
+}
+
+pub(super) fn of_script(site: &Site, jobs: &JobTable, job: &Job) -> Vec<String> {
+    let mut variables = allocation(site, jobs, job);
+    variables.set("ENVIRONMENT", "BATCH");
     if let Some(share) = job.status.allocation.as_ref().and_then(|allocation| allocation.batch()) {
-        layout(&mut variables, job);
         if let Some(node) = site.inventory.index(&share.node) {
             variables.describe_share(&site.nodes[node], share, "SLURM_JOB_GPUS");
         }
+        for name in ["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"] {
+            variables.set(name, 0);
+        }
     }
-    let unset = if job.request.submitted_from_job { DESCRIPTIVE.map(str::to_owned).into() } else { Vec::new() };
-    (variables.into_entries(), unset)
+    variables.into_entries()
+}
+
+/// The names to take out of the submitter's environment.
+pub(crate) fn inherited(job: &Job) -> Vec<String> {
+    DESCRIPTIVE.iter().filter(|_| job.request.submitted_from_job).map(|name| (*name).to_owned()).collect()
 }
 
 fn identity(variables: &mut Variables, site: &Site, job: &Job) {
     let (request, status) = (&job.request, &job.status);
-    variables.set("ENVIRONMENT", "BATCH");
     variables.set("SLURM_CLUSTER_NAME", &site.config.cluster_name);
     variables.set("SLURM_JOB_ID", job.id());
     variables.set("SLURM_JOBID", job.id());
@@ -143,7 +192,4 @@ fn layout(variables: &mut Variables, job: &Job) {
     variables.set("SLURM_NNODES", shares.len());
     variables.set("SLURM_JOB_CPUS_PER_NODE", with_repeats(shares.iter().map(|share| share.cpus.len() as u32)));
     variables.set("SLURM_TASKS_PER_NODE", with_repeats(shares.iter().map(|share| share.tasks)));
-    for name in ["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"] {
-        variables.set(name, 0);
-    }
 }

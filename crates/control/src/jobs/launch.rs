@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use drover_model::{Allocation, BATCH_STEP, IndexSet, Job, JobState, ScriptRun, Stream, UNLIMITED};
+use drover_model::{Allocation, BATCH_STEP, IndexSet, Job, JobKind, JobState, ScriptRun, Stream, UNLIMITED};
 use drover_wire::agent::{Launch, RunKey, Signal, order};
 
 use super::admission::apply_fit;
@@ -24,7 +24,10 @@ impl Control {
         let minutes_to_deadline = job.request.deadline.map(|deadline| (deadline - self.now) / 60);
         let limit = minutes_to_deadline.map_or(limit, |left| left.clamp(1, limit.max(1).into()) as u32);
         job.status.priority = shown_priority(&self.site, fit, &job, self.now);
+        let is_leader = *job.family().start() == job.id();
+        let has_script = is_leader && job.request.kind() == JobKind::Batch;
         let status = &mut job.status;
+        status.contained = self.site.config.contain;
         status.set_state(JobState::Running);
         status.reason.clear();
         status.partition.clone_from(&fit.partition);
@@ -33,20 +36,24 @@ impl Control {
         status.end_time = (limit != UNLIMITED).then(|| self.now + i64::from(limit) * 60);
         status.billing = allocation.cpus().into();
         status.allocation = Some(allocation);
-        status.script = Some(ScriptRun { boot_id: boot_id.unwrap_or_default(), ..ScriptRun::default() });
+        status.script = has_script.then(|| ScriptRun { boot_id: boot_id.unwrap_or_default(), ..ScriptRun::default() });
         // A record that is new to the table is announced as a change from its pending form.
         if job.id() != queued.id() {
             self.wake_dependents(queued, &job);
         }
         let job = self.put(job);
         self.send_launch(&job);
+        if is_leader && job.request.kind() == JobKind::OneStep {
+            self.create_first_step(&job);
+        }
         Some(job)
     }
 
     pub(crate) fn send_launch(&mut self, job: &Job) {
         let Some(session) = self.script_session(job) else { return };
         let request = &job.request;
-        let (set_variables, unset_variables) = environment::variables(&self.site, job);
+        let (set_variables, unset_variables) =
+            (environment::of_script(&self.site, &self.jobs, job), environment::inherited(job));
         let launch = Launch {
             key: Some(script_key(job)),
             boot_id: job.status.script.as_ref().map(|run| run.boot_id.clone()).unwrap_or_default(),
@@ -71,7 +78,7 @@ impl Control {
 
     /// The connection to the node of a job's script, if that node is there.
     pub(super) fn script_session(&self, job: &Job) -> Option<Session> {
-        self.links.get(job.batch_host()?)?.session
+        self.links.get(job.script_host()?)?.session
     }
 
     /// Returns whether the node is there to be told.

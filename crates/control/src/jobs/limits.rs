@@ -6,7 +6,7 @@ use super::Ending;
 use crate::Control;
 
 /// A node that has just connected gets this long to report the jobs that ended in time while it was away.
-const REPORTING_SECONDS: i64 = 2;
+pub(crate) const REPORTING_SECONDS: i64 = 2;
 /// How long after KILL a job's processes may linger before its node is drained.
 const UNKILLABLE_SECONDS: i64 = 60;
 
@@ -14,16 +14,24 @@ impl Control {
     pub(crate) fn next_job_timer(&self, job: &Job) -> Option<Timestamp> {
         if job.status.state() == JobState::Pending {
             let begin = job.status.eligible_time.filter(|begin| *begin > self.now);
-            return begin.into_iter().chain(last_start(job).map(|time| time + 1)).min();
+            return begin.into_iter().chain(give_up_time(job)).chain(last_start(job).map(|time| time + 1)).min();
         }
-        // While its node is away, the node's own timer is what ends the wait.
-        let connected = self.links.get(job.batch_host()?).filter(|link| link.session.is_some())?.since;
         if job.status.completing {
-            let patience = i64::from(self.site.config.kill_wait) + UNKILLABLE_SECONDS;
-            return Some(job.status.end_time?.max(connected) + patience);
+            return self.unkillable_time(job.script_host()?, job.status.end_time?);
         }
+        let connected = job.script_host().map_or(Some(self.started), |node| self.connected_since(node))?;
         let due = warning_time(job).into_iter().chain(self.kill_time(job)).min();
         due.filter(|_| job.status.state() == JobState::Running).map(|due| due.max(connected + REPORTING_SECONDS))
+    }
+
+    /// While a node is away, its own timer is what ends a wait for it.
+    fn connected_since(&self, node: &str) -> Option<Timestamp> {
+        self.links.get(node).filter(|link| link.session.is_some()).map(|link| link.since)
+    }
+
+    /// When processes that were told to stop at `stopped` have lingered too long.
+    pub(crate) fn unkillable_time(&self, node: &str, stopped: Timestamp) -> Option<Timestamp> {
+        Some(stopped.max(self.connected_since(node)?) + i64::from(self.site.config.kill_wait) + UNKILLABLE_SECONDS)
     }
 
     pub(crate) fn on_job_timer(&mut self, id: JobId) {
@@ -36,20 +44,30 @@ impl Control {
             JobState::Pending if last_start(&job).is_some_and(|last| last < self.now) => {
                 self.end(&job, Ending::Deadline)
             }
+            JobState::Pending if is_due(give_up_time(&job)) => self.start_or_give_up(id),
             JobState::Pending => self.edit(id, |_| {}),
             JobState::Running if is_due(warning_time(&job)) => self.warn(&job),
             JobState::Running => self.end(&job, Ending::TimeLimit),
             JobState::Completing => {
                 self.drain_for_fault(job.batch_host().unwrap_or_default(), &format!("Kill task failed (JobId={id})"));
-                self.give_up_on_outcome(&job);
+                self.give_up_on_outcome(id);
             }
             _ => {}
         }
     }
 
+    fn start_or_give_up(&mut self, id: JobId) {
+        self.schedule();
+        if let Some(job) = self.jobs.get(id).filter(|job| job.status.state() == JobState::Pending).cloned() {
+            self.end(&job, Ending::GaveUp { reason: self.pending_reason(&job) });
+        }
+    }
+
     fn warn(&mut self, job: &Job) {
-        if let Some(warning) = job.request.warning.filter(|warning| warning.batch_only) {
-            self.signal_script(job, warning.signal, false);
+        match job.request.warning {
+            Some(warning) if warning.batch_only => drop(self.signal_script(job, warning.signal, false)),
+            Some(warning) => drop(self.signal_steps(job, warning.signal)),
+            None => {}
         }
         self.edit(job.id(), |job| job.status.warned = true);
     }
@@ -65,6 +83,12 @@ impl Control {
 fn last_start(job: &Job) -> Option<Timestamp> {
     let needed = job.request.time_min.or(job.request.time_limit).filter(|limit| *limit != UNLIMITED).unwrap_or(1);
     Some(job.request.deadline?.saturating_sub(i64::from(needed) * 60).min(Timestamp::MAX - 1))
+}
+
+/// As in Slurm, `--immediate=1` does not wait at all.
+fn give_up_time(job: &Job) -> Option<Timestamp> {
+    let seconds = job.request.immediate_seconds?;
+    Some(job.status.submit_time + if seconds > 1 { seconds.into() } else { 0 })
 }
 
 fn warning_time(job: &Job) -> Option<Timestamp> {

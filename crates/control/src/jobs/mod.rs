@@ -2,9 +2,11 @@
 
 mod act;
 mod admission;
+mod allocate;
+mod components;
 mod dependencies;
 mod ending;
-mod environment;
+pub(crate) mod environment;
 mod launch;
 mod limits;
 mod select;
@@ -12,6 +14,9 @@ mod split;
 mod submit;
 mod update;
 
+pub(crate) use act::node_is_away;
 pub(crate) use dependencies::Dependents;
-pub(crate) use ending::Ending;
+pub(crate) use ending::{Ending, OUT_OF_MEMORY, exit_of, termination_cause};
 pub(crate) use launch::script_key;
+pub(crate) use limits::REPORTING_SECONDS;
+pub(crate) use select::wrong_state;

@@ -35,8 +35,8 @@ impl Control {
         let mut acted = Acted::default();
         if filter.jobs.is_empty() {
             let jobs = self.jobs.unfinished().filter(|job| caller.may_touch(job) && picks(job));
-            for id in jobs.map(|job| job.id()).collect::<Vec<_>>() {
-                let Some(job) = self.jobs.get(id).cloned() else { continue };
+            for job in jobs.cloned().collect::<Vec<_>>() {
+                let Some(job) = self.still(&job) else { continue };
                 note(&mut acted, &job.label(), deed(self, Target { job, tasks: None, step: None }));
             }
         }
@@ -50,10 +50,17 @@ impl Control {
             let skip_finished = found.iter().any(|job| !job.is_finished());
             let chosen = found.into_iter().filter(|job| picks(job) && !(skip_finished && job.is_finished()));
             for job in chosen.cloned().collect::<Vec<_>>() {
+                let Some(job) = self.still(&job) else { continue };
                 note(&mut acted, &job.label(), deed(self, Target { job, tasks: name.tasks.as_ref(), step: name.step }));
             }
         }
         Ok(reply::Body::Acted(acted).into())
+    }
+
+    /// The job's record now, unless what was done to another component has changed its state too.
+    fn still(&self, found: &Job) -> Option<Arc<Job>> {
+        let stage = |job: &Job| (job.status.attempt, job.status.state);
+        self.jobs.get(found.id()).filter(|job| stage(job) == stage(found)).cloned()
     }
 }
 
@@ -80,6 +87,6 @@ fn note(acted: &mut Acted, job: &str, result: Result<(), Failure>) {
 }
 
 /// The refusal of something that cannot be done to a job in this state.
-pub(super) fn wrong_state(code: Code, job: &Job) -> Failure {
+pub(crate) fn wrong_state(code: Code, job: &Job) -> Failure {
     code.because(format!("job {} is {}", job.label(), job.shown_state().name()))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use drover_model::{ArrayPart, ArrayRequest, Code, Failure, Hold, Job, JobId, JobRequest, JobStatus, Payload};
+use drover_model::{ArrayPart, ArrayRequest, Code, Failure, Hold, Job, JobId, JobKind, JobRequest, JobStatus, Payload};
 use drover_wire::command::{Reply, Submitted, reply};
 
 use super::admission::{apply_fit, check_standing};
@@ -16,15 +16,30 @@ impl Control {
         payload: Arc<Payload>,
         test_only: bool,
     ) -> Result<Reply, Failure> {
+        request.heterogeneous = false;
+        let job = self.draft(caller, request, Some(&payload))?;
+        self.accept(vec![job], Some(payload), test_only)
+    }
+
+    /// A job with an id, which is not in the queue yet.
+    pub(super) fn draft(
+        &mut self,
+        caller: &Caller,
+        mut request: JobRequest,
+        script: Option<&Payload>,
+    ) -> Result<Job, Failure> {
         stamp(caller, &mut request);
-        request.submitted_from_job = payload.environment.iter().any(|entry| entry.starts_with(b"SLURM_JOB_ID="));
-        self.check_script(&payload)?;
+        if let Some(payload) = script {
+            self.check_script(payload)?;
+            note_script(&mut request, payload);
+        } else {
+            request.requeue = Some(false);
+        }
         check_standing(caller, &request, &JobRequest::default())?;
         let fit = self.admit(caller, &mut request)?;
         let tasks = request.array.as_ref().map_or(Ok(1), |array| self.check_array(array))?;
         self.check_room(tasks)?;
         let dependency = self.read_dependency(&request.dependency, None)?;
-        let warnings = warnings(&request);
 
         let id = self.next_job_id()?;
         let status = JobStatus {
@@ -43,15 +58,27 @@ impl Control {
         };
         let mut job = Job { request: self.revise(request), status };
         apply_fit(&mut job, &fit);
+        Ok(job)
+    }
 
+    /// Queues the components of one job, or says when the first would start.
+    pub(super) fn accept(
+        &mut self,
+        jobs: Vec<Job>,
+        script: Option<Arc<Payload>>,
+        test_only: bool,
+    ) -> Result<Reply, Failure> {
+        let (id, warnings) = (jobs[0].id(), warnings(&jobs[0].request));
         let mut submitted = Submitted { id, cluster: self.site.config.cluster_name.clone(), ..Submitted::default() };
         if test_only {
             self.refresh_node_infos();
-            View::of(self).foresee(&job, self.now, &mut submitted)?;
+            View::of(self).foresee(&jobs[0], self.now, &mut submitted)?;
         } else {
-            self.out.changes.payloads.push((job.request.payload_id.clone(), payload));
-            self.put(job);
-            self.index.dependents.wake(id);
+            self.out.changes.payloads.extend(script.map(|script| (jobs[0].request.payload_id.clone(), script)));
+            for job in jobs {
+                let id = self.put(job).id();
+                self.index.dependents.wake(id);
+            }
         }
         Ok(Reply { warnings, ..reply::Body::Submitted(submitted).into() })
     }
@@ -65,6 +92,12 @@ impl Control {
         self.counters.next_job = id + 1;
         self.out.changes.counters = Some(self.counters);
         Ok(id)
+    }
+
+    /// Undoes the drafts since `next` was the next id, which nobody has seen.
+    pub(super) fn take_back_job_ids(&mut self, next: JobId) {
+        self.counters.next_job = next;
+        self.out.changes.counters.iter_mut().for_each(|counters| counters.next_job = next);
     }
 
     /// Gives new or changed content a revision of its own.
@@ -98,7 +131,7 @@ impl Control {
         }
     }
 
-    fn check_room(&self, tasks: u32) -> Result<(), Failure> {
+    pub(super) fn check_room(&self, tasks: u32) -> Result<(), Failure> {
         let (queued, limit) = (self.jobs.unfinished_tasks(), self.site.config.max_job_count);
         if queued + u64::from(tasks) > limit.into() {
             return Err(Code::QueueFull.because(format!(
@@ -118,6 +151,17 @@ fn stamp(caller: &Caller, request: &mut JobRequest) {
     if request.priority == Some(0) {
         (request.priority, request.hold) = (None, true);
     }
+}
+
+/// Records what the controller needs to know of a script and its environment, which it does not keep.
+fn note_script(request: &mut JobRequest, payload: &Payload) {
+    let value =
+        |name: &str| payload.environment.iter().find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+    request.set_kind(JobKind::Batch);
+    (request.first_step, request.immediate_seconds, request.needs_terminal) = (None, None, false);
+    request.note_environment(value);
+    let script = String::from_utf8_lossy(&payload.script);
+    request.mentions_steps = ["srun", "mpirun", "mpiexec"].iter().any(|word| script.contains(word));
 }
 
 fn warnings(request: &JobRequest) -> Vec<String> {

@@ -30,6 +30,12 @@ impl Control {
         revisions: &mut Revisions,
     ) -> Result<(), Failure> {
         let old = &target.job;
+        if let Some(step) = target.step {
+            return self.update_step(old, step, update);
+        }
+        if update.requeue == Some(true) && old.request.kind() != drover_model::JobKind::Batch {
+            return Err(Code::BatchOnly.because("it has no script to run again"));
+        }
         let pending = old.status.state() == JobState::Pending;
         if old.status.state().has_ended() && old.status.next_attempt.is_none() {
             return Err(wrong_state(Code::AlreadyFinished, old));

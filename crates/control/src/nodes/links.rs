@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Failure, Hardware, Job, JobState, Load, NodeSpec, Timestamp};
+use drover_model::{Failure, Hardware, Inability, Job, JobState, Load, NodeSpec, Timestamp};
 use drover_sched::NodeIndex;
 use drover_wire::Hello;
 use drover_wire::agent::{Register, Report, RunKey, Terminate, order, report};
 
 use crate::jobs::{Ending, script_key};
-use crate::state::holds_resources;
 use crate::{Control, Effect, Session};
 
 /// What an agent said of itself, and whether it is still there.
@@ -24,6 +23,8 @@ pub(crate) struct Link {
     pub hardware: Arc<Hardware>,
     pub load: Option<Load>,
     pub agent_start_time: Timestamp,
+    pub stream_address: String,
+    pub inabilities: Arc<[Inability]>,
     /// Why it cannot be given work whatever its hardware.
     unusable: Option<String>,
 }
@@ -55,6 +56,8 @@ impl Control {
             since: self.now,
             release: hello.release.clone(),
             boot_id: register.boot_id.clone(),
+            stream_address: self.stream_address(name, &register),
+            inabilities: super::abilities::inabilities(name, hello, register.self_test),
             hardware: Arc::new(register.hardware.unwrap_or_default()),
             load: register.load,
             agent_start_time: register.start_time,
@@ -68,16 +71,20 @@ impl Control {
             return node.into_iter().for_each(|node| self.review_node(node));
         }
         self.out.effects.push(Effect::Admit { session });
+        self.note_abilities(name);
         let known: BTreeSet<_> = register.runs.iter().copied().collect();
         if let Some(node) = node {
             self.note_boot(node, &register.boot_id, register.booted, &known);
-            for job in self.jobs_on(node).iter().filter(|job| job.batch_host() == Some(name)) {
-                self.catch_up(job, known.contains(&script_key(job)));
+            for id in self.index.jobs_by_node[node].clone() {
+                self.catch_up_steps(id, name, &register.boot_id, &known);
+                if let Some(job) = self.jobs.get(id).filter(|job| job.script_host() == Some(name)).cloned() {
+                    self.catch_up(&job, known.contains(&script_key(&job)));
+                }
             }
         }
         for key in register.runs {
-            let wanted = self.jobs.get(key.job).filter(|job| holds_resources(job) && job.batch_host() == Some(name));
-            if wanted.is_none_or(|job| script_key(job) != key) {
+            let wanted = self.jobs.get(key.job).filter(|job| job.script_host() == Some(name));
+            if wanted.is_none_or(|job| script_key(job) != key) && self.step_run(name, key).is_none() {
                 // Its job has gone on without it, and its resources may be someone else's by now.
                 let cause = "DUE TO NODE FAILURE".to_owned();
                 self.order(session, order::Body::Terminate(Terminate { key: Some(key), cause, immediately: true }));
@@ -90,10 +97,10 @@ impl Control {
         let (record, name) = (self.node_record(node), self.site.nodes[node].name.clone());
         let rebooted = !record.boot_id.is_empty() && record.boot_id != boot_id;
         for job in self.jobs_on(node).into_iter().filter(|_| rebooted || booted) {
-            if job.batch_host() != Some(&name) {
+            if job.script_host() != Some(&name) {
                 self.take_node_from(job.id(), &name);
             } else if !known.contains(&script_key(&job)) {
-                self.lose_script(&job, &name);
+                self.lose_script(job.id(), &name);
             }
         }
         self.edit_node(node, |record| record.boot_id = boot_id.to_owned());
@@ -108,13 +115,11 @@ impl Control {
         }
     }
 
-    fn lose_script(&mut self, job: &Job, node: &str) {
-        if !job.status.completing {
-            self.end(job, Ending::NodeFailed { node: node.to_owned() });
+    fn lose_script(&mut self, id: drover_model::JobId, node: &str) {
+        if let Some(job) = self.jobs.get(id).filter(|job| job.awaits_script() && !job.status.completing).cloned() {
+            self.end(&job, Ending::NodeFailed { node: node.to_owned() });
         }
-        if let Some(job) = self.jobs.get(job.id()).cloned() {
-            self.give_up_on_outcome(&job);
-        }
+        self.give_up_on_outcome(id);
     }
 
     /// Sends again whatever the node may have missed. All of it is safe to repeat.
@@ -122,7 +127,7 @@ impl Control {
         let key = script_key(job);
         if job.status.completing {
             if !known {
-                return self.give_up_on_outcome(job);
+                return self.give_up_on_outcome(job.id());
             }
             self.send_terminate(job);
         } else {
@@ -145,7 +150,10 @@ impl Control {
         match report.body {
             Some(report::Body::Ended(outcome)) => {
                 let key = outcome.key;
-                self.on_outcome(name, outcome);
+                match key.filter(|key| key.step != drover_model::BATCH_STEP) {
+                    Some(key) => self.on_step_outcome(name, key, outcome),
+                    None => self.on_outcome(name, outcome),
+                }
                 key.into_iter().for_each(|key| self.order(session, order::Body::Forget(key)));
             }
             Some(report::Body::Load(load)) => {
@@ -155,7 +163,8 @@ impl Control {
                     self.on_spool_has_room(name);
                 }
             }
-            Some(report::Body::SelfTest(_)) | None => {}
+            Some(report::Body::SelfTest(self_test)) => self.on_self_test(name, self_test),
+            None => {}
         }
     }
 

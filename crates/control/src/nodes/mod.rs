@@ -1,5 +1,6 @@
 //! Nodes: whether each takes work, and what becomes of its jobs when it cannot.
 
+mod abilities;
 mod admin;
 mod links;
 mod spool;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use drover_model::{DeclaredState, Job, JobId, NodeInfo, NodeRecord, Timestamp};
 use drover_sched::NodeIndex;
 
+pub(crate) use abilities::{Needs, UnableNodes, excluding};
 pub(crate) use links::Link;
 
 use crate::Control;
@@ -74,7 +76,11 @@ impl Control {
     fn lost_time(&self, node: NodeIndex) -> Option<Timestamp> {
         let (spec, timeout) = (&self.site.nodes[node], self.site.config.node_timeout);
         let mut jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
-        let busy = jobs.any(|job| !job.status.completing || job.batch_host() == Some(&spec.name));
+        let busy = jobs.any(|job| {
+            !job.status.completing
+                || job.script_host() == Some(&spec.name)
+                || self.steps_on(job.id(), &spec.name).next().is_some()
+        });
         let expected = !matches!(spec.declared_state(), DeclaredState::Future | DeclaredState::Cloud);
         let away_since = match self.links.get(&spec.name) {
             Some(link) if link.session.is_some() => return None,
@@ -135,17 +141,22 @@ impl Control {
     /// Ends a job that has lost a node, unless it asked to go on without.
     pub(crate) fn take_node_from(&mut self, id: JobId, name: &str) {
         let Some(job) = self.jobs.get(id).filter(|job| holds_resources(job)).cloned() else { return };
-        let runs_script = job.batch_host() == Some(name);
-        if !runs_script && (job.request.no_kill || job.status.completing) {
-            return self.edit(id, |job| drop_share(job, name));
+        let runs_script = job.script_host() == Some(name);
+        let position = job.shares().iter().position(|share| share.node == name);
+        if !runs_script && !job.status.completing && job.request.no_kill && job.shares().len() > 1 {
+            self.edit(id, |job| drop_share(job, name));
+            position.into_iter().for_each(|position| self.drop_share_from_steps(id, position as u32));
+            return self.lose_steps_on(id, name);
         }
         if !job.status.completing {
             self.end(&job, Ending::NodeFailed { node: name.to_owned() });
         }
         let is_away = self.links.get(name).is_none_or(|link| link.session.is_none());
-        match self.jobs.get(id).cloned() {
-            Some(job) if runs_script && is_away => self.give_up_on_outcome(&job),
-            _ => {}
+        if is_away || self.site.inventory.index(name).is_none() {
+            self.lose_steps_on(id, name);
+        }
+        if runs_script && is_away {
+            self.give_up_on_outcome(id);
         }
     }
 
@@ -195,9 +206,8 @@ fn give_reason(record: &mut NodeRecord, reason: &str, uid: u32, now: Timestamp) 
     (record.reason, record.reason_uid, record.reason_time) = (reason.to_owned(), uid, now);
 }
 
-/// A job that has ended keeps the node in its record.
 fn drop_share(job: &mut Job, name: &str) {
-    let Some(allocation) = job.status.allocation.as_mut().filter(|_| !job.status.completing) else { return };
+    let Some(allocation) = job.status.allocation.as_mut() else { return };
     if let Some(position) = allocation.shares.iter().position(|share| share.node == name) {
         allocation.shares.remove(position);
         allocation.batch_share -= u32::from(position < allocation.batch_share as usize);

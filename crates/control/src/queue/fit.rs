@@ -43,7 +43,7 @@ impl Fit {
         let position = site.partition_position(name);
         let partition = position.map(|position| &site.partitions[position]);
         let demand = match position {
-            Some(position) => site.inventory.demand(request.shape(), site.pool(position), request.uid()),
+            Some(position) => site.demand(request, site.pool(position)),
             None => Err(Code::InvalidPartition.because(format!("there is no longer a partition {name:?}"))),
         };
         let max_time = partition.and_then(|partition| partition.max_time).unwrap_or(UNLIMITED);

@@ -33,6 +33,9 @@ pub(crate) struct ClassKey {
     time_min: Option<u32>,
     nice: i32,
     priority: Option<u32>,
+    needs: (crate::nodes::Needs, i32),
+    /// The revision of a heterogeneous job's component, which is like no other job.
+    component: Option<u64>,
 }
 
 impl ClassKey {
@@ -45,6 +48,8 @@ impl ClassKey {
             time_min: request.time_min,
             nice: request.nice,
             priority: request.priority,
+            needs: (crate::nodes::Needs::of_job(request), request.kind),
+            component: request.heterogeneous.then_some(request.revision),
         }
     }
 }

@@ -84,7 +84,15 @@ impl Control {
         if !self.has_licenses(&fit) {
             return Err(Obstacle::Licenses);
         }
-        if let Some((allocation, limit)) = self.find_room(pass, &fit, demand, rank) {
+        if job.status.het.is_some() {
+            let components = self.ready_components(&job).ok_or(Obstacle::Resources)?;
+            if let Some(started) = self.start_together(&components, &pass.contested) {
+                pass.planner
+                    .iter_mut()
+                    .for_each(|planner| started.iter().for_each(|it| planner.add_holder(it.clone())));
+                return Ok(());
+            }
+        } else if let Some((allocation, limit)) = self.find_room(pass, &fit, demand, rank) {
             let started = self.start(&job, &fit, allocation, limit).ok_or(Obstacle::Resources)?;
             pass.planner.iter_mut().for_each(|planner| planner.add_holder(started.clone()));
             return Ok(());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use drover_model::{Job, JobId, JobState, NodeInfo, Timestamp};
+use drover_model::{Job, JobId, JobState, JobStatus, NodeInfo, Timestamp};
 use drover_sched::{Inventory, NodeIndex};
 use imbl::OrdSet;
 
@@ -12,6 +12,7 @@ use super::{Control, Site, Timer};
 use crate::Effect;
 use crate::jobs::Dependents;
 use crate::queue::Queue;
+use crate::steps::Lines;
 
 /// Beyond this many, finished jobs leave memory before MinJobAge. They stay in the accounts.
 const MAX_FINISHED: usize = 50_000;
@@ -24,6 +25,9 @@ pub(crate) struct Indexes {
     pub jobs_by_node: Vec<BTreeSet<JobId>>,
     pub queue: Queue,
     pub dependents: Dependents,
+    pub step_lines: Lines,
+    /// A node's self-test no longer agrees with the site.
+    pub abilities_changed: bool,
     pub timers: Timers,
     finished: BTreeSet<(Timestamp, JobId)>,
     pub node_infos: imbl::Vector<Arc<NodeInfo>>,
@@ -40,6 +44,8 @@ impl Indexes {
             jobs_by_node: vec![BTreeSet::new(); site.nodes.len()],
             queue: Queue::default(),
             dependents: Dependents::default(),
+            step_lines: Lines::default(),
+            abilities_changed: false,
             timers: Timers::default(),
             finished: BTreeSet::new(),
             node_infos: site.nodes.iter().map(|_| Arc::default()).collect(),
@@ -93,6 +99,15 @@ impl Control {
         }
     }
 
+    /// As `edit`, for what no index looks at. A step changes its job's counts, and must not cause a scheduling pass.
+    pub(crate) fn amend(&mut self, id: JobId, change: impl FnOnce(&mut JobStatus)) {
+        if let Some(mut job) = self.jobs.get(id).map(|job| Job::clone(job)) {
+            change(&mut job.status);
+            self.jobs.insert(Arc::new(job));
+            self.out.edited_jobs.insert(id);
+        }
+    }
+
     /// Adds or replaces a job's record.
     pub(crate) fn put(&mut self, mut job: Job) -> Arc<Job> {
         if job.status.state() == JobState::Pending {
@@ -141,6 +156,7 @@ impl Control {
         if finished || (job.has_started() && !old.has_started()) || job.request.name != old.request.name {
             self.wake_dependents(old, job);
         }
+        self.tell_attendant(old, job);
         if finished && job.id() != job.submitted_id() {
             self.out.effects.push(Effect::Finished(job.id()));
         }

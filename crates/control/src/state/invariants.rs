@@ -12,6 +12,7 @@ impl Control {
         self.check_records();
         self.check_nothing_is_given_twice();
         self.check_arrays();
+        self.check_steps();
     }
 
     fn ids(&self, test: impl Fn(&Job) -> bool) -> BTreeSet<JobId> {
@@ -60,6 +61,31 @@ impl Control {
             assert!(used <= license.count, "{used} of licence {} are in use", license.name);
             assert_eq!(self.index.licenses_used.get(&license.name).copied().unwrap_or_default(), used);
         }
+    }
+
+    fn check_steps(&self) {
+        for record in self.steps.iter() {
+            let job = self.jobs.get(record.job).expect("a step has outlived its job");
+            let label = job.step_label(record.step());
+            assert!(holds_resources(job) && job.status.attempt == record.attempt, "{label} has outlived its attempt");
+            assert!(!job.status.completing || record.verdict.is_some(), "{label} goes on in a job that has ended");
+            assert_eq!(record.layout.is_some(), !record.runs.is_empty(), "{label} waits for no node");
+            for node in record.layout.iter().flat_map(|layout| &layout.nodes) {
+                let (own, all) = (node.share.as_ref().unwrap(), &job.shares()[node.job_share as usize]);
+                assert!(own.node == all.node && own.cpus.iter().all(|cpu| all.cpus.contains(cpu)), "{label} strays");
+            }
+        }
+        for job in self.jobs.iter() {
+            let is_busy = job.awaits_script() || self.steps.any(job.id());
+            assert!(!job.status.completing || is_busy, "{} is completing, and waits for nothing", job.label());
+            let layouts = self.steps.started(job.id()).flat_map(|record| &record.layout);
+            let shares = layouts.filter(|layout| layout.holds_cpus).flat_map(|layout| layout.shares());
+            let cpus: Vec<_> = shares.flat_map(|share| share.cpus.iter().map(|cpu| (&share.node, cpu))).collect();
+            assert_eq!(cpus.iter().collect::<BTreeSet<_>>().len(), cpus.len(), "steps of {} share a CPU", job.label());
+        }
+        let waiting = self.steps.iter().filter(|record| record.layout.is_none());
+        let leading = waiting.filter(|record| record.components.first().is_none_or(|first| *first == record.job));
+        assert_eq!(self.index.step_lines.members(), leading.map(|record| (record.job, record.id())).collect());
     }
 
     fn check_arrays(&self) {

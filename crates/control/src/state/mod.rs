@@ -23,12 +23,16 @@ pub(crate) use timers::Timer;
 
 use self::receipts::Receipts;
 use crate::nodes::Link;
-use crate::{Batch, Caller, Command, Effect, Event, Ticket, View};
+use crate::steps::{Attendance, StepTable};
+use crate::{Batch, Caller, Command, Effect, Event, Subject, Ticket, View};
 
 pub struct Control {
     pub(crate) now: Timestamp,
     pub(crate) site: Arc<Site>,
     pub(crate) jobs: JobTable,
+    pub(crate) steps: StepTable,
+    /// For each job and step that must have a command waiting for it.
+    pub(crate) attendance: BTreeMap<Subject, Attendance>,
     pub(crate) node_records: BTreeMap<String, NodeRecord>,
     /// The partitions, if scontrol has changed them since the configuration was read.
     pub(crate) edited_partitions: Option<Vec<Partition>>,
@@ -59,6 +63,8 @@ impl Control {
             now,
             index: Indexes::new(&site),
             jobs: JobTable::restore(stored.jobs, stored.failed_tasks),
+            steps: StepTable::restore(stored.steps),
+            attendance: BTreeMap::new(),
             node_records: stored.nodes.into_iter().map(|record| (record.name.clone(), record)).collect(),
             edited_partitions: stored.partitions,
             counters: stored.counters,
@@ -68,6 +74,7 @@ impl Control {
             out: Outbox::default(),
             site,
         };
+        control.expect_all_attendants();
         control.adopt(control.site.config.clone());
         control
     }
@@ -80,6 +87,8 @@ impl Control {
             Event::NodeConnected { node, session, hello, register } => {
                 self.on_node_connected(&node, session, &hello, *register);
             }
+            Event::Attended { subject, attendant } => self.on_attended(subject, attendant),
+            Event::Deserted { subject, attendant, route } => self.on_deserted(subject, attendant, route),
             Event::NodeReported { node, session, report } => self.on_node_reported(&node, session, report),
             Event::NodeDisconnected { node, session, silent_seconds } => {
                 self.on_node_disconnected(&node, session, silent_seconds);
@@ -91,8 +100,14 @@ impl Control {
     /// Fires the timers that are due, starts what can start, and hands over all that must be committed.
     pub fn take_batch(&mut self, now: Timestamp) -> Option<Batch> {
         self.now = now;
+        self.adopt_abilities();
         self.fire_timers();
         self.schedule();
+        // A first step that is refused ends its job, which makes room for another.
+        while self.start_waiting_steps() {
+            self.settle_dependents();
+            self.schedule();
+        }
         for id in take(&mut self.out.edited_jobs) {
             self.out.changes.jobs.extend(self.jobs.get(id).map(|job| Job::clone(job)));
         }
@@ -116,6 +131,9 @@ impl Control {
             match timer {
                 Timer::Job(id) => self.on_job_timer(id),
                 Timer::Dependency(id) => self.index.dependents.wake(id),
+                Timer::Step(job, step) => self.on_step_timer(job, step),
+                Timer::WaitingSteps(job) => self.index.step_lines.wake(job),
+                Timer::Attendant(subject) => self.on_attendant_timer(subject),
                 Timer::Node(node) => self.on_node_timer(node),
             }
             self.settle_dependents();
@@ -131,7 +149,7 @@ impl Control {
             }
             Err(failure) => failure.into(),
         });
-        self.out.effects.push(Effect::Reply { ticket, reply });
+        self.out.effects.push(Effect::Reply { ticket, reply: Box::new(reply) });
     }
 
     fn obey(&mut self, caller: &Caller, command: Command) -> Result<Reply, Failure> {
@@ -139,6 +157,11 @@ impl Control {
             Command::Submit { request, payload, test_only } => {
                 return self.submit(caller, *request, payload, test_only);
             }
+            Command::Allocate { components, script, test_only } => {
+                return self.allocate(caller, components, script, test_only);
+            }
+            Command::CreateStep(create) => return self.create_step(caller, create),
+            Command::Relinquish(done) => self.relinquish(caller, done)?,
             Command::Act(act) => return self.act(caller, &act),
             Command::UpdateJobs(update) => return self.update_jobs(caller, &update),
             Command::UpdateNodes(update) => self.update_nodes(caller.as_admin("change nodes")?, &update)?,
@@ -160,12 +183,14 @@ impl Control {
     /// Works out the site and every index afresh from the records. Only starting and administration come here.
     pub(crate) fn adopt(&mut self, config: Arc<Config>) {
         let accounts = self.accounts_under(&config);
-        self.site = Arc::new(Site::new(config, accounts, self.edited_partitions.as_deref(), &self.node_records));
+        let site = Site::new(config, accounts, self.edited_partitions.as_deref(), &self.node_records);
+        self.site = Arc::new(site.with_unable_nodes(self.unable_nodes()));
         self.index = Indexes::new(&self.site);
         self.out.stale = true;
         self.adopt_nodes();
         let jobs = self.jobs.clone();
         jobs.iter().for_each(|job| self.reindex(None, job));
+        self.adopt_steps();
         jobs.iter().for_each(|job| self.adapt_job(job));
         self.settle_dependents();
     }

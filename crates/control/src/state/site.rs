@@ -7,6 +7,8 @@ use drover_config::Config;
 use drover_model::{Accounts, NodeRecord, NodeSpec, Partition};
 use drover_sched::{Inventory, NodeIndex, Pool};
 
+use crate::nodes::UnableNodes;
+
 pub(crate) struct Site {
     pub config: Arc<Config>,
     pub accounts: Arc<Accounts>,
@@ -15,6 +17,7 @@ pub(crate) struct Site {
     pub partitions: Vec<Partition>,
     /// With nothing in use, and no node available.
     pub inventory: Inventory,
+    pub unable_nodes: UnableNodes,
     pools: Vec<Pool>,
     partitions_by_node: Vec<Vec<String>>,
 }
@@ -37,7 +40,20 @@ impl Site {
             }
         }
         let pools = partitions.iter().map(|partition| inventory.pool(partition)).collect();
-        Self { config, accounts, nodes, partitions, inventory, pools, partitions_by_node }
+        Self {
+            config,
+            accounts,
+            nodes,
+            partitions,
+            inventory,
+            unable_nodes: UnableNodes::new(),
+            pools,
+            partitions_by_node,
+        }
+    }
+
+    pub fn with_unable_nodes(self, unable_nodes: UnableNodes) -> Self {
+        Self { unable_nodes, ..self }
     }
 
     pub fn partition_position(&self, name: &str) -> Option<usize> {

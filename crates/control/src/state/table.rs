@@ -144,7 +144,8 @@ impl JobTable {
     /// The records that `name` names, wholly or in part.
     pub fn find(&self, name: &JobRef) -> Vec<&Arc<Job>> {
         let Some(array) = self.array(name.id) else {
-            return self.get(name.id).filter(|job| name.names(job)).into_iter().collect();
+            let family = self.get(name.id).map(|job| job.family()).into_iter().flatten();
+            return family.filter_map(|id| self.get(id)).filter(|job| name.names(job)).collect();
         };
         let bounds = name.tasks.as_ref().map_or(Some((0, u32::MAX)), |tasks| tasks.first().zip(tasks.last()));
         let (first, last) = bounds.unwrap_or_default();

@@ -11,6 +11,10 @@ pub(crate) enum Timer {
     /// An `after` condition with a delay.
     Dependency(JobId),
     Node(NodeIndex),
+    Step(JobId, u32),
+    /// A job's steps stop waiting for a node that is away.
+    WaitingSteps(JobId),
+    Attendant(crate::Subject),
 }
 
 #[derive(Default)]

@@ -98,7 +98,7 @@ impl Cluster {
 
     fn carry_out(&mut self, effect: Effect) {
         let session = match &effect {
-            Effect::Reply { reply, .. } => return self.replies.push(reply.clone()),
+            Effect::Reply { reply, .. } => return self.replies.push(Reply::clone(reply)),
             Effect::Launch { session, .. } | Effect::Order { session, .. } => *session,
             _ => return,
         };

@@ -53,6 +53,13 @@ impl View {
             let trouble = format!("runs Drover {}, and the controller {RELEASE}", link.release.escape_debug());
             by_trouble.entry(trouble).or_default().push(name);
         }
+        for (name, link) in self.links.iter().filter(|(_, link)| link.session.is_some()) {
+            for failure in link.inabilities.iter().filter_map(|inability| inability.failure.as_ref()) {
+                let trouble = format!("cannot {}: {}. {}", failure.stage, failure.cause, failure.remedy);
+                let trouble = trouble.trim_end_matches(['.', ' ']).replace(char::is_control, " ");
+                by_trouble.entry(trouble).or_default().push(name);
+            }
+        }
         by_trouble
             .into_iter()
             .map(|(trouble, names)| format!("Node {} {trouble}.", drover_hostlist::fold(names)))

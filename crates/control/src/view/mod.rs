@@ -2,6 +2,7 @@
 
 mod doctor;
 mod forecast;
+mod progress;
 mod reasons;
 mod why;
 
@@ -15,16 +16,19 @@ use drover_model::{
 use drover_wire::command::{LicenseUse, Licenses, ListJobs, PartitionInfo, SiteFacts};
 use imbl::{OrdMap, OrdSet};
 
+pub use self::progress::Stage;
 use self::reasons::Annotator;
 use crate::nodes::Link;
 use crate::queue::{ClassKey, Verdict};
 use crate::state::{JobTable, Site};
+use crate::steps::StepTable;
 use crate::{Caller, Control};
 
 #[derive(Clone)]
 pub struct View {
     site: Arc<Site>,
     jobs: JobTable,
+    steps: StepTable,
     holders: OrdSet<JobId>,
     verdicts: OrdMap<Arc<ClassKey>, Verdict>,
     nodes: imbl::Vector<Arc<NodeInfo>>,
@@ -37,6 +41,7 @@ impl View {
         Self {
             site: control.site.clone(),
             jobs: control.jobs.clone(),
+            steps: control.steps.clone(),
             holders: control.index.holders.clone(),
             verdicts: control.index.queue.verdicts.clone(),
             nodes: control.index.node_infos.clone(),
@@ -86,6 +91,9 @@ impl View {
         Ok(candidates.filter(move |job| in_state(job) && filter.admits(job) && is_visible(job)).map(move |job| {
             let mut job = narrowed(job, &filter.jobs);
             annotator.annotate(&mut job);
+            if list.with_steps {
+                job.status.steps = self.listed_steps(job.id());
+            }
             if let Some(slot) = forecast.get(&job.id()) {
                 forecast::show(&mut job, slot);
             }

@@ -54,11 +54,15 @@ impl Wait {
 
 impl Control {
     pub(crate) fn pending_reason(&self, job: &Job) -> String {
-        View::of(self).wait(job, self.now).map(|wait| wait.reason(job)).unwrap_or_default()
+        View::of(self).reason(job, self.now)
     }
 }
 
 impl View {
+    pub(super) fn reason(&self, job: &Job, now: Timestamp) -> String {
+        self.wait(job, now).map(|wait| wait.reason(job)).unwrap_or_default()
+    }
+
     pub(super) fn wait(&self, job: &Job, now: Timestamp) -> Option<Wait> {
         let status = &job.status;
         Some(match &status.dependency {

@@ -82,7 +82,7 @@ async fn converse(
     if !connection.reader.has_input() {
         connection.writer.flush().await.map_err(gone)?;
     }
-    let origin = Origin { identity, release: hello.release, trust: Trust::Full };
+    let origin = Origin { identity, release: hello.release, trust: Trust::Full, route: drover_control::Route::Direct };
     loop {
         let size = requests::receive(connection.reader.next_size(frame::MAX_BYTES)).await?;
         let _memory = match size {

@@ -148,6 +148,7 @@ async fn forward(
             caller.ok_or_else(|| Code::InvalidUserId.because(format!("{name} did not say who is asking")))?;
         let _share = shared.quotas.connect(identity.uid, shared.callers.own_uid)?;
         let trust = if *administrative { Trust::Full } else { Trust::OrdinaryUsers { node: name.clone() } };
-        requests::answer(shared, &Origin { identity, release, trust }, &request, connection).await.map_err(|_| None)?;
+        let origin = Origin { identity, release, trust, route: drover_control::Route::Agent(name.clone()) };
+        requests::answer(shared, &origin, &request, connection).await.map_err(|_| None)?;
     }
 }

@@ -13,7 +13,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use drover_control::{Batch, Caller, Command, Control, Effect, Event, Session, Ticket, View};
+use drover_control::{
+    Attendant, Batch, Caller, Command, Control, Effect, Event, Route, Session, Subject, Ticket, View,
+};
 use drover_model::{Failure, Timestamp};
 use drover_store::Store;
 use drover_wire::Hello;
@@ -40,6 +42,8 @@ pub enum Input {
     Connected { node: String, session: Session, hello: Hello, register: Box<Register>, outbox: mpsc::Sender<Outgoing> },
     Reported { node: String, session: Session, report: Report },
     Disconnected { node: String, session: Session, silent_seconds: u32 },
+    Attended { subject: Subject, attendant: Attendant },
+    Deserted { subject: Subject, attendant: Attendant, route: Route },
     Stop,
 }
 
@@ -151,6 +155,8 @@ impl Owner {
                 self.links.close(session);
                 Event::NodeDisconnected { node, session, silent_seconds }
             }
+            Input::Attended { subject, attendant } => Event::Attended { subject, attendant },
+            Input::Deserted { subject, attendant, route } => Event::Deserted { subject, attendant, route },
             Input::Stop => return None,
         })
     }
@@ -174,6 +180,8 @@ impl Owner {
         }
         if std::mem::take(&mut self.may_have_missed_ends) {
             self.shared.waiters.wake_all();
+            self.shared.step_waiters.wake_all();
+            self.shared.watchers.dismiss_all();
         }
         self.carry_out(effects);
     }
@@ -183,7 +191,7 @@ impl Owner {
             match effect {
                 Effect::Reply { ticket, reply } => {
                     if let Some(answer) = self.answers.remove(&ticket) {
-                        drop(answer.send(reply));
+                        drop(answer.send(*reply));
                     }
                 }
                 Effect::Admit { session } => self.links.admit(session),
@@ -193,6 +201,8 @@ impl Owner {
                 }
                 Effect::Order { session, order } => self.links.send(session, Outgoing::Order(order)),
                 Effect::Finished(job) => self.shared.waiters.wake(job),
+                Effect::StepEnded(job) => self.shared.step_waiters.wake(job),
+                Effect::News { subject, news } => self.shared.watchers.tell(subject, &news),
                 Effect::Log(line) => info!("{line}"),
             }
         }

@@ -23,6 +23,7 @@ pub struct Origin {
     /// The command's own.
     pub release: String,
     pub trust: Trust,
+    pub route: drover_control::Route,
 }
 
 /// For whom the source of the identity may speak.
@@ -86,9 +87,18 @@ fn vouch(caller: Arc<Caller>, trust: &Trust, body: &Body) -> Result<Arc<Caller>,
 }
 
 fn is_open_to_all(body: &Body) -> bool {
-    use Body::{Doctor, History, Licenses, ListJobs, ListNodes, Ping, Settings, Wait, Why};
+    use Body::{Doctor, History, Licenses, ListJobs, ListNodes, Ping, Settings, Wait, WaitForSteps, Why};
     matches!(
         body,
-        ListJobs(_) | History(_) | ListNodes(_) | Settings(_) | Licenses(_) | Wait(_) | Why(_) | Doctor(_) | Ping(_)
+        ListJobs(_)
+            | History(_)
+            | ListNodes(_)
+            | Settings(_)
+            | Licenses(_)
+            | Wait(_)
+            | WaitForSteps(_)
+            | Why(_)
+            | Doctor(_)
+            | Ping(_)
     )
 }

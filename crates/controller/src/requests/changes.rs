@@ -12,7 +12,7 @@ use crate::owner::Input;
 use crate::shared::stopping;
 
 impl Call<'_> {
-    pub(super) async fn submit(self, Submit { job, payload, test_only, .. }: Submit) -> Result<Reply, Failure> {
+    pub(super) fn check_may_submit(&self) -> Result<(), Failure> {
         let own_uid = self.shared.callers.own_uid;
         if own_uid != 0 && self.caller.identity.uid != own_uid {
             return Err(Code::AccessDenied.because(format!(
@@ -20,19 +20,31 @@ impl Call<'_> {
                  Start your own with `drover up`"
             )));
         }
+        Ok(())
+    }
+
+    pub(super) async fn submit(self, Submit { job, payload, test_only, components }: Submit) -> Result<Reply, Failure> {
+        self.check_may_submit()?;
         let (Some(mut request), Some(payload)) = (job.map(Box::new), payload.map(Arc::new)) else {
             return Err(Code::Protocol.because("a submission needs both a job and its script"));
         };
         request.payload_id = drover_store::payload_id(&payload);
+        if !components.is_empty() {
+            let payload_id = request.payload_id.clone();
+            let mut components: Vec<_> = [*request].into_iter().chain(components).collect();
+            components.iter_mut().for_each(|component| component.payload_id.clone_from(&payload_id));
+            return self.change(Command::Allocate { components, script: Some(payload), test_only }).await;
+        }
         self.change(Command::Submit { request, payload, test_only }).await
     }
 
-    pub(super) async fn change(self, command: Command) -> Result<Reply, Failure> {
+    pub(super) async fn change(&self, command: Command) -> Result<Reply, Failure> {
         let quotas = &self.shared.quotas;
-        let quota = if matches!(command, Command::Submit { .. }) { &quotas.submissions } else { &quotas.other_changes };
+        let adds_work = matches!(command, Command::Submit { .. } | Command::Allocate { .. } | Command::CreateStep(_));
+        let quota = if adds_work { &quotas.submissions } else { &quotas.other_changes };
         let _share = quota.take(self.caller.identity.uid, 1).await;
         let (answer, reply) = oneshot::channel();
-        self.shared.tell(Input::Command { key: self.key, caller: self.caller, command, answer }).await;
+        self.shared.tell(Input::Command { key: self.key.clone(), caller: self.caller.clone(), command, answer }).await;
         reply.await.map_err(|_| stopping())
     }
 }

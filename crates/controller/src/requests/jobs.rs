@@ -49,7 +49,7 @@ impl Call<'_> {
 }
 
 /// What the queue has of the job, or else up to `limit` of its attempts from the store. Never empty.
-fn find(shared: &Shared, job: &JobRef, limit: usize) -> Result<Vec<Job>, Failure> {
+pub(super) fn find(shared: &Shared, job: &JobRef, limit: usize) -> Result<Vec<Job>, Failure> {
     let mut records = shared.view().find(job);
     if records.is_empty() {
         each_stored(shared, job, true, |record| {

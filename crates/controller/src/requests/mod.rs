@@ -7,12 +7,13 @@ mod doctor;
 mod jobs;
 mod listings;
 mod transport;
+mod watch;
 
 use std::sync::Arc;
 
-use drover_control::{Caller, Command};
+use drover_control::{Caller, Command, Route};
 use drover_model::Failure;
-use drover_net::{Connection, FrameWriter};
+use drover_net::Connection;
 use drover_store::Reader;
 use drover_wire::command::{Pong, Reply, reply, request::Body};
 use drover_wire::frame::FrameError;
@@ -36,27 +37,35 @@ pub async fn answer(
     shared: &Arc<Shared>,
     origin: &Origin,
     request: &[u8],
-    Connection { reader, writer }: &mut Connection,
+    connection: &mut Connection,
 ) -> Result<(), FrameError> {
     let last = match admission::admit(shared, origin, request).await {
         Err(failure) => Err(failure),
-        Ok((call, Body::Wait(job))) => {
-            // The command keeps its deadline until it has the hello, which may still be queued.
-            writer.flush().await?;
-            tokio::select! {
-                biased;
-                () = reader.closed() => return Err(FrameError::Closed),
-                exit = call.wait(job) => exit,
-            }
-        }
-        Ok((call, body)) => call.dispatch(body, writer).await?,
+        Ok((call, body)) => call.dispatch(body, &origin.route, connection).await?,
     };
-    send(writer, &last.unwrap_or_else(Reply::from)).await
+    send(&mut connection.writer, &last.unwrap_or_else(Reply::from)).await
+}
+
+/// Waits for an answer for as long as the command does.
+async fn while_connected<T>(connection: &mut Connection, answer: impl Future<Output = T>) -> Result<T, FrameError> {
+    // The command keeps its deadline until it has the hello, which may still be queued.
+    connection.writer.flush().await?;
+    tokio::select! {
+        biased;
+        () = connection.reader.closed() => Err(FrameError::Closed),
+        answer = answer => Ok(answer),
+    }
 }
 
 impl Call<'_> {
     /// Returns the last reply, having sent any that come before it.
-    async fn dispatch(self, body: Body, writer: &mut FrameWriter) -> Result<Result<Reply, Failure>, FrameError> {
+    async fn dispatch(
+        self,
+        body: Body,
+        route: &Route,
+        connection: &mut Connection,
+    ) -> Result<Result<Reply, Failure>, FrameError> {
+        let writer = &mut connection.writer;
         Ok(match body {
             Body::Submit(submit) => self.submit(submit).await,
             Body::Act(act) => self.change(Command::Act(act.into())).await,
@@ -72,15 +81,17 @@ impl Call<'_> {
             Body::Settings(_) => Ok(self.settings()),
             Body::Licenses(_) => Ok(reply::Body::Licenses(self.shared.view().licenses()).into()),
             Body::Payload(job) => self.payload(job).await,
-            Body::Wait(job) => self.wait(job).await,
+            Body::Wait(job) => while_connected(connection, self.wait(job)).await?,
             Body::Why(job) => self.why(job).await,
             Body::Doctor(_) => self.read(|shared, _| Ok(doctor::examine(shared).into())).await,
             Body::Stream(_) => {
                 Err(drover_model::Code::Protocol.because("a stream is opened on the command's own machine"))
             }
-            Body::Allocate(_) | Body::CreateStep(_) | Body::Watch(_) | Body::Relinquish(_) | Body::WaitForSteps(_) => {
-                Err(drover_model::Code::NotSupported.because("this controller runs no steps"))
-            }
+            Body::Allocate(allocate) => self.allocate(allocate, route, connection).await?,
+            Body::CreateStep(create) => self.create_step(create, route, connection).await?,
+            Body::Watch(watch) => self.watch(watch, route, connection).await?,
+            Body::Relinquish(done) => self.change(Command::Relinquish(done)).await,
+            Body::WaitForSteps(job) => while_connected(connection, self.wait_for_steps(job)).await?,
             Body::Ping(_) => {
                 let cluster = self.shared.view().config().cluster_name.clone();
                 Ok(reply::Body::Pong(Pong { host: drover_sys::hostname(), cluster }).into())

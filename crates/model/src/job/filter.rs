@@ -11,6 +11,12 @@ impl JobRef {
         Self { id, ..Self::default() }
     }
 
+    /// Names one record, and not the other tasks or components that share its id.
+    pub fn exactly(job: &Job) -> Self {
+        let tasks = job.task().map(|task| [task].into_iter().collect()).or_else(|| job.waiting_tasks().cloned());
+        Self { id: job.submitted_id(), tasks, step: None, het_offset: job.status.het.map(|het| het.offset) }
+    }
+
     /// Whether it names `job`, or some of the tasks that `job` stands for. An array's id names all its tasks,
     /// and a leader's all its components.
     pub fn names(&self, job: &Job) -> bool {

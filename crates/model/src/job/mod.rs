@@ -2,11 +2,13 @@
 
 mod dependency;
 mod filter;
+mod launchers;
 mod paths;
 mod state;
 mod steps;
 mod tres;
 
+use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
 pub use paths::{Stream, TaskPlace};
@@ -71,6 +73,22 @@ impl Job {
     pub fn submitted_id(&self) -> JobId {
         let leader = self.status.het.map_or(self.status.id, |het| het.leader);
         self.status.array.as_ref().map_or(leader, |part| part.job)
+    }
+
+    /// The ids of all its components, the leader's first.
+    pub fn family(&self) -> RangeInclusive<JobId> {
+        let (first, size) = self.status.het.map_or((self.id(), 1), |het| (het.leader, het.size));
+        first..=first.saturating_add(size.saturating_sub(1))
+    }
+
+    /// Its script has been sent to a node, which has not said how it ended.
+    pub fn awaits_script(&self) -> bool {
+        self.status.script.as_ref().is_some_and(|run| run.state.is_none())
+    }
+
+    /// The node that owes the outcome of its script.
+    pub fn script_host(&self) -> Option<&str> {
+        self.batch_host().filter(|_| self.awaits_script())
     }
 
     pub fn task(&self) -> Option<u32> {

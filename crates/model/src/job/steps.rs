@@ -1,6 +1,11 @@
 //! A job's steps: their ids, and what can be worked out from their records.
 
-use crate::{Exit, Job, JobRef, JobState, NodeShare, Resources, Step, StepLayout, StepRequest, Timestamp, Usage};
+use std::sync::LazyLock;
+
+use crate::{
+    Exit, Job, JobRef, JobState, NodeShare, Resources, Step, StepLayout, StepNode, StepRecord, StepRequest, Timestamp,
+    Usage,
+};
 
 /// The id of the step that is a job's script.
 pub const BATCH_STEP: u32 = 0xFFFF_FFFB;
@@ -19,6 +24,37 @@ impl StepRequest {
     }
 }
 
+impl StepRecord {
+    pub fn id(&self) -> u32 {
+        self.step().id
+    }
+
+    pub fn step(&self) -> &Step {
+        static NOTHING: LazyLock<Step> = LazyLock::new(Step::default);
+        self.step.as_ref().unwrap_or(&NOTHING)
+    }
+
+    pub fn step_mut(&mut self) -> &mut Step {
+        self.step.get_or_insert_default()
+    }
+
+    pub fn request(&self) -> &StepRequest {
+        static NOTHING: LazyLock<StepRequest> = LazyLock::new(StepRequest::default);
+        self.request.as_ref().unwrap_or(&NOTHING)
+    }
+
+    /// It has ended, and its processes are gone.
+    pub fn has_ended(&self) -> bool {
+        self.step().state().has_ended()
+    }
+}
+
+impl StepNode {
+    pub fn name(&self) -> &str {
+        self.share.as_ref().map_or("", |share| &share.node)
+    }
+}
+
 impl StepLayout {
     pub fn shares(&self) -> impl Iterator<Item = &NodeShare> {
         self.nodes.iter().filter_map(|node| node.share.as_ref())
@@ -34,6 +70,10 @@ impl StepLayout {
 }
 
 impl Step {
+    pub fn is_numbered(&self) -> bool {
+        self.id < FIRST_TRANSFER_STEP
+    }
+
     pub fn is_transfer(&self) -> bool {
         (FIRST_TRANSFER_STEP..INTERACTIVE_STEP).contains(&self.id)
     }

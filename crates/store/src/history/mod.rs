@@ -49,8 +49,11 @@ pub fn stream(
     // A job is held back until it is known whether a later attempt of it matches too.
     let mut held: Option<Job> = None;
     while !pages.spans.is_empty() {
-        for job in pages.next()? {
+        for mut job in pages.next()? {
             if (named.is_empty() || is_named(&job)) && wanted.admits(&job) && window.admits(wanted, &job) {
+                if filter.with_steps {
+                    job.status.steps = crate::steps::accounted(connection, &job)?;
+                }
                 let id = job.id();
                 let due = held.replace(job).filter(|earlier| filter.all_attempts || earlier.id() != id);
                 if due.is_some_and(|job| each(job).is_break()) {

@@ -1,0 +1,103 @@
+//! The components of a heterogeneous job start together, and end with their leader.
+
+use std::sync::Arc;
+
+use drover_model::{Allocation, Code, Failure, Job, JobId, JobKind, JobState};
+use drover_sched::{Inventory, NodeSet};
+
+use super::Ending;
+use crate::Control;
+use crate::queue::{Fit, is_eligible};
+
+struct Placed {
+    job: Arc<Job>,
+    fit: Arc<Fit>,
+    allocation: Allocation,
+}
+
+impl Control {
+    /// Ends each component that has not ended.
+    pub(crate) fn end_family(&mut self, id: JobId, ending: impl Fn() -> Ending) {
+        for id in self.jobs.get(id).map(|job| job.family()).into_iter().flatten() {
+            if let Some(job) = self.jobs.get(id).filter(|job| !job.status.state().has_ended()).cloned() {
+                self.end(&job, ending());
+            }
+        }
+    }
+
+    /// Passes on the end of a component, unless it is one that the others can go on without.
+    pub(super) fn end_siblings(&mut self, ended: &Job) {
+        let Some(het) = ended.status.het else { return };
+        let concerns_all = !ended.has_started()
+            || ended.status.next_attempt.is_some()
+            || ended.status.state() == JobState::NodeFail
+            || (het.offset == 0 && ended.request.kind() != JobKind::OneStep);
+        for id in ended.family().filter(|id| concerns_all && *id != ended.id()) {
+            let is_alike = |job: &&Arc<Job>| job.has_started() == ended.has_started();
+            if let Some(job) = self.jobs.get(id).filter(is_alike).filter(|it| !it.status.state().has_ended()).cloned() {
+                self.end(&job, Ending::With(Box::new(ended.status.clone())));
+            }
+        }
+    }
+
+    /// The components that are to start with this one, or None while one of them is not ready to.
+    pub(crate) fn ready_components(&self, job: &Job) -> Option<Vec<Arc<Job>>> {
+        let unfinished = job.family().filter_map(|id| self.jobs.get(id)).filter(|job| !job.is_finished());
+        unfinished.map(|job| is_eligible(job, self.now).then(|| job.clone())).collect()
+    }
+
+    /// Starts them all outside `contested`, or none.
+    pub(crate) fn start_together(&mut self, components: &[Arc<Job>], contested: &NodeSet) -> Option<Vec<Arc<Job>>> {
+        let inventory = self.index.inventory.clone();
+        let mut placed = self.place_together(components, inventory, contested)?;
+        let licenses = || placed.iter().flat_map(|it| &it.fit.licenses);
+        for license in licenses() {
+            let wanted: u64 = licenses().filter(|it| it.name == license.name).map(|it| u64::from(it.count)).sum();
+            let used = self.index.licenses_used.get(&license.name).copied().unwrap_or_default();
+            if u64::from(used) + wanted > self.site.license_total(&license.name)?.into() {
+                return None;
+            }
+        }
+        // The leader comes last, since its start launches the script or the step.
+        placed.sort_by_key(|it| std::cmp::Reverse(it.job.id()));
+        placed.into_iter().map(|it| self.start(&it.job, &it.fit, it.allocation, it.fit.time_limit)).collect()
+    }
+
+    /// Refuses components that could not all run at once even on an idle cluster.
+    pub(super) fn check_fit_together(&mut self, jobs: &[Job]) -> Result<(), Failure> {
+        let can_run = |job: &Job| {
+            job.request.partitions.iter().any(|name| Fit::new(&self.site, &job.request, name).runnable().is_ok())
+        };
+        if jobs.len() < 2 || !jobs.iter().all(can_run) {
+            return Ok(());
+        }
+        let mut idle = self.site.inventory.clone();
+        (0..self.site.nodes.len()).for_each(|node| idle.set_available(node, true));
+        let jobs: Vec<_> = jobs.iter().cloned().map(Arc::new).collect();
+        let detail = "each component fits the cluster, but not all of them at once; ask for less, or name other nodes";
+        self.place_together(&jobs, idle, &NodeSet::default()).map(drop).ok_or(Code::NodeConfiguration.because(detail))
+    }
+
+    fn place_together(&mut self, jobs: &[Arc<Job>], mut free: Inventory, contested: &NodeSet) -> Option<Vec<Placed>> {
+        let fits_of = |job: &Arc<Job>| {
+            let fits = job.request.partitions.iter().map(|name| self.index.queue.fit(&self.site, &job.request, name));
+            (job.clone(), fits.collect::<Vec<_>>())
+        };
+        let mut choices: Vec<_> = jobs.iter().map(fits_of).collect();
+        // The one with the least choice chooses first.
+        choices.sort_by_cached_key(|(_, fits)| {
+            fits.iter().flat_map(|fit| &fit.demand).map(|demand| demand.candidates().len()).sum::<usize>()
+        });
+        let (mut placed, mut taken) = (Vec::new(), contested.clone());
+        for (job, fits) in choices {
+            // Components share a node only if they must.
+            let tries = || [&taken, contested].into_iter().flat_map(|avoid| fits.iter().map(move |fit| (avoid, fit)));
+            let (fit, allocation) =
+                tries().find_map(|(avoid, fit)| Some((fit.clone(), free.place(fit.runnable().ok()?, avoid)?)))?;
+            free.claim(&allocation, job.request.uid());
+            allocation.shares.iter().filter_map(|share| free.index(&share.node)).for_each(|node| taken.insert(node));
+            placed.push(Placed { job, fit, allocation });
+        }
+        Some(placed)
+    }
+}
