@@ -19,13 +19,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Connects to the controller, or else to any agent. The error is the controller's.
     pub fn open(directory: &ClusterDir, patience: Patience) -> io::Result<Self> {
-        let controller = directory.socket("controller");
-        let socket = connect(&controller, patience.quiet).or_else(|error| {
-            let mut agents = locate::sockets(directory).filter(|path| *path != controller);
-            agents.find_map(|path| connect(&path, patience.quiet).ok()).ok_or(error)
-        })?;
+        let socket = locate::any_daemon(directory, |path| connect(path, patience.quiet))?;
         Ok(Self { socket, patience, has_complained: false })
     }
 

@@ -1,21 +1,21 @@
 //! One request and its replies, tried again while the controller is away.
 
+use std::fmt::Display;
 use std::io::{self, BufReader, ErrorKind};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use drover_model::{Code, Failure, RELEASE};
 use drover_wire::Hello;
-use drover_wire::command::{Reply, Request, reply, request};
+use drover_wire::command::{Need, Reply, Request, reply, request};
 use drover_wire::frame::{self, FrameError};
 use rustix::rand::{GetRandomFlags, getrandom};
 
 use crate::connection::Connection;
+use crate::outage::Outage;
 use crate::{Client, say};
 
 const KEY_BYTES: usize = 16;
-const FIRST_PAUSE: Duration = Duration::from_millis(5);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// Whoever takes the replies to a request.
 pub trait Receiver {
@@ -38,7 +38,7 @@ impl<T: Default, F: FnMut(&mut T, Reply) -> Result<(), Failure>> Receiver for Ga
     }
 }
 
-enum Setback {
+pub enum Setback {
     /// Worth another try. It holds the cause.
     Away(String),
     Final(Failure),
@@ -62,9 +62,9 @@ impl Client {
     }
 
     pub(crate) fn exchange(&self, body: request::Body, receiver: &mut dyn Receiver) -> Result<(), Failure> {
-        let is_wait = matches!(body, request::Body::Wait(_));
+        let is_wait = matches!(body, request::Body::Wait(_) | request::Body::WaitForSteps(_));
         let opening = opening(body)?;
-        let (mut away_since, mut has_complained, mut pause) = (None, false, FIRST_PAUSE);
+        let mut outage = None;
         loop {
             let began = Instant::now();
             let cause = match self.attempt(&opening, is_wait, receiver) {
@@ -77,20 +77,22 @@ impl Client {
             }
             // A wait may outlast any number of restarts.
             if is_wait && began.elapsed() > self.patience.quiet * 2 {
-                away_since = None;
+                outage = None;
             }
-            let away_for = away_since.get_or_insert_with(Instant::now).elapsed();
-            if away_for >= self.patience.away {
-                let root = self.directory.root().display();
-                let remedy = format!("`drover up --dir {root}` starts what is not running");
-                return Err(Code::Unreachable.because(format!("{cause}. {remedy}")));
-            }
-            if away_for >= self.patience.quiet && !std::mem::replace(&mut has_complained, true) {
-                say(&format!("the controller is away ({cause}); trying for up to {:?}", self.patience.away));
-            }
-            thread::sleep(pause);
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            thread::sleep(self.bear(outage.get_or_insert_with(Outage::begin), &cause)?);
         }
+    }
+
+    /// How long to pause before trying the controller again, unless it has been away too long.
+    pub(crate) fn bear(&self, outage: &mut Outage, cause: &str) -> Result<Duration, Failure> {
+        if outage.since.elapsed() >= self.patience.away {
+            let remedy = format!("`drover up --dir {}` starts what is not running", self.directory.root().display());
+            return Err(Code::Unreachable.because(format!("{cause}. {remedy}")));
+        }
+        if outage.is_news(self.patience.quiet) {
+            say(&format!("the controller is away ({cause}); trying for up to {:?}", self.patience.away));
+        }
+        Ok(outage.pause())
     }
 
     fn attempt(&self, opening: &[u8], is_wait: bool, receiver: &mut dyn Receiver) -> Result<(), Setback> {
@@ -108,22 +110,17 @@ impl Client {
             reader.get_ref().lift_deadline().map_err(|error| self.broken(error.into(), None))?;
         }
         loop {
-            let mut reply: Reply =
-                frame::read(&mut reader, frame::MAX_BYTES).map_err(|error| self.broken(error, Some(&hello)))?;
-            reply.warnings.drain(..).for_each(|warning| say(&format!("warning: {warning}")));
+            let reply = frame::read(&mut reader, frame::MAX_BYTES).map_err(|error| self.broken(error, Some(&hello)))?;
+            let reply = checked(reply, &hello)?;
             let more = reply.more;
-            match reply.body {
-                Some(reply::Body::Failure(failure)) => return Err(failure.into()),
-                None => return Err(not_understood("it is of a kind that is not known", Some(&hello))),
-                Some(_) => receiver.take(reply).map_err(Setback::Final)?,
-            }
+            receiver.take(reply).map_err(Setback::Final)?;
             if !more {
                 return Ok(());
             }
         }
     }
 
-    fn unopened(&self, error: &io::Error) -> Setback {
+    pub(crate) fn unopened(&self, error: &io::Error) -> Setback {
         let (root, run) = (self.directory.root().display(), self.directory.run());
         let detail = match error.kind() {
             ErrorKind::PermissionDenied => {
@@ -140,31 +137,63 @@ impl Client {
     fn broken(&self, error: FrameError, peer: Option<&Hello>) -> Setback {
         match error {
             FrameError::Io(error) if error.kind() == ErrorKind::TimedOut => {
-                Setback::Final(Code::Unreachable.because(format!(
-                    "no answer came in {:?}, though the request may yet be carried out. The logs are beside {}",
-                    self.patience.silent,
-                    self.directory.log_file("controller").display()
-                )))
+                Setback::Final(Code::Unreachable.because(self.silence()))
             }
             FrameError::Closed | FrameError::Truncated | FrameError::Io(_) => Setback::Away(error.to_string()),
-            FrameError::TooLarge { .. } | FrameError::Malformed(_) => not_understood(&error.to_string(), peer),
+            FrameError::TooLarge { .. } | FrameError::Malformed(_) => unreadable(&error, peer),
         }
+    }
+
+    pub(crate) fn silence(&self) -> String {
+        format!(
+            "no answer came in {:?}, though the request may yet be carried out. The logs are beside {}",
+            self.patience.silent,
+            self.directory.log_file("controller").display()
+        )
     }
 }
 
-/// The hello and the request, for one write.
-fn opening(body: request::Body) -> Result<Vec<u8>, Failure> {
+/// Prints the warnings in `reply`, and turns a refusal into an error.
+pub fn checked(mut reply: Reply, peer: &Hello) -> Result<Reply, Setback> {
+    reply.warnings.drain(..).for_each(|warning| say(&format!("warning: {warning}")));
+    match reply.body {
+        Some(reply::Body::Failure(failure)) => Err(failure.into()),
+        None => Err(unreadable(&"it is of a kind that is not known", Some(peer))),
+        Some(_) => Ok(reply),
+    }
+}
+
+/// Bytes that nobody else will choose or guess.
+pub fn random_key() -> Result<Vec<u8>, Failure> {
     let mut key = vec![0; KEY_BYTES];
     getrandom(&mut key[..], GetRandomFlags::empty())
         .map_err(|error| Code::Other.because(format!("the kernel gives no random numbers: {error}")))?;
+    Ok(key)
+}
+
+/// What a daemon must be able to do for this request, so that an older one refuses it by name.
+fn needs(body: &request::Body) -> Vec<Need> {
+    use request::Body::{Allocate, CreateStep, Relinquish, Stream, Submit, WaitForSteps, Watch};
+    let option = match body {
+        Allocate(_) => "a job without a script",
+        CreateStep(_) | Watch(_) | Relinquish(_) | WaitForSteps(_) | Stream(_) => "a job step",
+        Submit(submit) if !submit.components.is_empty() => "a heterogeneous job",
+        _ => return Vec::new(),
+    };
+    vec![Need { capability: "steps".to_owned(), option: option.to_owned() }]
+}
+
+/// The hello and the request, for one write.
+pub fn opening(body: request::Body) -> Result<Vec<u8>, Failure> {
+    let request = Request { key: random_key()?, needs: needs(&body), body: Some(body) };
     let mut bytes = Vec::new();
     frame::append(&mut bytes, &Hello::ours())
-        .and_then(|()| frame::append(&mut bytes, &Request { key, body: Some(body), ..Request::default() }))
+        .and_then(|()| frame::append(&mut bytes, &request))
         .map_err(|error| Code::TooLarge.because(format!("{error}; make the script or the environment smaller")))?;
     Ok(bytes)
 }
 
-fn not_understood(cause: &str, peer: Option<&Hello>) -> Setback {
+pub fn unreadable(cause: &dyn Display, peer: Option<&Hello>) -> Setback {
     let sender = peer.map_or("the daemon".to_owned(), |hello| format!("Drover {}", hello.release.escape_debug()));
     let detail = format!("Drover {RELEASE} cannot read an answer from {sender}: {cause}. Upgrade the older one");
     Setback::Final(Code::Protocol.because(detail))

@@ -1,9 +1,14 @@
 //! How a command talks to its cluster: blocking, over a Unix socket, with retries while the controller is away.
 
+mod call;
 mod connection;
 mod exchange;
 mod listings;
 mod locate;
+mod node_stream;
+mod outage;
+mod wakeup;
+mod watcher;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -13,7 +18,11 @@ use drover_model::{Code, Failure};
 use drover_wire::ClusterDir;
 use drover_wire::command::{Reply, request};
 
+pub use exchange::random_key;
 pub use listings::Nodes;
+pub use node_stream::{Heard, NODE_PATIENCE, NodeStream};
+pub use wakeup::{Wakeup, wait};
+pub use watcher::Watcher;
 
 /// How long a command waits.
 #[derive(Clone, Copy, Debug)]

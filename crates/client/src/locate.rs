@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, iter};
+use std::{env, fs, io, iter};
 
 use drover_model::{Code, Failure};
 use drover_wire::ClusterDir;
@@ -24,6 +24,14 @@ pub fn cluster() -> Result<ClusterDir, Failure> {
     };
     found.ok_or_else(|| {
         Code::Unreachable.because("there is no cluster here. Start one with `drover up`, or set DROVER_DIR to one")
+    })
+}
+
+/// Connects to the controller, or else to any agent. The error is the controller's.
+pub fn any_daemon<T>(directory: &ClusterDir, connect: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+    let controller = directory.socket("controller");
+    connect(&controller).or_else(|error| {
+        sockets(directory).filter(|path| *path != controller).find_map(|path| connect(&path).ok()).ok_or(error)
     })
 }
 

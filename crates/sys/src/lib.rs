@@ -8,6 +8,7 @@ mod own;
 mod peer;
 mod pid_file;
 pub mod processes;
+pub mod signals;
 pub mod spawn;
 pub mod users;
 
