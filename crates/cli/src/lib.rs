@@ -3,17 +3,21 @@
 pub mod common;
 #[cfg(test)]
 mod fixtures;
+mod grant;
 pub mod job_options;
 pub mod json;
 mod report_table;
 pub mod sacct;
+pub mod salloc;
 pub mod sbatch;
 pub mod scancel;
 pub mod scontrol;
 pub mod sinfo;
 pub mod site;
 pub mod squeue;
+pub mod srun;
 mod table;
+mod task_io;
 pub mod tasks;
 
 use std::ffi::OsString;
@@ -25,9 +29,11 @@ pub type Main = fn(Vec<OsString>) -> ExitCode;
 /// Every command, by the name under which it is started.
 pub const COMMANDS: &[(&str, Main)] = &[
     ("sacct", sacct::main),
+    ("salloc", salloc::main),
     ("sbatch", sbatch::main),
     ("scancel", scancel::main),
     ("scontrol", scontrol::main),
     ("sinfo", sinfo::main),
     ("squeue", squeue::main),
+    ("srun", srun::main),
 ];

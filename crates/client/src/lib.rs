@@ -63,6 +63,10 @@ impl Client {
         Self { patience, ..self }
     }
 
+    pub fn patience(&self) -> Patience {
+        self.patience
+    }
+
     pub fn directory(&self) -> &ClusterDir {
         &self.directory
     }

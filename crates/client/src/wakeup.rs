@@ -36,7 +36,8 @@ impl<'a> Wakeup<'a> {
 /// Blocks until one of `wakeups` is due, and says of each whether it is. It may return early, with none due.
 pub fn wait(wakeups: &[Wakeup]) -> Vec<bool> {
     let descriptors = wakeups.iter().filter_map(|wakeup| wakeup.descriptor);
-    let mut polled: Vec<_> = descriptors.map(|(descriptor, flags)| PollFd::from_borrowed_fd(descriptor, flags)).collect();
+    let mut polled: Vec<_> =
+        descriptors.map(|(descriptor, flags)| PollFd::from_borrowed_fd(descriptor, flags)).collect();
     let first = wakeups.iter().filter_map(|wakeup| wakeup.time).min();
     let timeout = first.and_then(|time| Timespec::try_from(time.saturating_duration_since(Instant::now())).ok());
     // It fails only when it is interrupted or short of memory, and then nothing is ready.

@@ -53,14 +53,18 @@ impl<K: Copy> Table<K> {
     /// The options that variables give. One for a flag counts if it is empty, `yes`, `true` or a number other than 0.
     pub fn from_environment(&self, variable: impl Fn(&str) -> Option<OsString>) -> Vec<Given<K>> {
         let named = self.options().flat_map(|option| option.variables.iter().map(move |name| (option, *name)));
-        let given = named.filter_map(|(option, name)| {
+        named.filter_map(|(option, name)| given_by(option, name, variable(name)?)).collect()
+    }
+
+    /// Likewise for pairs of a variable and an option's long name, where a command shares options but not variables.
+    pub fn from_variables(
+        &self,
+        pairs: impl IntoIterator<Item = (&'static str, &'static str)>,
+        variable: impl Fn(&str) -> Option<OsString>,
+    ) -> Vec<Given<K>> {
+        let given = pairs.into_iter().filter_map(|(name, long)| {
             let value = variable(name)?;
-            let value = match option.takes {
-                Takes::Nothing => means_yes(&value).then_some(None)?,
-                Takes::OptionalValue(_) if value.is_empty() => None,
-                Takes::OptionalValue(_) | Takes::Value(_) => Some(value),
-            };
-            Some(Given { option, value, variable: Some(name) })
+            given_by(self.options().find(|option| option.long == long)?, name, value)
         });
         given.collect()
     }
@@ -116,6 +120,15 @@ impl<K: Copy> Table<K> {
         }
         Ok(())
     }
+}
+
+fn given_by<K>(option: &'static Opt<K>, name: &'static str, value: OsString) -> Option<Given<K>> {
+    let value = match option.takes {
+        Takes::Nothing => means_yes(&value).then_some(None)?,
+        Takes::OptionalValue(_) if value.is_empty() => None,
+        Takes::OptionalValue(_) | Takes::Value(_) => Some(value),
+    };
+    Some(Given { option, value, variable: Some(name) })
 }
 
 fn owned(bytes: &[u8]) -> OsString {

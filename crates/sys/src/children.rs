@@ -17,6 +17,11 @@ use rustix::process::{getpid, set_child_subreaper};
 ///
 /// The copy keeps its standard streams and the descriptors in `keep`. `body` must use no other that it inherits.
 pub fn fork(keep: &[BorrowedFd], body: impl FnOnce() -> io::Result<()>) -> io::Result<u32> {
+    fork_keeping(&keep.iter().map(AsRawFd::as_raw_fd).collect::<Vec<_>>(), body)
+}
+
+/// Like [`fork`], for a `body` that owns the descriptors to keep.
+pub fn fork_keeping(keep: &[RawFd], body: impl FnOnce() -> io::Result<()>) -> io::Result<u32> {
     // A directory has two links of its own, and this one has one more for each thread.
     if fs::metadata("/proc/self/task")?.nlink() > 3 {
         return Err(io::Error::other("a process with threads cannot fork"));
@@ -30,10 +35,10 @@ pub fn fork(keep: &[BorrowedFd], body: impl FnOnce() -> io::Result<()>) -> io::R
     unsafe { libc::_exit(i32::from(!matches!(result, Ok(Ok(()))))) }
 }
 
-fn close_all_but(keep: &[BorrowedFd]) -> io::Result<()> {
+fn close_all_but(keep: &[RawFd]) -> io::Result<()> {
     let open: Vec<RawFd> =
         fs::read_dir("/proc/self/fd")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    for fd in open.into_iter().filter(|&fd| fd > 2 && !keep.iter().any(|kept| kept.as_raw_fd() == fd)) {
+    for fd in open.into_iter().filter(|&fd| fd > 2 && !keep.contains(&fd)) {
         // SAFETY: its owner is in a stack frame to which the copy never returns.
         unsafe { libc::close(fd) };
     }

@@ -20,7 +20,10 @@ impl Signals {
     pub fn catch(signals: &[Signal]) -> io::Result<Self> {
         let set: SigSet = signals.iter().copied().collect();
         let blocked_before = set.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-        Ok(Self { pending: SignalFd::with_flags(&set, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?, blocked_before })
+        Ok(Self {
+            pending: SignalFd::with_flags(&set, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?,
+            blocked_before,
+        })
     }
 
     /// The next signal that has come. A hangup does not count under `nohup`.

@@ -86,3 +86,13 @@ impl From<Failure> for Error {
         Self::new(failure.phrase, failure.detail)
     }
 }
+
+/// The exit code that `variable` asks for in place of 1.
+pub fn chosen_code(variable: &str) -> u8 {
+    std::env::var(variable).ok().and_then(|code| code.parse().ok()).filter(|code| *code > 0).unwrap_or(1)
+}
+
+/// `SLURM_EXIT_ERROR` lets a script tell the command's failures from its job's.
+pub fn with_chosen_code(error: Error) -> Error {
+    if error.code == 1 { error.code(chosen_code("SLURM_EXIT_ERROR")) } else { error }
+}

@@ -10,7 +10,7 @@ use super::JobOptions;
 use crate::common::{Error, Result};
 
 /// Only the command sets these, so it is the command that keeps another job's from being inherited.
-const OF_ENCLOSING_JOB: [&str; 2] = ["SLURM_DIST_PLANESIZE", "SLURM_GPUS_PER_NODE"];
+pub const OF_ENCLOSING_JOB: [&str; 2] = ["SLURM_DIST_PLANESIZE", "SLURM_GPUS_PER_NODE"];
 
 type Variables = BTreeMap<Vec<u8>, Vec<u8>>;
 
@@ -31,7 +31,7 @@ impl JobOptions {
         let items = export.map_or_else(|| vec![&b"ALL"[..]], split_list);
         let has = |word: &str| items.iter().any(|item| item.eq_ignore_ascii_case(word.as_bytes()));
         let mut variables = select(inherited, &items, has("ALL"));
-        if variables.contains_key(&b"SLURM_JOB_ID"[..]) {
+        if !self.is_for_step && variables.contains_key(&b"SLURM_JOB_ID"[..]) {
             variables.retain(|name, _| !OF_ENCLOSING_JOB.iter().any(|stale| stale.as_bytes() == name));
         }
         let login_environment = !has("NIL") && (self.login_environment || !has("ALL"));
@@ -42,9 +42,6 @@ impl JobOptions {
         }
         if let Some(list) = export {
             set("SLURM_EXPORT_ENV", list);
-        }
-        if login_environment {
-            set("SLURM_GET_USER_ENV", b"1");
         }
         set("SLURM_PRIO_PROCESS", rustix::process::getpriority_process(None).unwrap_or(0).to_string().as_bytes());
 
@@ -75,7 +72,7 @@ fn select(mut inherited: Variables, items: &[&[u8]], all: bool) -> Variables {
     inherited
 }
 
-fn split_entry(entry: &[u8]) -> Option<(&[u8], &[u8])> {
+pub fn split_entry(entry: &[u8]) -> Option<(&[u8], &[u8])> {
     let position = entry.iter().position(|byte| *byte == b'=').filter(|position| *position > 0)?;
     Some((&entry[..position], &entry[position + 1..]))
 }

@@ -1,5 +1,7 @@
 //! The options that describe a job, for every command that asks for one, and the request that they add up to.
 
+mod caller;
+mod component;
 mod environment;
 mod hosts;
 mod request;
@@ -10,12 +12,16 @@ mod words;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+pub use caller::{Caller, forecast};
+pub use component::{
+    Component, carried_over, check_component_count, following, name_of, parse_components, submit_line,
+};
 use drover_model::{JobRequest, Memory, Resources};
-pub use environment::parse_umask;
+pub use environment::{OF_ENCLOSING_JOB, parse_umask, split_entry};
 pub use hosts::read_hosts;
 pub use table::{Key, Shared};
 pub use value::{BAD_USAGE, Source, Value, put};
-pub use words::mail_events;
+pub use words::{mail_events, set_open_mode};
 
 /// What the options have said so far. A later use of an option replaces an earlier one.
 #[derive(Debug, Default)]
@@ -27,6 +33,8 @@ pub struct JobOptions {
     pub quiet: bool,
     pub verbose: bool,
     pub test_only: bool,
+    /// It describes a step of a job that is there already.
+    pub is_for_step: bool,
     pub umask: Option<u32>,
     /// For the command to print.
     pub warnings: Vec<String>,
@@ -44,6 +52,22 @@ pub struct JobOptions {
     propagate: Option<Vec<&'static str>>,
     /// Variables by which the job's steps inherit options.
     for_steps: BTreeMap<&'static str, String>,
+}
+
+impl JobOptions {
+    /// The variables by which the job's steps inherit options.
+    pub fn all_for_steps(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.for_steps.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+
+    pub fn for_steps(&self, variable: &str) -> Option<&str> {
+        self.for_steps.get(variable).map(String::as_str)
+    }
+
+    /// `--gres=none`, or no GPUs by name.
+    pub fn wants_no_gres(&self) -> bool {
+        self.lists.gres.eq_ignore_ascii_case("none") || self.lists.gpus.as_deref() == Some("0")
+    }
 }
 
 #[derive(Debug, Default)]

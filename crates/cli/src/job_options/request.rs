@@ -30,7 +30,7 @@ impl JobOptions {
         if cpus.is_some_and(|cpus| *self.resources.cpus_per_task.get_or_insert(cpus) != cpus) {
             return Err(exclusive("--cpus-per-task and a different --tres-per-task=cpu= are mutually exclusive."));
         }
-        settle_gpus(&mut self.resources)?;
+        settle_gpus(&mut self.resources, self.is_for_step)?;
         settle_hosts(&mut self.resources, &refused)?;
         self.settle_nodes();
         self.resources.tasks = self.resources.tasks.or_else(|| self.implied_tasks());
@@ -141,7 +141,7 @@ fn count_gpus(resources: &Resources, scope: GresScope) -> Option<u64> {
     asked.map(|gres| gres.count).reduce(u64::saturating_add)
 }
 
-fn settle_gpus(resources: &mut Resources) -> Result {
+fn settle_gpus(resources: &mut Resources, is_for_step: bool) -> Result {
     let gpus = |scope| count_gpus(resources, scope);
     let (per_job, per_socket, per_task) = (gpus(GresScope::Job), gpus(GresScope::Socket), gpus(GresScope::Task));
     if resources.cpus_per_gpu.is_some() && resources.cpus_per_task.is_some() {
@@ -171,6 +171,7 @@ fn settle_gpus(resources: &mut Resources) -> Result {
                 invalid("--gpus must equal --ntasks times --gpus-per-task")
             }
         }
+        (None, Some(_)) if is_for_step => Ok(()),
         (None, Some(_)) if counts.iter().all(Option::is_none) && count_gpus(resources, GresScope::Node).is_none() => {
             invalid("--gpus-per-task needs a number of tasks; add --ntasks or --gpus")
         }

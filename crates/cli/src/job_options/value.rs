@@ -1,6 +1,6 @@
 //! An option's value, read with Slurm's phrase for each mistake.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 
 use drover_getopt::Given;
@@ -51,6 +51,19 @@ impl<'a> Value<'a> {
     /// Text that only people read.
     pub fn label(&self) -> String {
         self.raw.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn owned(&self) -> OsString {
+        self.raw.unwrap_or_default().to_owned()
+    }
+
+    /// A number from 0 up, or `default` if there is no value.
+    pub fn number_or(&self, default: u32) -> Result<u32> {
+        match self.raw.map(|_| self.text()).transpose()? {
+            None => Ok(default),
+            Some("0") => Ok(0),
+            Some(text) => self.count_in(text),
+        }
     }
 
     pub fn read<T>(&self, parse: impl FnOnce(&str) -> std::result::Result<T, Invalid>) -> Result<T> {

@@ -46,6 +46,10 @@ pub fn mail_events(word: &str) -> Option<&'static [&'static str]> {
     }
 }
 
+pub fn set_open_mode(job: &mut JobOptions, value: &Value) -> Result {
+    put(&mut job.request.append, value.one_of(&[("append", true), ("truncate", false), ("a", true), ("t", false)])?)
+}
+
 impl JobOptions {
     pub(super) fn set_nodes(&mut self, value: &Value) -> Result {
         let text = value.text()?;

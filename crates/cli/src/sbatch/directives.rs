@@ -7,7 +7,10 @@ use drover_getopt::{Error as Mistake, Given, Table};
 
 use super::lookalikes;
 use crate::common::{Error, Result};
-use crate::job_options::BAD_USAGE;
+use crate::job_options::{BAD_USAGE, check_component_count};
+
+/// Each begins a further component of a heterogeneous job.
+const SEPARATORS: [&str; 2] = ["hetjob", "packjob"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
@@ -31,14 +34,23 @@ fn is_command(line: &Line) -> bool {
     line.text.trim_ascii_start().first().is_some_and(|first| *first != b'#')
 }
 
-/// The options on the lines that begin with one of `markers`, up to the first command.
-pub fn read<'a, K: Copy>(script: &'a [u8], markers: &[&str], table: &Table<K>) -> Result<Vec<(Line<'a>, Given<K>)>> {
+/// The options of one component, each with its line.
+pub type Directives<'a, K> = Vec<(Line<'a>, Given<K>)>;
+
+/// The options on the lines that begin with one of `markers`, up to the first command, by component.
+pub fn read<'a, K: Copy>(script: &'a [u8], markers: &[&str], table: &Table<K>) -> Result<Vec<Directives<'a, K>>> {
     let marked = lines(script)
         .take_while(|line| !is_command(line))
         .filter_map(|line| Some((line, markers.iter().find_map(|marker| line.text.strip_prefix(marker.as_bytes()))?)));
     let (mut marked, mut options, mut words) = (marked.peekable(), Vec::new(), Vec::new());
+    let mut components = Vec::new();
     while let Some((line, rest)) = marked.next() {
         words.extend(split(rest).map_err(|error| line.blame(error))?);
+        if words.first().is_some_and(|word| SEPARATORS.iter().any(|it| word.eq_ignore_ascii_case(it))) {
+            words.remove(0);
+            components.push(std::mem::take(&mut options));
+            check_component_count(components.len() + 1)?;
+        }
         match table.parse(words.clone()) {
             // Slurm joins the lines, so a value may stand on the next.
             Err(Mistake::MissingValue(_) | Mistake::MissingLetterValue(_)) if marked.peek().is_some() => continue,
@@ -50,7 +62,8 @@ pub fn read<'a, K: Copy>(script: &'a [u8], markers: &[&str], table: &Table<K>) -
         }
         words.clear();
     }
-    Ok(options)
+    components.push(options);
+    Ok(components)
 }
 
 /// A warning if directives are cut off by a line that only looks blank, or like a comment.
@@ -64,14 +77,7 @@ pub fn hidden_end(script: &[u8]) -> Option<String> {
         .then(|| format!("no directive from line {} on is read, because {cause}", end.number))
 }
 
-pub fn heterogeneous() -> Error {
-    Error::new("Heterogeneous jobs are not supported", "submit each component as a job of its own")
-}
-
 fn stray(word: &str) -> Error {
-    if ["hetjob", "packjob"].iter().any(|separator| separator.eq_ignore_ascii_case(word)) {
-        return heterogeneous();
-    }
     let remedy = "it is not an option; quote a value that has spaces, and put # before a comment";
     Error::new(format_args!("Invalid directive found in batch script: {word}"), remedy).code(BAD_USAGE)
 }

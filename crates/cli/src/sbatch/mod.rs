@@ -9,17 +9,17 @@ mod submission;
 #[cfg(test)]
 mod tests;
 
-use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use drover_client::{Client, Patience, unexpected_reply};
-use drover_wire::command::{Submitted, reply, request};
+use drover_wire::command::{reply, request};
 pub use options::TABLE;
-use submission::{Caller, Submission, refusal};
+use submission::{Submission, refusal};
 
-use crate::common::{Clock, Console, Error, Result, check_clusters, run};
+use crate::common::{Clock, Console, Error, Result, check_clusters, run, with_chosen_code};
+use crate::job_options::{Caller, forecast};
 
 /// How long `--wait` bears with a controller that is away. The job goes on meanwhile, and so should its pipeline.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(24 * 3600);
@@ -27,7 +27,7 @@ const LONGEST_OUTAGE: Duration = Duration::from_secs(24 * 3600);
 pub fn main(words: Vec<OsString>) -> ExitCode {
     run("sbatch", |console| {
         let clock = Clock::local();
-        let caller = Caller { words, environment: env::vars_os().collect(), clock: &clock };
+        let caller = Caller::new(words, &clock);
         match submit(caller, console).map_err(with_chosen_code)? {
             Some((client, id)) => wait(client, id),
             None => Ok(()),
@@ -61,12 +61,6 @@ fn submit(caller: Caller, console: &mut Console) -> Result<Option<(Client, u32)>
     Ok(settings.wait.then_some((client, job.id)))
 }
 
-fn forecast(job: &Submitted, clock: &Clock) -> String {
-    let Submitted { id, cpus, nodes, partition, .. } = job;
-    let start = job.start_time.map_or_else(|| "Unknown".to_owned(), |time| clock.format(time));
-    format!("Job {id} to start at {start} using {cpus} processors on nodes {nodes} in partition {partition}")
-}
-
 fn wait(client: Client, id: u32) -> Result {
     let client = client.with_patience(Patience { away: LONGEST_OUTAGE, ..Patience::default() });
     let lost = |failure| with_chosen_code(Error::during(format_args!("Cannot learn how job {id} ended"), failure));
@@ -74,13 +68,5 @@ fn wait(client: Client, id: u32) -> Result {
         Some(reply::Body::Exit(exit)) if exit.is_success() => Ok(()),
         Some(reply::Body::Exit(exit)) => Err(Error::exit(u8::try_from(exit.code).unwrap_or(1).max(1))),
         _ => Err(lost(unexpected_reply())),
-    }
-}
-
-/// `SLURM_EXIT_ERROR` lets a script tell the command's failures from its job's.
-fn with_chosen_code(error: Error) -> Error {
-    match env::var("SLURM_EXIT_ERROR").ok().and_then(|code| code.parse().ok()) {
-        Some(code @ 1..) if error.code == 1 => error.code(code),
-        _ => error,
     }
 }

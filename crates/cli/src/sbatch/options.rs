@@ -6,7 +6,7 @@ use std::fs::File;
 use drover_getopt::{Opt, Order, Table};
 
 use crate::common::{Error, Result, read_at_most};
-use crate::job_options::{JobOptions, Key, Shared, Value, put};
+use crate::job_options::{JobOptions, Key, Shared, Value, put, set_open_mode};
 
 const MAX_ENVIRONMENT_BYTES: usize = 8 << 20;
 
@@ -21,7 +21,7 @@ pub struct Settings {
 
 pub const TABLE: Table<Key<Settings>> = Table {
     command: "sbatch",
-    operands: "[SCRIPT [ARGUMENT...]]",
+    operands: "[: OPTIONS]... [SCRIPT [ARGUMENT...]]",
     about: "Submits a script, or standard input, as a job. Options may also stand on #SBATCH lines at its top.",
     order: Order::OptionsFirst,
     sections: &[
@@ -29,6 +29,7 @@ pub const TABLE: Table<Key<Settings>> = Table {
         ("Resources", Shared::RESOURCES),
         ("Placement", Shared::PLACEMENT),
         ("Scheduling", Shared::SCHEDULING),
+        ("Surroundings", Shared::SURROUNDINGS),
         ("General", Shared::GENERAL),
         ("Not honoured", Shared::UNSUPPORTED),
     ],
@@ -121,10 +122,6 @@ const BATCH: &[Opt<Key<Settings>>] = &[
     .short('W')
     .env(&["SBATCH_WAIT"]),
 ];
-
-fn set_open_mode(job: &mut JobOptions, value: &Value) -> Result {
-    put(&mut job.request.append, value.one_of(&[("append", true), ("truncate", false), ("a", true), ("t", false)])?)
-}
 
 fn set_kill_on_invalid(job: &mut JobOptions, value: &Value) -> Result {
     put(&mut job.request.kill_on_invalid_dependency, value.one_of(&[("yes", true), ("no", false)])?)

@@ -1,7 +1,6 @@
 //! From the command line, the environment and the script to the request.
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
@@ -9,18 +8,14 @@ use drover_getopt::Given;
 use drover_model::{Failure, JobRequest, Payload};
 use drover_wire::command::Submit;
 
+use super::directives::Directives;
 use super::options::{Settings, TABLE};
 use super::script::Script;
 use super::{directives, foreign};
 use crate::common::{Choice, Clock, Console, Error, Result, choices};
-use crate::job_options::{BAD_USAGE, JobOptions, Key, Source, Value};
-
-/// What the command was started with.
-pub struct Caller<'a> {
-    pub words: Vec<OsString>,
-    pub environment: Vec<(OsString, OsString)>,
-    pub clock: &'a Clock,
-}
+use crate::job_options::{
+    Caller, Component, Key, Source, carried_over, following, name_of, parse_components, submit_line,
+};
 
 #[derive(Debug)]
 pub struct Submission {
@@ -30,12 +25,9 @@ pub struct Submission {
     pub quiet: bool,
 }
 
-/// Applies options, from the weakest source to the strongest.
+/// Applies the options of one component, from the weakest source to the strongest.
 struct Reader<'a> {
-    job: JobOptions,
-    settings: Settings,
-    /// For `--verbose`.
-    in_force: BTreeMap<&'static str, Option<OsString>>,
+    component: Component<Settings>,
     clock: &'a Clock,
     console: &'a mut Console,
 }
@@ -50,78 +42,83 @@ pub fn refusal(test_only: bool, failure: Failure) -> Error {
 
 impl Submission {
     pub fn read(caller: Caller, console: &mut Console) -> Result<Self> {
-        let Caller { words, environment, clock } = caller;
-        let variable = |name: &str| environment.iter().find(|(set, _)| set == name).map(|(_, value)| value.clone());
-        let submit_line = words.iter().fold("sbatch".to_owned(), |line, word| line + " " + &word.to_string_lossy());
-        let parsed = TABLE.parse(words).map_err(|mistake| Error::misuse("sbatch", &mistake).code(BAD_USAGE))?;
-        let typed = choices(&TABLE, [TABLE.from_environment(variable), parsed.options].concat(), console)?;
-        let last = |long| typed.iter().rev().map(|(_, given)| given).find(|given| given.option.long == long);
+        let mut parsed = parse_components(&TABLE, caller.words.clone(), false)?;
+        let mut operands =
+            parsed.last_mut().map(|last| std::mem::take(&mut last.operands)).unwrap_or_default().into_iter();
+        let typed =
+            parsed.into_iter().map(|parsed| choices(&TABLE, parsed.options, console)).collect::<Result<Vec<_>>>()?;
+        let inherited = choices(&TABLE, TABLE.from_environment(|name| caller.variable(name)), console)?;
+        let given = || inherited.iter().chain(typed.iter().flatten()).map(|(_, given)| given);
+        let last = |long| given().rfind(|given| given.option.long == long);
         let wrapped = last("wrap").and_then(|given| given.value.as_deref());
 
-        let mut operands = parsed.operands.into_iter();
         let (script, name) = match (wrapped, operands.next()) {
-            (_, Some(word)) if word == ":" => return Err(directives::heterogeneous()),
             (Some(_), Some(word)) => {
                 let remedy = format!("{word:?} is outside the command; put the whole command in quotes");
                 return Err(Error::new("Script arguments not permitted with --wrap option", remedy));
             }
             (Some(command), None) => (Script::wrapping(command), "wrap".into()),
             (None, None) => (Script::from_stdin(console)?, "sbatch".into()),
-            (None, Some(file)) => {
-                let name = Path::new(&file).file_name().unwrap_or_default().to_owned();
-                (Script::open(&file, &variable("PATH").unwrap_or_default())?, name)
-            }
+            (None, Some(file)) => (Script::open(&file, &caller.variable("PATH").unwrap_or_default())?, name_of(&file)),
         };
 
-        let (job, settings) = (JobOptions::default(), Settings::default());
-        let mut reader = Reader { job, settings, in_force: BTreeMap::new(), clock, console };
-        reader.read_directives(&script.text)?;
-        if last("ignore-pbs").is_none() && !reader.in_force.contains_key("ignore-pbs") {
-            reader.read_foreign_directives(&script.text)?;
-        }
-        for choice in &typed {
-            match choice.1.variable {
-                None => reader.apply(choice, Source::CommandLine)?,
-                Some(name) => reader.apply(choice, Source::Environment).map_err(|error| {
-                    let explanation = format!("the variable {name}: {}", error.explanation);
-                    error.explained(explanation)
-                })?,
+        let written = directives::read(&script.text, &["#SBATCH", "#SLURM"], &TABLE)?;
+        let count = written.len().max(typed.len());
+        let (mut written, mut from_script, mut from_line) = (written.into_iter(), Vec::new(), Vec::new());
+        let (mut components, mut requests) = (Vec::new(), Vec::new());
+        for position in 0..count {
+            let mut reader = Reader { component: Component::default(), clock: caller.clock, console };
+            from_script = reader.read_directives(&from_script, written.next().unwrap_or_default())?;
+            if position == 0 {
+                reader.component.job.warnings.extend(directives::hidden_end(&script.text));
+                if last("ignore-pbs").is_none() && reader.component.source("ignore-pbs").is_none() {
+                    reader.read_foreign_directives(&script.text)?;
+                }
             }
+            let own = typed.get(position).cloned().unwrap_or_default();
+            from_line = following(&from_line, own);
+            reader.component.apply_all(&inherited, caller.clock)?;
+            reader.component.apply_all(&from_line, caller.clock)?;
+            let request = reader.request(&name, script.path.as_deref())?;
+            requests.push(JobRequest { submit_line: submit_line("sbatch", &caller.words), ..request });
+            components.push(reader.component);
         }
 
-        let request = JobRequest { submit_line, ..reader.request(&name, script.path.as_deref())? };
-        let Reader { job, settings, .. } = reader;
+        let Component { job, own: mut settings, .. } = components.remove(0);
+        settings.parsable |= components.iter().any(|component| component.own.parsable);
         let arguments = operands.map(OsString::into_vec).collect();
-        let payload = Payload { script: script.text, arguments, ..job.payload(environment.into_iter())? };
-        let submit =
-            Submit { job: Some(request), payload: Some(payload), test_only: job.test_only, components: Vec::new() };
+        let mut payload = Payload { script: script.text, arguments, ..job.payload(caller.environment.into_iter())? };
+        if payload.login_environment {
+            payload.environment.push(b"SLURM_GET_USER_ENV=1".into());
+        }
+        let leader = Some(requests.remove(0));
+        let submit = Submit { job: leader, payload: Some(payload), test_only: job.test_only, components: requests };
         Ok(Self { submit, settings, clusters: job.clusters.filter(|list| !list.is_empty()), quiet: job.quiet })
     }
 }
 
 impl Reader<'_> {
-    fn apply(&mut self, (key, given): &Choice<Key<Settings>>, source: Source) -> Result {
-        self.in_force.insert(given.option.long, given.value.clone());
-        let value = Value::new(given, source, self.clock);
-        match key {
-            Key::Job(set) => set(&mut self.job, &value),
-            Key::Own(set) => set(&mut self.settings, &value),
-        }
+    fn apply_directives(&mut self, given: Vec<Given<Key<Settings>>>) -> Result<Vec<Choice<Key<Settings>>>> {
+        let chosen = choices(&TABLE, given, self.console)?;
+        chosen.iter().try_for_each(|choice| self.component.apply(choice, Source::Script, self.clock))?;
+        Ok(chosen)
     }
 
-    fn apply_directives(&mut self, given: Vec<Given<Key<Settings>>>) -> Result {
-        choices(&TABLE, given, self.console)?.iter().try_for_each(|choice| self.apply(choice, Source::Script))
-    }
-
-    fn read_directives(&mut self, script: &[u8]) -> Result {
-        for (line, given) in directives::read(script, &["#SBATCH", "#SLURM"], &TABLE)? {
-            self.apply_directives(vec![given]).map_err(|error| line.blame(error))?;
+    /// Returns the directives in force, given those of the component before.
+    fn read_directives(
+        &mut self,
+        earlier: &[Choice<Key<Settings>>],
+        written: Directives<Key<Settings>>,
+    ) -> Result<Vec<Choice<Key<Settings>>>> {
+        let carried = carried_over(earlier, written.iter().map(|(_, given)| given));
+        let mut in_force = self.apply_directives(carried.into_iter().map(|(_, given)| given).collect())?;
+        for (line, given) in written {
+            in_force.extend(self.apply_directives(vec![given]).map_err(|error| line.blame(error))?);
         }
-        if self.settings.wrap.take().is_some() {
+        if self.component.own.wrap.take().is_some() {
             self.console.warn("--wrap has no effect in a script");
         }
-        self.job.warnings.extend(directives::hidden_end(script));
-        Ok(())
+        Ok(in_force)
     }
 
     fn read_foreign_directives(&mut self, script: &[u8]) -> Result {
@@ -130,7 +127,7 @@ impl Reader<'_> {
                 let explanation = format!("{}. --ignore-pbs passes over {} lines", error.explanation, table.command);
                 error.explained(explanation).code(1)
             };
-            for (line, given) in directives::read(script, &[table.command], table).map_err(untranslated)? {
+            for (line, given) in directives::read(script, &[table.command], table).map_err(untranslated)?.concat() {
                 for (meaning, given) in choices(table, vec![given], self.console)? {
                     let value = given.value.as_ref().map(|value| value.to_string_lossy());
                     let translation = meaning.translate(value.as_deref());
@@ -147,49 +144,20 @@ impl Reader<'_> {
         for part in translation.dropped {
             self.console.warn(format_args!("{part:?} in a #PBS line has no effect"));
         }
-        self.job.umask = translation.umask.or(self.job.umask);
+        self.component.job.umask = translation.umask.or(self.component.job.umask);
         let parsed = TABLE.parse(translation.words.into_iter().map(OsString::from));
-        self.apply_directives(parsed.map_err(|mistake| Error::misuse("sbatch", &mistake))?.options)
+        self.apply_directives(parsed.map_err(|mistake| Error::misuse("sbatch", &mistake))?.options).map(drop)
     }
 
-    fn request(&mut self, default_name: &OsStr, script: Option<&Path>) -> Result<JobRequest> {
-        if self.job.verbose && !self.job.quiet {
-            self.list_options();
-        }
-        let test_only = self.job.test_only;
+    fn request(&mut self, default_name: &str, script: Option<&Path>) -> Result<JobRequest> {
+        let test_only = self.component.job.test_only;
         let refused = |failure| refusal(test_only, failure);
-        let mut request = self.job.take_request(refused)?;
-        self.job.warnings.drain(..).for_each(|warning| self.console.warn(warning));
-        if !self.settings.array.is_empty() {
-            request.array = Some(self.settings.array.parse().map_err(refused)?);
+        let mut request = self.component.take_request(default_name, refused, self.console)?;
+        if !self.component.own.array.is_empty() {
+            request.array = Some(self.component.own.array.parse().map_err(refused)?);
         }
-        if request.name.is_empty() {
-            request.name = default_name.to_string_lossy().into_owned();
-        }
-        let here = working_directory()?;
-        let absolute = |path: &Path| Path::new(&here).join(path).to_string_lossy().into_owned();
-        request.work_dir = if request.work_dir.is_empty() { here.clone() } else { absolute(request.work_dir.as_ref()) };
+        let absolute = |path| Path::new(&request.submit_dir).join(path).to_string_lossy().into_owned();
         request.command = script.map(absolute).unwrap_or_default();
-        request.submit_dir = here;
-        request.submit_host = drover_sys::hostname();
-        request.submit_session = rustix::process::getsid(None).map_or(0, |leader| leader.as_raw_pid().unsigned_abs());
         Ok(request)
     }
-
-    fn list_options(&mut self) {
-        let rule = "-------------------- --------------------";
-        self.console.note("defined options");
-        self.console.note(rule);
-        for (name, value) in &self.in_force {
-            self.console.note(format_args!("{name:20}: {}", value.as_deref().unwrap_or("set".as_ref()).display()));
-        }
-        self.console.note(rule);
-        self.console.note("end of defined options");
-    }
-}
-
-fn working_directory() -> Result<String> {
-    let unusable = |why: String| Error::new("getcwd failed", format_args!("{why}; submit from another directory"));
-    let path = std::env::current_dir().map_err(|error| unusable(error.to_string()))?;
-    path.into_os_string().into_string().map_err(|path| unusable(format!("the name {path:?} is not UTF-8")))
 }

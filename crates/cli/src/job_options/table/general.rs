@@ -6,6 +6,17 @@ use super::{Section, Shared, flag, value};
 use crate::job_options::{JobOptions, put};
 
 impl<T: 'static> Shared<T> {
+    /// For the commands that start the job's processes on its nodes.
+    pub const SURROUNDINGS: Section<T> = &[
+        value("export", "LIST", "variables to pass: ALL, NONE, NIL, NAME, NAME=VALUE", |job, value| {
+            put(&mut job.export, value.raw.map(ToOwned::to_owned))
+        })
+        .env(&["SBATCH_EXPORT"]),
+        flag("propagate", "resource limits to pass, such as STACK,NOFILE", JobOptions::set_propagate)
+            .optionally_taking("LIMITS"),
+        flag("test-only", "say when it would start, and submit nothing", |job, _| put(&mut job.test_only, true)),
+    ];
+
     pub const GENERAL: Section<T> = &[
         value("job-name", "NAME", "the job's name", |job, value| put(&mut job.request.name, value.label()))
             .short('J')
@@ -16,19 +27,13 @@ impl<T: 'static> Shared<T> {
         value("mail-user", "ADDRESS", "its recipient", |job, value| put(&mut job.request.mail_user, value.text()?)),
         value("chdir", "DIRECTORY", "where it runs", |job, value| put(&mut job.request.work_dir, value.text()?))
             .short('D'),
-        value("export", "LIST", "variables to pass: ALL, NONE, NIL, NAME, NAME=VALUE", |job, value| {
-            put(&mut job.export, value.raw.map(ToOwned::to_owned))
-        })
-        .env(&["SBATCH_EXPORT"]),
-        flag("propagate", "resource limits to pass, such as STACK,NOFILE", JobOptions::set_propagate)
-            .optionally_taking("LIMITS"),
         value("clusters", "NAME", "the cluster, which must be this one", |job, value| {
             put(&mut job.clusters, value.label())
         })
         .short('M')
         .aliases(&["cluster"])
         .env(&["SLURM_CLUSTERS", "SBATCH_CLUSTERS"]),
-        flag("test-only", "say when it would start, and submit nothing", |job, _| put(&mut job.test_only, true)),
+        flag("stepmgr", "allow srun --async and swait, as every job does", |_, _| Ok(())),
         flag("quiet", "print no job id or other news", |job, _| put(&mut job.quiet, true)).short('Q'),
         flag("verbose", "list the options in force", |job, _| put(&mut job.verbose, true))
             .short('v')

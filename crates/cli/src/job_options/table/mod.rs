@@ -1,6 +1,7 @@
 //! The sections of an option table that commands share.
 
 mod general;
+mod interactive;
 mod placement;
 mod resources;
 mod scheduling;

@@ -30,7 +30,6 @@ impl<T: 'static> Shared<T> {
         Opt::ignored("profile", NO_SAMPLING).taking("TYPES").env(&["SBATCH_PROFILE"]),
         Opt::ignored("segment", NO_TOPOLOGY).taking("SIZE").env(&["SBATCH_SEGMENT_SIZE"]),
         Opt::ignored("spread-segments", NO_TOPOLOGY),
-        Opt::ignored("stepmgr", "the controller manages all steps"),
         Opt::ignored("switches", NO_TOPOLOGY).taking("N[@TIME]").env(&["SBATCH_REQ_SWITCH", "SBATCH_WAIT4SWITCH"]),
         Opt::ignored("thread-spec", NO_SPECIALIZATION).taking("N").env(&["SBATCH_THREAD_SPEC"]),
         Opt::refused("bb", NO_BUFFERS).taking("SPEC").env(&["SBATCH_BURST_BUFFER"]),

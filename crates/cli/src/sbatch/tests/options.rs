@@ -78,7 +78,6 @@ fn a_mistake_has_slurms_phrase_and_code() {
         ("--propagate=x", 1, "Bad rlimit name"),
         ("--wrap=true", 1, "Script arguments not permitted with --wrap option"),
         ("-Q -v", 1, "don't specify both"),
-        ("-n1 :", 1, "Heterogeneous jobs are not supported"),
         ("SBATCH_TIMELIMIT=x", 255, "Invalid --time specification"),
     ] {
         assert_refused(submit(line, "#!/bin/sh\n"), code, phrase, "");

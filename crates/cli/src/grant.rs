@@ -1,0 +1,158 @@
+//! Asking for resources and waiting for them, for the commands that stay with what they get.
+
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use drover_client::{Client, Wakeup, Watcher, unexpected_reply, wait};
+use drover_model::{Code, Exit, Failure, JobId, JobRef, LaunchFailure};
+use drover_sys::signals::Signal::{self, *};
+use drover_sys::signals::Signals;
+use drover_wire::command::{Created, Ended, Granted, Relinquish, Waiting, progress, request};
+
+use crate::common::{Console, Error, Result, chosen_code};
+
+/// Any of these calls a request off while it waits.
+const DECISIVE: [Signal; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
+const INCIDENTAL: [Signal; 5] = [SIGCHLD, SIGCONT, SIGTTIN, SIGTTOU, SIGWINCH];
+
+/// A job or a step that this process has made, and that is ended if this process is.
+pub struct Claim {
+    pub client: Client,
+    pub watcher: Watcher,
+    pub signals: Signals,
+    pub made: Created,
+    /// The job was there before, and only the step is new.
+    within: Option<JobId>,
+}
+
+/// What the user is told while a claim waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Voice {
+    Quiet,
+    Srun,
+    Salloc,
+}
+
+/// In Slurm's words, which differ for a step `within` a job that is there already.
+pub fn refusal(within: Option<JobId>, failure: Failure) -> Error {
+    let is_busy = failure.code() == Code::NodesBusy;
+    let error = match (within, failure.code()) {
+        (None, _) => Error::during("Unable to allocate resources", failure),
+        (Some(job), Code::InvalidJobId) => {
+            let remedy = format!("Check SLURM_JOB_ID environment variable. Expired or invalid job {job}");
+            Error::during(format_args!("Unable to confirm allocation for job {job}"), failure).explained(remedy)
+        }
+        (Some(job), _) => Error::during(format_args!("Unable to create step for job {job}"), failure),
+    };
+    if is_busy { error.code(chosen_code("SLURM_EXIT_IMMEDIATE")) } else { error }
+}
+
+impl Claim {
+    /// Sends an `Allocate` or a `CreateStep`, and returns once the controller has taken it.
+    pub fn make(client: Client, body: request::Body) -> Result<Self> {
+        let within = if let request::Body::CreateStep(step) = &body { Some(step.job) } else { None };
+        let watcher = client.create(body).map_err(|failure| refusal(within, failure))?;
+        let signals = Signals::catch(&[&DECISIVE[..], &INCIDENTAL].concat())
+            .map_err(|error| Error::new("Unable to catch signals", error))?;
+        let mut claim = Self { client, watcher, signals, made: Created::default(), within };
+        match claim.next()? {
+            progress::Body::Created(made) => Ok(Self { made, ..claim }),
+            _ => Err(refusal(within, unexpected_reply())),
+        }
+    }
+
+    pub fn name(&self) -> JobRef {
+        JobRef { step: self.made.step, ..JobRef::whole(self.made.job) }
+    }
+
+    pub fn wait_for_grant(&mut self, voice: Voice, console: &mut Console) -> Result<Granted> {
+        let mut told: Option<Waiting> = None;
+        loop {
+            match self.next()? {
+                progress::Body::Waiting(waiting) if voice != Voice::Quiet => {
+                    self.tell(&waiting, told.as_ref(), voice, console);
+                    told = Some(waiting);
+                }
+                progress::Body::Granted(granted) => {
+                    match (told, self.within) {
+                        (None, _) => {}
+                        (Some(_), None) => {
+                            console.note(format_args!("job {} has been allocated resources", self.made.job))
+                        }
+                        (Some(_), Some(_)) => console.note(format_args!("Step created for StepId={}", self.name())),
+                    }
+                    return Ok(granted);
+                }
+                progress::Body::Notice(line) => console.note(line),
+                progress::Body::Ended(ended) => return Err(self.never_granted(ended)),
+                _ => {}
+            }
+        }
+    }
+
+    /// Ends what was claimed. It does not insist, since the controller does the same once this process is gone.
+    pub fn relinquish(&self, exit: Option<Exit>, failure: Option<LaunchFailure>) -> Result<(), Failure> {
+        let Created { job, step } = self.made;
+        let request = request::Body::Relinquish(Relinquish { job, step, exit, failure });
+        // A job's exit code is worth waiting for a controller that restarts.
+        let away = if step.is_none() && exit.is_some() { self.client.patience().away } else { Duration::ZERO };
+        let patience = drover_client::Patience { away, ..self.client.patience() };
+        self.client.clone().with_patience(patience).call(request).map(drop)
+    }
+
+    fn next(&mut self) -> Result<progress::Body> {
+        loop {
+            if let Some(news) = self.watcher.take() {
+                return news.map_err(|failure| refusal(self.within, failure));
+            }
+            let due = wait(&[self.watcher.wakeup(), Wakeup::readable(self.signals.as_fd())]);
+            if due[0] {
+                self.watcher.advance();
+            } else if let Some(signal) = self.signals.take().filter(|signal| DECISIVE.contains(signal)) {
+                return Err(self.call_off(signal));
+            }
+        }
+    }
+
+    fn call_off(&self, signal: Signal) -> Error {
+        if self.made.job == 0 {
+            return Error::new(format_args!("Interrupted by {signal}"), "").unlabelled();
+        }
+        let _ = self.relinquish(None, None);
+        let phrase = match self.within {
+            None => format!("Job allocation {} has been revoked.", self.made.job),
+            Some(_) => format!("Cancelled pending job step with signal {}", signal as i32),
+        };
+        Error::new(phrase, "").unlabelled()
+    }
+
+    fn tell(&self, waiting: &Waiting, told: Option<&Waiting>, voice: Voice, console: &mut Console) {
+        let job = self.made.job;
+        match told {
+            Some(told) if told.reason == waiting.reason => return,
+            Some(_) => {}
+            None if waiting.for_steps => console.note(format_args!(
+                "Job {job} step creation temporarily disabled, retrying (Requested nodes are busy)"
+            )),
+            None if self.within.is_some() => console.note(format_args!("Job {job} is not running yet")),
+            None => {
+                if voice == Voice::Salloc {
+                    console.note(format_args!("Pending job allocation {job}"));
+                }
+                console.note(format_args!("job {job} queued and waiting for resources"));
+            }
+        }
+        waiting.explanation.lines().for_each(|line| console.note(line));
+    }
+
+    fn never_granted(&self, ended: Ended) -> Error {
+        if let Some(failure) = ended.refusal {
+            return refusal(self.within, failure);
+        }
+        let cause = ended.launch_failure.as_ref().map_or_else(|| ended.cause.clone(), ToString::to_string);
+        match self.within {
+            None => Error::new(format_args!("Job allocation {} has been revoked.", self.made.job), cause).unlabelled(),
+            Some(_) => refusal(self.within, Code::AlreadyCompleting.because(cause)),
+        }
+    }
+}

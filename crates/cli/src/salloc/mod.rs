@@ -1,0 +1,86 @@
+//! `salloc`: holds a job's resources while a command runs.
+
+mod command;
+mod options;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use drover_client::Client;
+use drover_model::JobRequest;
+use drover_wire::command::{Allocate, request};
+pub use options::TABLE;
+use options::{Settings, VARIABLES};
+
+use crate::common::{Clock, Console, Error, Result, check_clusters, choices, run, with_chosen_code};
+use crate::grant::{Claim, Voice, refusal};
+use crate::job_options::{Caller, Component, following, name_of, parse_components, submit_line};
+
+/// After a wait this long the user has looked away.
+const BELL_AFTER: Duration = Duration::from_secs(10);
+
+struct Invocation {
+    /// Never empty. What holds for the whole job is taken from the first.
+    components: Vec<Component<Settings>>,
+    requests: Vec<JobRequest>,
+    command: Vec<OsString>,
+}
+
+pub fn main(words: Vec<OsString>) -> ExitCode {
+    run("salloc", |console| match allocate(words, console).map_err(with_chosen_code)? {
+        0 => Ok(()),
+        code => Err(Error::exit(code)),
+    })
+}
+
+/// Gives the exit code of the command.
+fn allocate(words: Vec<OsString>, console: &mut Console) -> Result<u8> {
+    let clock = Clock::local();
+    let invocation = Invocation::read(&Caller::new(words, &clock), console)?;
+    let Component { job, own, .. } = &invocation.components[0];
+    let no_shell = invocation.components.iter().any(|component| component.own.no_shell);
+    let client = Client::find().map_err(|failure| refusal(None, failure))?;
+    if let Some(wanted) = job.clusters.as_ref().filter(|list| !list.is_empty()) {
+        check_clusters(&client, wanted)?;
+    }
+    if no_shell && !invocation.command.is_empty() {
+        console.warn("the command is not run, because of --no-shell");
+    }
+
+    let began = Instant::now();
+    let request = Allocate { components: invocation.requests.clone(), unattended: no_shell, test_only: false };
+    let mut claim = Claim::make(client, request::Body::Allocate(request))?;
+    let granted = claim.wait_for_grant(if job.quiet { Voice::Quiet } else { Voice::Salloc }, console)?;
+    if !job.quiet {
+        console.note(format_args!("Granted job allocation {}", claim.made.job));
+    }
+    if own.bell.unwrap_or(began.elapsed() >= BELL_AFTER) && rustix::termios::isatty(std::io::stdout()) {
+        console.put("\x07");
+        console.flush();
+    }
+    if no_shell { Ok(0) } else { command::run(&mut claim, &invocation, &granted, console) }
+}
+
+impl Invocation {
+    fn read(caller: &Caller, console: &mut Console) -> Result<Self> {
+        let mut typed = parse_components(&TABLE, caller.words.clone(), false)?;
+        let command = typed.last_mut().map(|last| std::mem::take(&mut last.operands)).unwrap_or_default();
+        let inherited = TABLE.from_variables(VARIABLES.iter().copied(), |name| caller.variable(name));
+        let inherited = choices(&TABLE, inherited, console)?;
+        let (mut components, mut requests, mut earlier) = (Vec::new(), Vec::new(), Vec::new());
+        for parsed in typed {
+            let own = choices(&TABLE, parsed.options, console)?;
+            earlier = following(&earlier, own);
+            let mut component = Component::<Settings>::default();
+            component.apply_all(&inherited, caller.clock)?;
+            component.apply_all(&earlier, caller.clock)?;
+            let idle = if component.own.no_shell { "no-shell" } else { "interactive" };
+            let name = command.first().map_or_else(|| idle.to_owned(), name_of);
+            let request = component.take_request(&name, |failure| refusal(None, failure), console)?;
+            requests.push(JobRequest { submit_line: submit_line("salloc", &caller.words), ..request });
+            components.push(component);
+        }
+        Ok(Self { components, requests, command })
+    }
+}

@@ -1,0 +1,143 @@
+//! From a granted step to open streams: what each node is told to run, and where the tasks' streams end here.
+
+use std::ffi::OsString;
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use drover_client::{NODE_PATIENCE, random_key, unexpected_reply};
+use drover_wire::command::Granted;
+use drover_wire::stream::open::Purpose;
+use drover_wire::stream::{Launch, Target, TargetKind, Terminal};
+use rustix::process::{Resource, getrlimit, setrlimit};
+
+use super::hooks::Hooks;
+use super::invocation::{Invocation, Part};
+use super::roster::Roster;
+use super::session::{Rules, Session};
+use crate::common::{Console, Error, Result};
+use crate::grant::Claim;
+use crate::task_io::{Inlet, Lines, Outlet, Port, RawTerminal, TaskIo, open_stream, window_size};
+use crate::tasks::{self, Local, NodePlan, Plan};
+
+/// With more nodes than this, the usual limit on open files may not do.
+const MANY_NODES: usize = 200;
+
+pub fn launch(
+    claim: &Claim,
+    mut invocation: Invocation,
+    granted: &Granted,
+    hooks: &Hooks,
+    console: &mut Console,
+) -> Result<Session> {
+    invocation.parts.iter_mut().for_each(add_own_variables);
+    let choices: Vec<_> = invocation.parts.iter_mut().map(|part| std::mem::take(&mut part.settings.tasks)).collect();
+    let plan = tasks::plan(granted, &choices).map_err(|invalid| Error::new(invalid, ""))?;
+    plan.notes.iter().filter(|_| !invocation.quiet).for_each(|line| console.put_on_stderr(&format!("{line}\n")));
+    let (settings, first) = (invocation.settings(), &choices[0]);
+    let append = invocation.parts[0].request.append.unwrap_or(false);
+    let (outlet, inlet) = open_ends(&plan, append, settings.is_async)?;
+    hooks.before(plan.nodes.first().map_or(&[], |node| &node.environment), &claim.signals, console);
+
+    let mut io = TaskIo::new(outlet, Lines::new(plan.task_count, first.label, first.unbuffered || first.pty), inlet);
+    let terminal = first.pty.then(RawTerminal::enter).transpose();
+    let terminal = terminal.map_err(|error| Error::new("Unable to set up the terminal", error))?;
+    if terminal.is_some() {
+        io.outlet.newline = "\r\n";
+    }
+    if plan.nodes.len() > MANY_NODES {
+        let limit = getrlimit(Resource::Nofile);
+        // If it cannot be raised, the streams that do not open say so.
+        let _ = setrlimit(Resource::Nofile, rustix::process::Rlimit { current: limit.maximum, ..limit });
+    }
+    let (token, mut roster) = (random_key()?, Roster::default());
+    let patience = settings.node_patience.unwrap_or(NODE_PATIENCE);
+    for node in plan.nodes {
+        let (part, of_grant) = (&invocation.parts[node.part], &granted.parts[node.part]);
+        let step = of_grant.status.as_ref().zip(granted.step).ok_or_else(unexpected_reply)?;
+        let contact = of_grant.nodes.get(node.position).ok_or_else(unexpected_reply)?;
+        let takes_input =
+            node.tasks.iter().any(|task| is_one_of(&task.stdin, &[TargetKind::Stream, TargetKind::Terminal]));
+        let ids = node.tasks.iter().map(|task| task.id).collect();
+        let launch = Launch { token: token.clone(), append, ..describe(node, part) };
+        let stream = open_stream(&claim.client, step, contact, Purpose::Launch(launch), patience)?;
+        roster.add(stream.node(), ids);
+        io.add(stream, takes_input);
+    }
+    let rules = Rules::new(&invocation, &granted.settings.clone().unwrap_or_default());
+    Ok(Session::new(claim.name(), io, roster, rules, terminal))
+}
+
+/// The variables that only `srun` knows.
+fn add_own_variables(part: &mut Part) {
+    let (settings, host) = (&mut part.settings, &part.request.submit_host);
+    let mut entries =
+        vec![format!("SLURM_UMASK={:04o}", part.inheritance.umask), format!("SLURM_SRUN_COMM_HOST={host}")];
+    if let Some(size) = settings.tasks.pty.then(window_size).flatten() {
+        entries.extend([format!("SLURM_PTY_WIN_ROW={}", size.rows), format!("SLURM_PTY_WIN_COL={}", size.columns)]);
+    }
+    entries.extend(settings.mpi.as_ref().map(|kind| format!("SLURM_MPI_TYPE={kind}")));
+    settings.tasks.environment.extend(entries.into_iter().map(String::into_bytes));
+}
+
+fn describe(node: NodePlan, part: &Part) -> Launch {
+    let program = |path: &Option<OsString>| path.clone().unwrap_or_default().into_vec();
+    let has_terminal = node.tasks.iter().any(|task| is_one_of(&task.stdout, &[TargetKind::Terminal]));
+    Launch {
+        tasks: node.tasks,
+        arguments: node.arguments,
+        environment: node.environment,
+        work_dir: part.request.work_dir.clone().into_bytes(),
+        umask: part.inheritance.umask,
+        limits: part.inheritance.limits.clone(),
+        limits_chosen: part.inheritance.limits_chosen,
+        task_prolog: program(&part.settings.task_prolog),
+        task_epilog: program(&part.settings.task_epilog),
+        terminal: has_terminal.then(|| Terminal { size: window_size() }),
+        ..Launch::default()
+    }
+}
+
+fn is_one_of(target: &Option<Target>, kinds: &[TargetKind]) -> bool {
+    target.as_ref().is_some_and(|target| kinds.contains(&target.kind()))
+}
+
+/// A detached `srun` has nowhere to speak but the tasks' file for errors.
+fn open_ends(plan: &Plan, append: bool, is_detached: bool) -> Result<(Outlet, Option<Inlet>)> {
+    let failed = |stream: &str, path: &Path, error| {
+        Error::new(
+            format_args!("Could not open {stream} file: {error}"),
+            format_args!("the file is {}", path.display()),
+        )
+    };
+    let input = match &plan.stdin {
+        Local::Standard => Some(Port::new(io::stdin())),
+        Local::Nothing => None,
+        Local::File(path) => Some(Port::new(File::open(path).map_err(|error| failed("stdin", path, error))?)),
+    };
+    let open = |stream, local: &Local, standard, append| match local {
+        Local::Standard => Ok(Some(standard)),
+        Local::Nothing => Ok(None),
+        Local::File(path) => create(path, append).map(|it| Some(Port::new(it))).map_err(|it| failed(stream, path, it)),
+    };
+    let output = open("stdout", &plan.stdout, Port::new(io::stdout()), append)?;
+    let error = open("stderr", &plan.stderr, Port::new(io::stderr()), append)?;
+    let messages =
+        open("stderr", if is_detached { &plan.stderr } else { &Local::Standard }, Port::new(io::stderr()), true)?;
+    Ok((Outlet::new("srun", [output, error, messages]), input.map(Inlet::new)))
+}
+
+/// Always for appending, since it may be open twice. Missing folders are made.
+fn create(path: &Path, append: bool) -> io::Result<File> {
+    let flags = rustix::fs::OFlags::APPEND.bits().cast_signed();
+    let mut options = OpenOptions::new();
+    options.custom_flags(flags).write(true).create(true).truncate(!append);
+    options.open(path).or_else(|error| match path.parent() {
+        Some(folder) if error.kind() == io::ErrorKind::NotFound => {
+            std::fs::create_dir_all(folder).and_then(|()| options.open(path))
+        }
+        _ => Err(error),
+    })
+}
