@@ -9,6 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .extern_path(".drover.command", "::drover_wire::command")
         .extern_path(".drover.stream", "::drover_wire::stream")
         .boxed(".drover.supervisor.Command.body.start")
+        .boxed(".drover.supervisor.Command.body.join")
         .compile_fds(protox::compile(["supervisor.proto"], folders)?)?;
     Ok(())
 }

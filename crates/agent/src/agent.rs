@@ -1,35 +1,43 @@
 //! The event loop: it turns what happens into events for `node`, and carries out the effects.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use drover_model::BATCH_STEP;
 use drover_net::Credentials;
-use drover_node::{Effect, Event, Node};
+use drover_node::{Effect, Event, Node, Standing};
 use drover_supervisor::{Zygote, now};
 use drover_wire::ClusterDir;
-use drover_wire::agent::{Open, Register, Report, Welcome, open, report};
+use drover_wire::agent::{Grant, Open, Outcome, Register, Report, RunKey, Welcome, open, report};
 use rustix::io::Errno;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, Interval, MissedTickBehavior};
+use tokio::time::{Instant, Interval, MissedTickBehavior, timeout_at};
 use tracing::{info, warn};
 
 use crate::accounts::{Accounts, Answer, Owner};
+use crate::commands::Upstream;
 use crate::link::{Change, Link};
 use crate::runs::{News, Runs};
+use crate::self_test::{SelfTester, is_probe};
+use crate::streams::{Caller, Lobby, Verdict, Waiting, port};
 use crate::{commands, configuration, hardware};
 
 /// Senders wait while this many messages are unread.
 const INBOX_MESSAGES: usize = 1024;
 const LONGEST_HEARTBEAT: Duration = Duration::from_secs(10);
+const FIRST_TEST_PATIENCE: Duration = Duration::from_secs(2);
 const BEATS_PER_TIMEOUT: u32 = 5;
 
 /// What the agent's other tasks tell it.
 pub enum Message {
     Account(Owner, Answer),
     Supervisor(News),
+    Stream(Box<Waiting>),
+    StreamOverdue,
 }
 
 pub struct Agent<'a> {
@@ -39,6 +47,10 @@ pub struct Agent<'a> {
     node: Node,
     runs: Runs<'a>,
     accounts: Accounts,
+    lobby: Lobby,
+    /// The commands that have taken up grants, until their supervisors start.
+    launchers: HashMap<RunKey, Caller>,
+    tester: SelfTester,
     link: Link,
     /// The part of each registration that does not change.
     registration: Register,
@@ -67,7 +79,9 @@ impl<'a> Agent<'a> {
             info!("without root, this agent can run only its own user's jobs");
         }
         let in_touch = watch::Sender::new(false);
-        commands::listen(dir, name, credentials.clone(), in_touch.subscribe())?;
+        let upstream = Arc::new(Upstream::new(name, credentials.clone(), in_touch.subscribe()));
+        let (stream_host, stream_port) = port::listen(&dir.spool(name), upstream.clone(), sender.clone())?;
+        commands::listen(dir, upstream, sender.clone())?;
         let hardware = Some(hardware::detect_hardware());
         Ok(Self {
             dir,
@@ -76,8 +90,19 @@ impl<'a> Agent<'a> {
             node: Node::new(boot_id.clone(), found),
             runs,
             accounts: Accounts::new(sender),
+            lobby: Lobby::default(),
+            launchers: HashMap::new(),
+            tester: SelfTester::default(),
             link: Link::new(credentials),
-            registration: Register { boot_id, booted, hardware, start_time: now(), ..Register::default() },
+            registration: Register {
+                boot_id,
+                booted,
+                hardware,
+                start_time: now(),
+                stream_host,
+                stream_port: stream_port.into(),
+                ..Register::default()
+            },
             in_touch,
             last_complaint: String::new(),
             heartbeat: every(LONGEST_HEARTBEAT),
@@ -98,6 +123,7 @@ impl<'a> Agent<'a> {
                 () = zygote_gone => bail!("the process that starts jobs was killed; start this agent again"),
             }
         });
+        self.test_first().await;
         loop {
             // The link comes last, so that it sends all the outcomes that are ready together.
             tokio::select! {
@@ -107,6 +133,7 @@ impl<'a> Agent<'a> {
                 Some(message) = self.inbox.recv() => self.on_message(message),
                 change = self.link.next() => self.on_link_change(change),
             }
+            self.admit_streams();
         }
         self.runs.dismiss_idle(Duration::ZERO);
         let is_idle = !self.node.is_running_anything();
@@ -116,6 +143,8 @@ impl<'a> Agent<'a> {
 
     fn on_heartbeat(&mut self) {
         self.runs.tidy();
+        self.handle(Event::Tick);
+        self.test_if_due();
         if self.link.count_heartbeat() {
             self.hang_up("the controller has stopped answering".to_owned());
         } else {
@@ -125,11 +154,10 @@ impl<'a> Agent<'a> {
 
     fn on_message(&mut self, message: Message) {
         match message {
-            Message::Supervisor(news) => {
-                if let Some(outcome) = self.runs.hear(news) {
-                    self.handle(Event::Ended(outcome));
-                }
-            }
+            Message::Supervisor(news) => self.runs.hear(news).into_iter().for_each(|outcome| self.on_outcome(outcome)),
+            Message::Stream(waiting) => self.lobby.waiting.push(*waiting),
+            // Streams are looked at after every message.
+            Message::StreamOverdue => {}
             Message::Account(owner, answer) => {
                 let too_slow = matches!(answer, Answer::TooSlow);
                 for key in self.accounts.learn(owner, answer) {
@@ -145,11 +173,74 @@ impl<'a> Agent<'a> {
         }
     }
 
+    fn on_outcome(&mut self, outcome: Outcome) {
+        if !outcome.key.is_some_and(is_probe) {
+            if outcome.failure.is_some() && !outcome.node_at_fault {
+                self.tester.suspect();
+            }
+            self.handle(Event::Ended(outcome));
+        } else if self.tester.on_outcome(outcome, &mut self.runs) {
+            self.report_findings();
+        }
+    }
+
+    /// So that the registration says what this node cannot do, before any work can come.
+    async fn test_first(&mut self) {
+        self.test_if_due();
+        let deadline = Instant::now() + FIRST_TEST_PATIENCE;
+        while self.tester.is_running()
+            && let Ok(Some(message)) = timeout_at(deadline, self.inbox.recv()).await
+        {
+            self.on_message(message);
+            self.admit_streams();
+        }
+        self.runs.dismiss_idle(Duration::ZERO);
+    }
+
+    fn test_if_due(&mut self) {
+        if self.tester.start_if_due(&mut self.runs) {
+            self.report_findings();
+        }
+    }
+
+    fn report_findings(&mut self) {
+        self.link.queue(&Report { body: Some(report::Body::SelfTest(self.tester.findings.clone())) });
+    }
+
+    /// Passes on or refuses each stream that need wait no longer.
+    fn admit_streams(&mut self) {
+        let mut position = 0;
+        while let Some(waiting) = self.lobby.waiting.get(position) {
+            let key = waiting.caller.key();
+            match self.lobby.judge(waiting, self.node.standing(key)) {
+                Verdict::Wait => position += 1,
+                Verdict::Join => self.runs.join(self.lobby.waiting.remove(position).caller),
+                Verdict::Refuse(failure) => self.lobby.waiting.remove(position).caller.refuse(failure),
+                Verdict::Start => {
+                    self.launchers.insert(key, self.lobby.waiting.remove(position).caller);
+                    self.handle(Event::Opened(key));
+                    // An earlier one may have waited for this.
+                    position = 0;
+                }
+            }
+        }
+    }
+
+    fn start_step(&mut self, grant: Grant) -> Option<Event> {
+        let key = grant.key.unwrap_or_default();
+        let account = grant.owner.as_ref().and_then(|owner| self.accounts.get((owner.uid, owner.gid)));
+        let mut launcher = self.launchers.remove(&key);
+        let started = self.runs.start_step(grant, &mut launcher, account);
+        self.launchers.extend(launcher.map(|launcher| (key, launcher)));
+        started.err().map(|outcome| Event::Ended(*outcome))
+    }
+
     fn on_link_change(&mut self, change: Change) {
         match change {
             Change::Connected => {
                 let (runs, load) = (self.node.runs().collect(), Some(hardware::load(&self.spool)));
-                let register = Register { runs, load, ..self.registration.clone() };
+                let register =
+                    Register { runs, load, self_test: Some(self.tester.findings.clone()), ..self.registration.clone() };
                 self.link.queue(&Open { purpose: Some(open::Purpose::Register(register)) });
             }
             Change::Order(order) => self.handle(Event::Order(order)),
@@ -163,6 +254,10 @@ impl<'a> Agent<'a> {
         while let Some(event) = events.pop_front() {
             self.node.handle(event, now(), &mut effects);
             events.extend(effects.drain(..).filter_map(|effect| self.carry_out(effect)));
+        }
+        let node = &self.node;
+        for (key, launcher) in self.launchers.extract_if(|&key, _| node.standing(key) != Standing::Preparing) {
+            launcher.refuse_as(node.standing(key));
         }
     }
 
@@ -178,8 +273,14 @@ impl<'a> Agent<'a> {
                 let account = launch.owner.as_ref().and_then(|owner| self.accounts.get((owner.uid, owner.gid)));
                 return self.runs.start(*launch, account).err().map(|outcome| Event::Ended(*outcome));
             }
+            Effect::StartStep(grant) => return self.start_step(*grant),
             Effect::Control(key, control) => self.runs.control(key, control),
-            Effect::Report(outcome) => self.link.queue(&Report { body: Some(report::Body::Ended(outcome)) }),
+            Effect::Report(outcome) => {
+                if outcome.key.is_some_and(|key| key.step != BATCH_STEP) {
+                    self.lobby.remember(&outcome);
+                }
+                self.link.queue(&Report { body: Some(report::Body::Ended(outcome)) });
+            }
             Effect::Release(key) => self.runs.release(key),
         }
         None

@@ -8,6 +8,8 @@ mod folders;
 mod hardware;
 mod link;
 mod runs;
+mod self_test;
+mod streams;
 
 use std::time::Duration;
 

@@ -60,7 +60,7 @@ async fn serve(dir: &ClusterDir, config: Arc<Config>, descriptors: usize) -> any
     store.commit(&first.changes)?;
 
     let (inputs, queue) = mpsc::channel(owner::QUEUE_LENGTH);
-    let shared = Arc::new(Shared::new(dir, authority, &port, inputs, first.view, store.reader()?, descriptors));
+    let shared = Arc::new(Shared::new(dir, authority, &port, inputs, first.view, store.reader()?, descriptors)?);
     let mut owner = tokio::spawn(Owner::new(shared.clone(), store, queue)?.run(control, first.effects));
     let listeners = [
         tokio::spawn(local::listen(local::bind(dir)?, shared.clone())),

@@ -5,7 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use drover_control::View;
 use drover_model::{Code, Failure, Timestamp};
-use drover_net::Authority;
+use drover_net::{Authority, NetError, Relay};
 use drover_store::Reader;
 use drover_wire::ClusterDir;
 use tokio::sync::{Notify, mpsc};
@@ -22,6 +22,7 @@ use crate::watchers::Watchers;
 pub struct Shared {
     pub dir: ClusterDir,
     pub authority: Arc<Authority>,
+    pub relay: Relay,
     pub binding: Binding,
     pub start_time: Timestamp,
     /// When the configuration in force was read.
@@ -51,9 +52,10 @@ impl Shared {
         view: View,
         payload_reader: Reader,
         descriptors: usize,
-    ) -> Self {
-        Self {
+    ) -> Result<Self, NetError> {
+        Ok(Self {
             dir: dir.clone(),
+            relay: Relay::of_controller(&authority)?,
             authority,
             binding: port.binding,
             start_time: now(),
@@ -70,7 +72,7 @@ impl Shared {
             shutdown: Notify::new(),
             inputs,
             view: Mutex::new(Arc::new(view)),
-        }
+        })
     }
 
     /// The state as of the last commit.

@@ -27,6 +27,8 @@ pub fn welcome(config: &Config, epoch: u64) -> Welcome {
         timeout_seconds: config.node_timeout,
         kill_wait_seconds: config.kill_wait,
         propagated_limits: config.propagated_limits.clone(),
+        task_prolog: config.launch.task_prolog.clone(),
+        task_epilog: config.launch.task_epilog.clone(),
         files: config.files().into_iter().map(|(name, content)| ConfigFile { name, content }).collect(),
     }
 }

@@ -4,11 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use drover_model::Code;
+use drover_model::{Code, Failure};
 use drover_wire::ClusterDir;
 use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose, PublicKeyData};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use webpki::EndEntityCert;
 
 use crate::credentials::Folder;
 use crate::role::{self, Member};
@@ -68,7 +67,7 @@ impl Authority {
 
     /// Who holds a verified certificate, provided that it is still the one on the roll.
     pub(crate) fn recognise(&self, certificate: &CertificateDer<'_>) -> Result<Member, NetError> {
-        let member = EndEntityCert::try_from(certificate).ok().as_ref().and_then(Member::of);
+        let member = Member::holding(certificate);
         let member = member.ok_or_else(|| Code::AccessDenied.because("the certificate is not a node's"))?;
         role::check_name(&member.name)?;
         if files::read_if_present(&self.roll_entry(&member.name))? != Some(fingerprint_line(certificate).into_bytes()) {
@@ -77,6 +76,14 @@ impl Authority {
             return Err(Code::AccessDenied.because(detail).into());
         }
         Ok(member)
+    }
+
+    /// For an agent, which has verified a certificate and has no roll.
+    pub fn check_roll(&self, certificate: &[u8]) -> Result<(), Failure> {
+        self.recognise(&certificate.into()).map(drop).map_err(|error| match error {
+            NetError::Refused(failure) => failure,
+            other => Code::AccessDenied.because(other.to_string()),
+        })
     }
 
     pub(crate) fn has_member(&self, name: &str) -> bool {

@@ -73,6 +73,10 @@ impl FrameReader {
         !self.buffer.is_empty()
     }
 
+    pub(crate) fn has_whole_frame(&self) -> bool {
+        self.buffer.split_first_chunk().is_some_and(|(header, body)| frame::body_size(*header, body.len()).is_ok())
+    }
+
     /// Returns when the peer hangs up. One that sends instead is not watched any further.
     pub async fn closed(&mut self) {
         if self.fill(1).await.is_ok() {

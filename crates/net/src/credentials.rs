@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use drover_wire::{ClusterDir, Hello};
 use rcgen::KeyPair;
-use rustls::pki_types::CertificateDer;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsConnector;
 
-use crate::{Connection, NetError, files, tls};
+use crate::{Connection, Door, NetError, Relay, files, tls};
 
 const CERTIFICATE: &str = "cert.pem";
 const KEY: &str = "key.pem";
@@ -18,20 +18,33 @@ const CONTROLLERS: &str = "controllers";
 #[derive(Clone)]
 pub struct Credentials {
     connector: TlsConnector,
+    relay: Relay,
+    door: Door,
     controllers: Vec<String>,
 }
 
 impl Credentials {
     pub fn load(dir: &ClusterDir, node: &str) -> Result<Self, NetError> {
         let folder = Folder::of(dir, node);
-        let key = files::read_pem(&folder.0.join(KEY))?;
-        let connector = tls::member_connector(folder.authority()?, folder.certificate()?, key)?;
+        let key: PrivateKeyDer = files::read_pem(&folder.0.join(KEY))?;
+        let (authority, certificate) = (folder.authority()?, folder.certificate()?);
+        let relay = Relay::new(authority.clone(), certificate.clone(), key.clone_key())?;
+        let door = Door::new(authority.clone(), certificate.clone(), key.clone_key())?;
+        let connector = tls::member_connector(authority, certificate, key)?;
         let path = folder.0.join(CONTROLLERS);
         let controllers: Vec<String> = files::read_text(&path)?.split_whitespace().map(str::to_owned).collect();
         if controllers.is_empty() {
             return Err(files::damaged(&path)("it names no controller"));
         }
-        Ok(Self { connector, controllers })
+        Ok(Self { connector, relay, door, controllers })
+    }
+
+    pub fn relay(&self) -> &Relay {
+        &self.relay
+    }
+
+    pub fn door(&self) -> &Door {
+        &self.door
     }
 
     /// HOST:PORT of each controller, in the order in which they are tried.

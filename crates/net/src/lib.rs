@@ -7,6 +7,8 @@ mod error;
 mod files;
 mod gate;
 mod join;
+mod listener;
+mod relay;
 mod role;
 mod tls;
 
@@ -16,5 +18,7 @@ pub use credentials::Credentials;
 pub use error::NetError;
 pub use gate::{Arrival, Gate};
 pub use join::{Terms, join};
+pub use listener::{listen, loopback_address};
+pub use relay::{Door, Relay, Visitor};
 pub use role::Member;
 pub use tls::host_and_port;

@@ -1,6 +1,7 @@
 //! What a certificate says of its holder. The forms are frozen, since certificates outlive releases.
 
 use rcgen::{CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, KeyUsagePurpose, SanType};
+use rustls::pki_types::CertificateDer;
 use webpki::EndEntityCert;
 
 use crate::NetError;
@@ -21,8 +22,8 @@ pub struct Member {
 
 impl Member {
     /// Reads a certificate that has been verified.
-    pub(crate) fn of(certificate: &EndEntityCert<'_>) -> Option<Self> {
-        certificate.valid_uri_names().find_map(|uri| {
+    pub(crate) fn holding(certificate: &CertificateDer<'_>) -> Option<Self> {
+        EndEntityCert::try_from(certificate).ok()?.valid_uri_names().find_map(|uri| {
             let role = |prefix, administrative| Some(Self { name: uri.strip_prefix(prefix)?.into(), administrative });
             role(COMPUTE_PREFIX, false).or_else(|| role(ADMINISTRATIVE_PREFIX, true))
         })
@@ -34,6 +35,12 @@ impl Member {
         let uri = SanType::URI(format!("{prefix}{}", self.name).try_into()?);
         Ok(holder_params(&format!("Drover node {}", self.name), uri))
     }
+}
+
+/// Reads a certificate that has been verified.
+pub fn is_controllers(certificate: &CertificateDer<'_>) -> bool {
+    EndEntityCert::try_from(certificate)
+        .is_ok_and(|parsed| parsed.valid_dns_names().any(|name| name == CONTROLLER_NAME))
 }
 
 pub fn controller_params() -> Result<CertificateParams, NetError> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use drover_wire::Hello;
+use rustix::net::sockopt;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::client::{Resumption, WantsClientCert, WebPkiServerVerifier};
 use rustls::crypto::{CryptoProvider, ring};
@@ -40,19 +41,41 @@ pub async fn in_time<T>(work: impl Future<Output = Result<T, NetError>>) -> Resu
 /// The controller's settings: for members, and for machines that come to join.
 pub fn server_configs(authority: &Authority) -> Result<(Arc<ServerConfig>, Arc<ServerConfig>), NetError> {
     let (certificate, key) = authority.controller_identity()?;
-    let config = |verifier: Arc<dyn ClientCertVerifier>, protocol: &[u8]| {
+    let config = |verifier, protocol| {
         // The authority is in the chain for a joining machine, which knows only its fingerprint.
-        let chain = vec![certificate.clone(), authority.certificate.clone()];
-        let builder = ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
-        let mut config = builder.with_client_cert_verifier(verifier).with_single_cert(chain, key.clone_key())?;
-        config.alpn_protocols = vec![protocol.to_vec()];
-        config.session_storage = Arc::new(NoServerSessionStorage {});
-        config.send_tls13_tickets = 0;
-        Ok::<_, NetError>(Arc::new(config))
+        server(verifier, vec![certificate.clone(), authority.certificate.clone()], key.clone_key(), protocol)
+            .map(Arc::new)
     };
-    let members = WebPkiClientVerifier::builder_with_provider(roots(authority.certificate.clone())?, provider());
-    let members = members.build().map_err(|error| rustls::Error::General(error.to_string()))?;
+    let members = client_verifier(authority.certificate.clone())?;
     Ok((config(members, MEMBER_PROTOCOL)?, config(WebPkiClientVerifier::no_client_auth(), JOIN_PROTOCOL)?))
+}
+
+pub fn server(
+    verifier: Arc<dyn ClientCertVerifier>,
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+    protocol: &[u8],
+) -> Result<ServerConfig, NetError> {
+    let builder = ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
+    let mut config = builder.with_client_cert_verifier(verifier).with_single_cert(chain, key)?;
+    config.alpn_protocols = vec![protocol.to_vec()];
+    config.session_storage = Arc::new(NoServerSessionStorage {});
+    config.send_tls13_tickets = 0;
+    Ok(config)
+}
+
+pub fn client_verifier(authority: CertificateDer<'_>) -> Result<Arc<dyn ClientCertVerifier>, rustls::Error> {
+    let builder = WebPkiClientVerifier::builder_with_provider(roots(authority)?, provider());
+    builder.build().map_err(|error| rustls::Error::General(error.to_string()))
+}
+
+/// For a connection that has no heartbeat of its own: if it is idle, it breaks once its peer has been silent for 25 s.
+pub fn watch_closely(stream: &TcpStream) -> std::io::Result<()> {
+    sockopt::set_socket_keepalive(stream, true)?;
+    sockopt::set_tcp_keepidle(stream, Duration::from_secs(10))?;
+    sockopt::set_tcp_keepintvl(stream, Duration::from_secs(5))?;
+    sockopt::set_tcp_keepcnt(stream, 3)?;
+    stream.set_nodelay(true)
 }
 
 pub fn server_verifier(authority: CertificateDer<'_>) -> Result<Arc<WebPkiServerVerifier>, rustls::Error> {
@@ -93,18 +116,18 @@ pub async fn dial(connector: &TlsConnector, addresses: &[String]) -> Result<(Con
     Err(NetError::Unreachable(failures.join("; ")))
 }
 
-fn roots(authority: CertificateDer<'_>) -> Result<Arc<RootCertStore>, rustls::Error> {
+pub fn roots(authority: CertificateDer<'_>) -> Result<Arc<RootCertStore>, rustls::Error> {
     let mut roots = RootCertStore::empty();
     roots.add(authority)?;
     Ok(Arc::new(roots))
 }
 
-fn client(verifier: Arc<dyn ServerCertVerifier>) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, NetError> {
+pub fn client(verifier: Arc<dyn ServerCertVerifier>) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, NetError> {
     let builder = ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
     Ok(builder.dangerous().with_custom_certificate_verifier(verifier))
 }
 
-fn connector(mut config: ClientConfig, protocol: &[u8]) -> TlsConnector {
+pub fn connector(mut config: ClientConfig, protocol: &[u8]) -> TlsConnector {
     config.alpn_protocols = vec![protocol.to_vec()];
     config.resumption = Resumption::disabled();
     Arc::new(config).into()

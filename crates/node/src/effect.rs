@@ -1,4 +1,4 @@
-use drover_wire::agent::{Launch, Notify, Order, Outcome, RunKey, Signal, Terminate, Welcome};
+use drover_wire::agent::{Grant, Launch, Notify, Order, Outcome, RunKey, Signal, Terminate, Welcome};
 
 #[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "each is moved once")]
@@ -7,6 +7,10 @@ pub enum Event {
     Order(Order),
     /// The connection to the controller is gone.
     Disconnected,
+    /// A command has taken up a grant.
+    Opened(RunKey),
+    /// Time has passed.
+    Tick,
     /// Answers [`Effect::LookUp`].
     AccountFound(RunKey),
     /// All of a run's processes are gone, or it could not be started.
@@ -27,6 +31,8 @@ pub enum Effect {
     },
     /// Hand the run to a supervisor.
     Start(Box<Launch>),
+    /// Hand the grant to a supervisor, with the stream that opened it.
+    StartStep(Box<Grant>),
     Control(RunKey, Control),
     /// Tell the controller.
     Report(Outcome),

@@ -4,4 +4,4 @@ mod effect;
 mod machine;
 
 pub use effect::{Control, Effect, Event};
-pub use machine::Node;
+pub use machine::{Node, Standing};

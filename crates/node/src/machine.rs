@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
-use drover_model::{Exit, Timestamp};
+use drover_model::{Exit, Identity, Timestamp};
 use drover_wire::agent::order::Body;
-use drover_wire::agent::{Launch, Outcome, RunKey, Terminate, Welcome};
+use drover_wire::agent::{Grant, Launch, Outcome, RunKey, Terminate, Welcome};
 
 use crate::{Control, Effect, Event};
 
@@ -13,13 +13,32 @@ const SIGTERM: u32 = 15;
 
 #[derive(Debug)]
 enum Run {
-    /// Its owner's account is being looked up.
-    Preparing {
-        launch: Box<Launch>,
+    /// It has no marker yet. `deferred` is what its supervisor is to be told.
+    Unstarted {
+        work: Work,
         deferred: Vec<Control>,
     },
     Running,
     Ended(Box<Outcome>),
+}
+
+#[derive(Debug)]
+enum Work {
+    /// It waits for its command, with no deadline while its job is suspended.
+    Offered(Box<Grant>, Option<Timestamp>),
+    /// For these two, the owner's account is being looked up.
+    Step(Box<Grant>),
+    Script(Box<Launch>),
+}
+
+/// How far a run has got.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing<'a> {
+    Unknown,
+    Granted(&'a Grant),
+    Preparing,
+    Running,
+    Ended(&'a Outcome),
 }
 
 /// What one agent knows of its runs and of its controller.
@@ -45,6 +64,16 @@ impl Node {
         self.runs.keys().copied()
     }
 
+    pub fn standing(&self, key: RunKey) -> Standing<'_> {
+        match self.runs.get(&key) {
+            None => Standing::Unknown,
+            Some(Run::Unstarted { work: Work::Offered(grant, _), .. }) => Standing::Granted(grant),
+            Some(Run::Unstarted { .. }) => Standing::Preparing,
+            Some(Run::Running) => Standing::Running,
+            Some(Run::Ended(outcome)) => Standing::Ended(outcome),
+        }
+    }
+
     pub fn is_running_anything(&self) -> bool {
         self.runs.values().any(|run| matches!(run, Run::Running))
     }
@@ -54,9 +83,11 @@ impl Node {
             // An order from a later release has no body here.
             Event::Order(order) => order.body.into_iter().for_each(|body| self.on_order(body, now, out)),
             Event::Disconnected => self.welcomed = false,
+            Event::Opened(key) => self.on_opened(key, out),
+            Event::Tick => self.on_tick(now, out),
             Event::AccountFound(key) => self.on_account_found(key, out),
             Event::Ended(outcome) => match outcome.key.and_then(|key| self.runs.get(&key)) {
-                Some(Run::Preparing { .. } | Run::Running) => self.end(outcome, out),
+                Some(Run::Unstarted { .. } | Run::Running) => self.end(outcome, out),
                 Some(Run::Ended(_)) | None => {}
             },
         }
@@ -68,13 +99,14 @@ impl Node {
             Body::Refused(failure) => self.hang_up(format!("the controller refused this node: {failure}"), out),
             _ if !self.welcomed => {}
             Body::Launch(launch) => self.on_launch(launch, out),
+            Body::Grant(grant) => self.on_grant(grant, now),
             Body::Terminate(order) => self.on_terminate(order, now, out),
             Body::Signal(order) => self.control(order.key, Control::Signal(order), out),
             Body::Suspend(key) => self.control(Some(key), Control::Suspend, out),
             Body::Resume(key) => self.control(Some(key), Control::Resume, out),
             Body::Notify(order) => self.control(order.key, Control::Notify(order), out),
             Body::Forget(key) => self.on_forget(key, out),
-            Body::Alive(_) | Body::Grant(_) => {}
+            Body::Alive(_) => {}
         }
     }
 
@@ -92,7 +124,7 @@ impl Node {
         if !std::mem::replace(&mut self.welcomed, true) {
             out.extend(self.runs.values().filter_map(|run| match run {
                 Run::Ended(outcome) => Some(Effect::Report(Outcome::clone(outcome))),
-                Run::Preparing { .. } | Run::Running => None,
+                Run::Unstarted { .. } | Run::Running => None,
             }));
         }
     }
@@ -105,20 +137,55 @@ impl Node {
     fn on_launch(&mut self, launch: Launch, out: &mut Vec<Effect>) {
         let (Some(key), Some(owner)) = (launch.key, &launch.owner) else { return };
         if launch.boot_id == self.boot_id && !self.runs.contains_key(&key) {
-            out.push(Effect::LookUp { key, uid: owner.uid, gid: owner.gid });
-            self.runs.insert(key, Run::Preparing { launch: launch.into(), deferred: Vec::new() });
+            out.push(look_up(key, owner));
+            self.runs.insert(key, Run::Unstarted { work: Work::Script(launch.into()), deferred: Vec::new() });
+        }
+    }
+
+    fn on_grant(&mut self, grant: Grant, now: Timestamp) {
+        let (Some(key), Some(_)) = (grant.key, &grant.owner) else { return };
+        if grant.boot_id == self.boot_id {
+            let deadline = Some(now + Timestamp::from(grant.open_seconds));
+            let work = Work::Offered(grant.into(), deadline);
+            self.runs.entry(key).or_insert(Run::Unstarted { work, deferred: Vec::new() });
+        }
+    }
+
+    fn on_opened(&mut self, key: RunKey, out: &mut Vec<Effect>) {
+        if let Some(Run::Unstarted { work, .. }) = self.runs.get_mut(&key)
+            && let Work::Offered(grant, _) = work
+        {
+            out.extend(grant.owner.as_ref().map(|owner| look_up(key, owner)));
+            *work = Work::Step(std::mem::take(grant));
+        }
+    }
+
+    fn on_tick(&mut self, now: Timestamp, out: &mut Vec<Effect>) {
+        let mut overdue = Vec::new();
+        for (&key, run) in &mut self.runs {
+            let Run::Unstarted { work: Work::Offered(grant, deadline), deferred } = run else { continue };
+            let last = deferred.iter().rfind(|control| matches!(control, Control::Suspend | Control::Resume));
+            if last == Some(&Control::Suspend) {
+                *deadline = None;
+            } else if *deadline.get_or_insert(now + Timestamp::from(grant.open_seconds)) < now {
+                overdue.push(key);
+            }
+        }
+        for key in overdue {
+            let exit = Some(Exit { code: 0, signal: SIGKILL });
+            self.end(Outcome { key: Some(key), exit, end_time: now, abandoned: true, ..Outcome::default() }, out);
         }
     }
 
     fn on_account_found(&mut self, key: RunKey, out: &mut Vec<Effect>) {
         let Some(run) = self.runs.get_mut(&key) else { return };
-        match std::mem::replace(run, Run::Running) {
-            Run::Preparing { launch, deferred } => {
-                out.push(Effect::Start(launch));
-                out.extend(deferred.into_iter().map(|control| Effect::Control(key, control)));
-            }
-            unchanged @ (Run::Running | Run::Ended(_)) => *run = unchanged,
-        }
+        let (start, deferred) = match std::mem::replace(run, Run::Running) {
+            Run::Unstarted { work: Work::Script(launch), deferred } => (Effect::Start(launch), deferred),
+            Run::Unstarted { work: Work::Step(grant), deferred } => (Effect::StartStep(grant), deferred),
+            unchanged => return *run = unchanged,
+        };
+        out.push(start);
+        out.extend(deferred.into_iter().map(|control| Effect::Control(key, control)));
     }
 
     fn on_terminate(&mut self, order: Terminate, now: Timestamp, out: &mut Vec<Effect>) {
@@ -126,7 +193,7 @@ impl Node {
         let unstarted = Outcome { key: Some(key), end_time: now, ..Outcome::default() };
         match self.runs.get(&key) {
             None => self.end(Outcome { lost: true, ..unstarted }, out),
-            Some(Run::Preparing { .. }) => {
+            Some(Run::Unstarted { .. }) => {
                 let signal = if order.immediately { SIGKILL } else { SIGTERM };
                 self.end(Outcome { exit: Some(Exit { code: 0, signal }), ..unstarted }, out);
             }
@@ -139,7 +206,7 @@ impl Node {
     fn control(&mut self, key: Option<RunKey>, control: Control, out: &mut Vec<Effect>) {
         let Some(key) = key else { return };
         match self.runs.get_mut(&key) {
-            Some(Run::Preparing { deferred, .. }) => {
+            Some(Run::Unstarted { deferred, .. }) => {
                 if deferred.len() == MAX_DEFERRED {
                     deferred.remove(0);
                 }
@@ -164,4 +231,8 @@ impl Node {
         }
         self.runs.insert(outcome.key.unwrap_or_default(), Run::Ended(outcome.into()));
     }
+}
+
+fn look_up(key: RunKey, owner: &Identity) -> Effect {
+    Effect::LookUp { key, uid: owner.uid, gid: owner.gid }
 }

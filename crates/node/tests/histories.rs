@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use drover_model::{Exit, Identity};
 use drover_node::{Effect, Event, Node};
 use drover_wire::agent::order::Body;
-use drover_wire::agent::{Launch, Order, Outcome, RunKey, Terminate, Welcome};
+use drover_wire::agent::{Grant, Launch, Order, Outcome, RunKey, Terminate, Welcome};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -18,6 +18,9 @@ enum Step {
     Disconnect,
     RestartAgent,
     Launch { job: u32, this_boot: bool },
+    Grant(u32),
+    Open(u32),
+    Tick(i64),
     Terminate(u32),
     Suspend(u32),
     Forget(u32),
@@ -31,6 +34,9 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         1 => Just(Step::Disconnect),
         1 => Just(Step::RestartAgent),
         6 => (0..JOBS, prop::bool::weighted(0.8)).prop_map(|(job, this_boot)| Step::Launch { job, this_boot }),
+        4 => (0..JOBS).prop_map(Step::Grant),
+        4 => (0..JOBS).prop_map(Step::Open),
+        1 => (0..100i64).prop_map(Step::Tick),
         1 => (0..JOBS).prop_map(Step::Terminate),
         2 => (0..JOBS).prop_map(Step::Suspend),
         3 => (0..JOBS).prop_map(Step::Forget),
@@ -47,6 +53,7 @@ fn key(job: u32) -> RunKey {
 /// A node, and what is true around it.
 struct World {
     node: Node,
+    now: i64,
     markers: BTreeMap<RunKey, Option<Outcome>>,
     /// The highest epoch that this agent has seen, and whether the present controller has it.
     epoch: u64,
@@ -58,7 +65,7 @@ struct World {
 impl World {
     fn new() -> Self {
         let node = Node::new(BOOT.to_owned(), []);
-        Self { node, markers: BTreeMap::new(), epoch: 0, is_heeded: false, heard: BTreeMap::new() }
+        Self { node, now: 0, markers: BTreeMap::new(), epoch: 0, is_heeded: false, heard: BTreeMap::new() }
     }
 
     fn take(&mut self, step: &Step) {
@@ -82,6 +89,15 @@ impl World {
                 let effects =
                     self.order(Body::Launch(Launch { key: Some(key(job)), boot_id, owner, ..Launch::default() }));
                 assert_eq!(effects.len(), usize::from(self.is_heeded && this_boot && is_new));
+            }
+            Step::Grant(job) => {
+                let (key, boot_id, owner) = (Some(key(job)), BOOT.to_owned(), Some(Identity::default()));
+                self.order(Body::Grant(Grant { key, boot_id, owner, open_seconds: 60, ..Grant::default() }));
+            }
+            Step::Open(job) => drop(self.feed(Event::Opened(key(job)))),
+            Step::Tick(seconds) => {
+                self.now += seconds;
+                self.feed(Event::Tick);
             }
             Step::Terminate(job) => {
                 let effects = self.order(Body::Terminate(Terminate { key: Some(key(job)), ..Terminate::default() }));
@@ -114,18 +130,15 @@ impl World {
 
     fn feed(&mut self, event: Event) -> Vec<Effect> {
         let mut effects = Vec::new();
-        self.node.handle(event, 0, &mut effects);
+        self.node.handle(event, self.now, &mut effects);
         effects.iter().for_each(|effect| self.carry_out(effect));
         effects
     }
 
     fn carry_out(&mut self, effect: &Effect) {
         match effect {
-            Effect::Start(launch) => {
-                let key = launch.key.unwrap_or_default();
-                assert!(self.markers.insert(key, None).is_none(), "a run starts at most once");
-                assert!(!self.heard.contains_key(&key), "a run does not start after its end was reported");
-            }
+            Effect::Start(launch) => self.start(launch.key.unwrap_or_default()),
+            Effect::StartStep(grant) => self.start(grant.key.unwrap_or_default()),
             Effect::Control(key, _) => assert_eq!(self.markers.get(key), Some(&None), "only a live run is controlled"),
             Effect::Report(outcome) => {
                 let key = outcome.key.unwrap_or_default();
@@ -139,6 +152,11 @@ impl World {
             }
             Effect::Configure(_) | Effect::HangUp(_) | Effect::LookUp { .. } => {}
         }
+    }
+
+    fn start(&mut self, key: RunKey) {
+        assert!(self.markers.insert(key, None).is_none(), "a run starts at most once");
+        assert!(!self.heard.contains_key(&key), "a run does not start after its end was reported");
     }
 
     fn check(&mut self) {
@@ -163,7 +181,7 @@ proptest! {
         history.iter().for_each(|step| world.take(step));
         world.take(&Step::Welcome { epoch: u64::MAX });
         for job in 0..JOBS {
-            [Step::AccountFound(job), Step::Exit(job), Step::Forget(job)].iter().for_each(|step| world.take(step));
+            [Step::Open(job), Step::AccountFound(job), Step::Exit(job), Step::Forget(job)].iter().for_each(|step| world.take(step));
         }
         prop_assert_eq!((world.node.runs().count(), world.markers.len()), (0, 0));
     }
@@ -183,4 +201,18 @@ fn to_terminate_an_unknown_run_reports_it_lost() {
     let mut world = World::new();
     [Step::Welcome { epoch: 1 }, Step::Terminate(1)].iter().for_each(|step| world.take(step));
     assert!(world.heard[&key(1)].lost);
+}
+
+#[test]
+fn a_grant_that_nobody_opens_ends_unless_its_job_is_suspended() {
+    let mut world = World::new();
+    for step in [Step::Welcome { epoch: 1 }, Step::Grant(1), Step::Grant(2), Step::Suspend(2), Step::Tick(60)] {
+        world.take(&step);
+    }
+    assert!(world.heard.is_empty());
+    world.take(&Step::Tick(1));
+    assert_eq!(
+        world.heard.values().map(|outcome| (outcome.key, outcome.abandoned)).collect::<Vec<_>>(),
+        [(Some(key(1)), true)]
+    );
 }

@@ -6,8 +6,12 @@ mod failure;
 mod link;
 mod marker;
 mod orphans;
+mod passing;
+mod poll;
 mod run;
 mod serve;
+mod start;
+mod streams;
 mod zygote;
 
 pub mod protocol {
@@ -18,7 +22,9 @@ pub mod protocol {
 pub use failure::{launch_failure, now, outcome_of};
 pub use marker::Marker;
 pub use orphans::kill_orphans;
+pub use passing::send_with;
 pub use run::name_of;
+pub use streams::{Socket, refuse};
 pub use zygote::Zygote;
 
 /// Holds the id of a run's first process, which leads its session.

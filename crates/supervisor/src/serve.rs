@@ -1,19 +1,31 @@
 //! A supervisor's poll loop.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::time::{Duration, Instant};
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::Instant;
 
+use drover_model::Code;
 use drover_sys::children::Reaper;
 use drover_wire::agent::Outcome;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::PollFlags;
 use rustix::io::Errno;
 
 use crate::link::{Arrival, Link};
 use crate::marker::Marker;
+use crate::poll::Waits;
 use crate::protocol::command::Body;
 use crate::protocol::{Record, Start};
 use crate::run::{Context, Run};
+use crate::streams::{Socket, refuse};
+
+/// What a supervisor waits for.
+pub enum Source {
+    Peer(usize),
+    Input,
+    Output(usize),
+    Children,
+    Agent,
+}
 
 struct Supervisor {
     link: Link,
@@ -39,34 +51,31 @@ pub fn serve(listener: OwnedFd, marker: Marker) -> io::Result<()> {
     loop {
         let deadline = this.run.as_ref().and_then(Run::deadline);
         let patience = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let [child_ended, link_ready] = wait([reaper.as_fd(), this.link.as_fd()], patience)?;
-        if child_ended {
-            let mut ended = Vec::new();
-            let any_left = reaper.reap(|child| ended.push(child));
-            if let Some(run) = &mut this.run {
-                run.on_children_ended(&ended, any_left, &this.context);
+        let mut waits = Waits::new();
+        if let Some(run) = &this.run {
+            run.streams.watch(&mut waits);
+        }
+        // After the streams, so that a task's last words tend to come before its exit.
+        waits.add(Source::Children, reaper.as_fd(), PollFlags::IN);
+        waits.add(Source::Agent, this.link.as_fd(), PollFlags::IN);
+        for source in waits.wait(patience)? {
+            match (source, &mut this.run) {
+                (Source::Agent, _) => this.on_link_ready()?,
+                (Source::Children, run) => {
+                    let mut ended = Vec::new();
+                    let any_left = reaper.reap(|child| ended.push(child));
+                    run.iter_mut().for_each(|run| run.on_children_ended(&ended, any_left, &this.context));
+                }
+                (Source::Peer(position), Some(run)) => run.on_peer_ready(position),
+                (Source::Output(position), Some(run)) => run.streams.on_output_ready(position),
+                // Input is written on every turn.
+                (Source::Input, _) | (Source::Peer(_) | Source::Output(_), None) => {}
             }
-        }
-        if let Some(run) = &mut this.run {
-            run.on_time(Instant::now());
-        }
-        if link_ready {
-            this.on_link_ready()?;
         }
         this.record_progress();
         if !this.link.is_connected() && this.run.is_none() && !this.outcome_unsaved {
             return Ok(());
         }
-    }
-}
-
-/// Says which of `descriptors` became readable within `patience`.
-pub(crate) fn wait<const N: usize>(descriptors: [BorrowedFd; N], patience: Option<Duration>) -> io::Result<[bool; N]> {
-    let mut polled = descriptors.map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
-    let timeout = patience.and_then(|patience| Timespec::try_from(patience).ok());
-    match poll(&mut polled, timeout.as_ref()) {
-        Ok(_) | Err(Errno::INTR) => Ok(polled.map(|descriptor| !descriptor.revents().is_empty())),
-        Err(errno) => Err(errno.into()),
     }
 }
 
@@ -76,15 +85,27 @@ impl Supervisor {
             Arrival::Connected => self.link.send(&self.record),
             // A command from a later release has no body here.
             Arrival::Commands(commands) => {
-                commands.into_iter().filter_map(|command| command.body).for_each(|body| self.obey(body));
+                for (command, socket) in commands {
+                    let lost_socket = command.handover.is_some() && socket.is_none();
+                    match command.body {
+                        Some(Body::Start(start)) if lost_socket => self.refuse_start(&start),
+                        Some(body) => self.obey(body, socket),
+                        None => {}
+                    }
+                }
             }
         }
         Ok(())
     }
 
-    fn obey(&mut self, command: Body) {
+    fn obey(&mut self, command: Body, socket: Option<Socket>) {
         match (command, &mut self.run) {
-            (Body::Start(start), None) => self.start(*start),
+            (Body::Start(start), None) => self.start(*start, socket),
+            (Body::Join(join), run) => match (socket, run) {
+                (Some(socket), Some(run)) => run.join(*join, socket),
+                (Some(socket), None) => refuse(socket.descriptor, Code::AlreadyCompleting.because("it has just ended")),
+                (None, _) => {}
+            },
             (Body::Forget(_), None) => {
                 self.record = Record::default();
                 self.outcome_unsaved = false;
@@ -102,24 +123,32 @@ impl Supervisor {
         }
     }
 
-    fn start(&mut self, start: Start) {
-        let (boot_id, program) = (start.boot_id.clone(), start.program.clone());
-        self.record = Record { key: start.key, boot_id, program, session: None, outcome: None };
+    fn start(&mut self, start: Start, launcher: Option<Socket>) {
+        self.record = start.record();
         match self.marker.write(&self.record) {
-            Ok(()) => self.run = Some(Run::begin(start, &self.context)),
+            Ok(()) => self.run = Some(Run::begin(start, launcher, &self.context)),
             Err(error) => {
                 self.finish(start.failed_by_node("write to its spool directory", error, "Free space there"));
             }
         }
     }
 
+    fn refuse_start(&mut self, start: &Start) {
+        self.record = start.record();
+        self.finish(start.failed_by_node(
+            "take the connection from srun",
+            Errno::MFILE.into(),
+            "Raise its limit on files",
+        ));
+    }
+
     fn record_progress(&mut self) {
         let Some(run) = &mut self.run else { return };
-        if let Some(outcome) = run.take_outcome() {
-            self.run = None;
+        if let Some(outcome) = run.advance() {
             self.finish(outcome);
-        } else if run.session() != self.record.session {
-            self.record.session = run.session();
+            self.run = None;
+        } else if run.session() != self.record.session.as_ref() {
+            self.record.session = run.session().cloned();
             // Only needed if this process and the zygote are both killed.
             let _ = self.marker.write(&self.record);
         }
@@ -129,5 +158,11 @@ impl Supervisor {
         self.record.outcome = Some(outcome);
         self.outcome_unsaved = self.marker.write(&self.record).is_err();
         self.link.send(&self.record);
+    }
+}
+
+impl Start {
+    fn record(&self) -> Record {
+        Record { key: self.key, boot_id: self.boot_id.clone(), program: self.program.clone(), ..Record::default() }
     }
 }

@@ -3,22 +3,19 @@
 //! It stays for as long as any of them does. If one is killed, the zygote inherits that run's processes and ends them.
 
 use std::collections::BTreeSet;
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
 use drover_sys::children::{self, Reaper};
 use drover_sys::processes;
-use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
-    SendFlags, Shutdown, SocketFlags, SocketType, recvmsg, sendmsg, shutdown, socketpair, sockopt,
-};
+use rustix::net::{AddressFamily, Shutdown, SocketFlags, SocketType, shutdown, socketpair, sockopt};
 
 use crate::marker::Marker;
-use crate::serve::{serve, wait};
+use crate::passing::{receive_with, send_with};
+use crate::poll::wait;
+use crate::serve::serve;
 
-const ANCILLARY_BYTES: usize = rustix::cmsg_space!(ScmRights(2));
 /// How long the agent waits for a zygote that has fallen behind.
 const SEND_DEADLINE: Duration = Duration::from_secs(10);
 
@@ -36,11 +33,7 @@ impl Zygote {
 
     /// Asks for a supervisor that listens on `listener`. If none can be forked, connections to it are reset.
     pub fn request(&self, listener: BorrowedFd, marker: &Marker) -> io::Result<()> {
-        let descriptors = [listener, marker.as_fd()];
-        let mut space = [MaybeUninit::uninit(); ANCILLARY_BYTES];
-        let mut ancillary = SendAncillaryBuffer::new(&mut space);
-        ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
-        sendmsg(&self.0, &[IoSlice::new(&[0])], &mut ancillary, SendFlags::NOSIGNAL)?;
+        send_with(&self.0, &[0], &[listener, marker.as_fd()])?;
         Ok(())
     }
 
@@ -77,14 +70,7 @@ fn breed(agent: BorrowedFd) -> io::Result<()> {
 
 /// The descriptors of the next request, or `None` once the agent has gone.
 fn receive(agent: BorrowedFd) -> Option<Vec<OwnedFd>> {
-    let mut space = [MaybeUninit::uninit(); ANCILLARY_BYTES];
-    let mut ancillary = RecvAncillaryBuffer::new(&mut space);
-    let message = recvmsg(agent, &mut [IoSliceMut::new(&mut [0])], &mut ancillary, RecvFlags::CMSG_CLOEXEC).ok()?;
-    let descriptors = match ancillary.drain().next() {
-        Some(RecvAncillaryMessage::ScmRights(descriptors)) => descriptors.collect(),
-        _ => Vec::new(),
-    };
-    (message.bytes > 0).then_some(descriptors)
+    receive_with(agent, &mut [0]).ok().and_then(|(bytes, descriptors)| (bytes > 0).then_some(descriptors))
 }
 
 fn fork_supervisor(descriptors: Vec<OwnedFd>) -> Option<u32> {

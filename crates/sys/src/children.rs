@@ -22,27 +22,51 @@ pub fn fork(keep: &[BorrowedFd], body: impl FnOnce() -> io::Result<()>) -> io::R
 
 /// Like [`fork`], for a `body` that owns the descriptors to keep.
 pub fn fork_keeping(keep: &[RawFd], body: impl FnOnce() -> io::Result<()>) -> io::Result<u32> {
-    // A directory has two links of its own, and this one has one more for each thread.
-    if fs::metadata("/proc/self/task")?.nlink() > 3 {
-        return Err(io::Error::other("a process with threads cannot fork"));
-    }
-    // SAFETY: there is no other thread, so no lock is held in the copy.
-    if let ForkResult::Parent { child } = unsafe { unistd::fork() }? {
-        return Ok(child.as_raw().unsigned_abs());
+    if let Some(child) = split()? {
+        return Ok(child);
     }
     let result = catch_unwind(AssertUnwindSafe(|| close_all_but(keep).and_then(|()| body())));
     // SAFETY: this runs none of the parent's destructors, whose descriptors are gone.
     unsafe { libc::_exit(i32::from(!matches!(result, Ok(Ok(()))))) }
 }
 
+/// Returns the copy's id, or nothing in the copy, which must leave by `_exit` or `execve`.
+pub(crate) fn split() -> io::Result<Option<u32>> {
+    // A directory has two links of its own, and this one has one more for each thread.
+    if fs::metadata("/proc/self/task")?.nlink() > 3 {
+        return Err(io::Error::other("a process with threads cannot fork"));
+    }
+    // SAFETY: there is no other thread, so no lock is held in the copy.
+    Ok(match unsafe { unistd::fork() }? {
+        ForkResult::Parent { child } => Some(child.as_raw().unsigned_abs()),
+        ForkResult::Child => None,
+    })
+}
+
+/// Those beyond the standard streams.
+pub(crate) fn open_descriptors() -> io::Result<Vec<RawFd>> {
+    let numbers = fs::read_dir("/proc/self/fd")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    Ok(numbers.filter(|&fd| fd > 2).collect())
+}
+
 fn close_all_but(keep: &[RawFd]) -> io::Result<()> {
-    let open: Vec<RawFd> =
-        fs::read_dir("/proc/self/fd")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    for fd in open.into_iter().filter(|&fd| fd > 2 && !keep.contains(&fd)) {
+    for fd in open_descriptors()?.into_iter().filter(|fd| !keep.contains(fd)) {
         // SAFETY: its owner is in a stack frame to which the copy never returns.
         unsafe { libc::close(fd) };
     }
     Ok(())
+}
+
+/// In a copy, closes those of `descriptors` that `execve` would.
+pub(crate) fn close_those_not_for_programs(descriptors: &[RawFd]) {
+    for &fd in descriptors {
+        // SAFETY: as in `close_all_but`.
+        unsafe {
+            if libc::fcntl(fd, libc::F_GETFD) == libc::FD_CLOEXEC {
+                libc::close(fd);
+            }
+        }
+    }
 }
 
 /// Leaves the terminal, the working directory and the standard streams, and blocks every signal.

@@ -10,6 +10,7 @@ mod pid_file;
 pub mod processes;
 pub mod signals;
 pub mod spawn;
+pub mod terminal;
 pub mod users;
 
 pub use own::{hostname, umask};

@@ -181,7 +181,7 @@ impl Channel {
                     return refuse("more data came than the window allows");
                 }
                 (self.own.received, self.data_received) = (serial, total);
-                self.must_announce |= matches!(body, Some(Body::Finished(_)));
+                self.must_announce |= matches!(body, Some(Body::Finished(_) | Body::Usage(_)));
                 Ok(body)
             }
         }

@@ -4,6 +4,7 @@ pub mod channel;
 mod directory;
 pub mod frame;
 mod hello;
+mod opening;
 mod pages;
 mod progress;
 mod socket_path;
@@ -29,5 +30,6 @@ pub mod stream {
 
 pub use directory::ClusterDir;
 pub use hello::Hello;
+pub use opening::Opening;
 pub use pages::{JobPager, PAGE_BYTES};
 pub use socket_path::with_socket_path;

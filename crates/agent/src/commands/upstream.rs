@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use drover_model::{Code, Failure};
+use drover_model::{Code, Failure, Identity, RELEASE};
 use drover_net::{Connection, Credentials};
+use drover_sys::users;
 use drover_wire::agent::{Open, open};
-use drover_wire::command::{Empty, Forwarded};
+use drover_wire::command::{Empty, Forwarded, Reply, Request, reply, request};
 use drover_wire::frame::MAX_BYTES;
 use prost::Message;
 use tokio::sync::watch;
@@ -16,6 +17,7 @@ use tokio::time::timeout;
 const MAX_IDLE_CONNECTIONS: usize = 16;
 /// Short, because the command tries again, and says so.
 const DIAL_DEADLINE_WHILE_AWAY: Duration = Duration::from_secs(2);
+const ASK_DEADLINE: Duration = Duration::from_secs(10);
 const SEND_DEADLINE: Duration = Duration::from_secs(60);
 /// Long, because the command may be waiting for a pager.
 const REPLY_WRITE_DEADLINE: Duration = Duration::from_secs(3600);
@@ -54,6 +56,26 @@ impl Upstream {
             Ok(lease)
         };
         timeout(SEND_DEADLINE, sending).await.map_err(|_| self.away("it is not reading"))?
+    }
+
+    /// A request of the agent's own, which has one reply.
+    pub async fn ask(&self, body: request::Body) -> Result<(), Failure> {
+        let caller = Some(Identity { uid: users::own_uid(), gid: users::own_gid(), groups: Vec::new() });
+        let request = Request { body: Some(body), ..Request::default() }.encode_to_vec();
+        let mut lease = self.send(&Forwarded { caller, release: RELEASE.to_owned(), request }).await?;
+        let reply = timeout(ASK_DEADLINE, lease.connection.reader.read::<Reply>(MAX_BYTES)).await;
+        match reply.map_err(|error| self.away(error))?.map_err(|error| self.away(error))?.body {
+            Some(reply::Body::Failure(failure)) => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn credentials(&self) -> &Credentials {
+        &self.credentials
+    }
+
+    pub fn node(&self) -> &str {
+        &self.node
     }
 
     /// Passes the replies to `command`. Fails with nothing to say if the command has gone.

@@ -10,13 +10,16 @@ use std::os::unix::ffi::OsStringExt;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use drover_model::{BATCH_STEP, Exit, Identity};
 use drover_node::Control;
 use drover_supervisor::protocol::command::Body;
-use drover_supervisor::{Zygote, launch_failure, now, outcome_of};
+use drover_supervisor::protocol::{Join, Start};
+use drover_supervisor::{Socket, Zygote, launch_failure, now, outcome_of};
 use drover_wire::ClusterDir;
-use drover_wire::agent::{Launch, Outcome, RunKey, Welcome};
+use drover_wire::agent::{Grant, Launch, Outcome, RunKey, Welcome};
 use drover_wire::command::Empty;
 use rustix::io::Errno;
+use rustix::process::Signal;
 use tokio::sync::mpsc::Sender;
 use tracing::warn;
 
@@ -26,7 +29,8 @@ use self::slot::{Slot, Slots};
 use self::translate::Settings;
 use crate::accounts::Account;
 use crate::agent::Message;
-use crate::folders;
+use crate::streams::Caller;
+use crate::{folders, self_test};
 
 const MAX_IDLE_SUPERVISORS: usize = 256;
 const IDLE_LIFETIME: Duration = Duration::from_secs(30);
@@ -39,6 +43,7 @@ struct Run {
 
 pub struct Runs<'a> {
     settings: Settings,
+    boot_id: String,
     own_uid: u32,
     slots: Slots<'a>,
     scripts: Scripts,
@@ -54,6 +59,7 @@ impl<'a> Runs<'a> {
         let unusable = || format!("cannot use the spool directory {}", spool.display());
         Ok(Self {
             settings: Settings::new(dir, node, Welcome::default()),
+            boot_id: String::new(),
             own_uid: drover_sys::users::own_uid(),
             slots: Slots::open(spool.join("runs"), zygote, inbox).with_context(unusable)?,
             scripts: Scripts::open(spool.join("scripts")).with_context(unusable)?,
@@ -64,12 +70,17 @@ impl<'a> Runs<'a> {
 
     /// Takes over what earlier agents left in this boot, and returns each run with its outcome, if it has ended.
     pub async fn adopt(&mut self, boot_id: &str) -> io::Result<Vec<(RunKey, Option<Outcome>)>> {
+        boot_id.clone_into(&mut self.boot_id);
         let mut found = Vec::new();
         for (slot, record) in self.slots.adopt(boot_id).await? {
             let key = record.key.unwrap_or_default();
             let run = Run { slot, script: self.scripts.adopt(&record.program), has_ended: record.outcome.is_some() };
             self.runs.insert(key, run);
-            found.push((key, record.outcome));
+            if !self_test::is_probe(key) {
+                found.push((key, record.outcome));
+            } else if record.outcome.is_some() {
+                self.release(key);
+            }
         }
         self.scripts.remove_unadopted()?;
         Ok(found)
@@ -82,7 +93,42 @@ impl<'a> Runs<'a> {
     /// Hands a run to a supervisor, or returns the outcome that says why not.
     pub fn start(&mut self, launch: Launch, account: Option<&Account>) -> Result<(), Box<Outcome>> {
         let key = launch.key.unwrap_or_default();
-        let (uid, gid) = launch.owner.as_ref().map_or((u32::MAX, u32::MAX), |owner| (owner.uid, owner.gid));
+        let text = launch.payload.as_ref().map_or(&[][..], |payload| &payload.script);
+        let (slot, script) = self.provide(key, launch.owner.as_ref(), Some(text))?;
+        let start = self.settings.start(launch, account, self.program(script));
+        self.begin(slot, script, start, None);
+        Ok(())
+    }
+
+    /// As [`Self::start`]. If it fails, `caller` is left to be told.
+    pub fn start_step(
+        &mut self,
+        grant: Grant,
+        caller: &mut Option<Caller>,
+        account: Option<&Account>,
+    ) -> Result<(), Box<Outcome>> {
+        let (slot, _) = self.provide(grant.key.unwrap_or_default(), grant.owner.as_ref(), None)?;
+        let (purpose, socket) = caller.take().map(|caller| (caller.open.purpose, caller.socket)).unzip();
+        let start = self.settings.start_step(grant, purpose.flatten(), account);
+        self.begin(slot, None, start, socket);
+        Ok(())
+    }
+
+    pub fn start_probe(&mut self, start: Start, script: Option<&[u8]>) -> Result<(), Box<Outcome>> {
+        let (slot, script) = self.provide(start.key.unwrap_or_default(), start.owner.as_ref(), script)?;
+        let (node, boot_id) = (self.settings.node.clone(), self.boot_id.clone());
+        self.begin(slot, script, Start { node, boot_id, program: self.program(script), ..start }, None);
+        Ok(())
+    }
+
+    /// A supervisor for a run, and its script in the spool.
+    fn provide(
+        &mut self,
+        key: RunKey,
+        owner: Option<&Identity>,
+        text: Option<&[u8]>,
+    ) -> Result<(Slot, Option<u64>), Box<Outcome>> {
+        let (uid, gid) = owner.map_or((u32::MAX, u32::MAX), |owner| (owner.uid, owner.gid));
         if self.own_uid != 0 && uid != self.own_uid {
             let remedy = format!("Its agent runs without root, so it takes only the jobs of user {}", self.own_uid);
             let stage = format!("become user {uid}");
@@ -91,19 +137,30 @@ impl<'a> Runs<'a> {
         }
         let slot = self.idle.pop_back().map_or_else(|| self.slots.create(), |(slot, _)| Ok(slot));
         let slot = slot.map_err(|error| self.no_supervisor(key, &error))?;
-        let text = launch.payload.as_ref().map_or(&[][..], |payload| &payload.script);
-        let script = match self.scripts.acquire(uid, gid, text) {
-            Ok(script) => script,
+        match text.map(|text| self.scripts.acquire(uid, gid, text)).transpose() {
+            Ok(script) => Ok((slot, script)),
             Err(error) => {
                 self.rest(slot);
                 let remedy = "Free space in its spool directory, or check that directory's permissions";
-                return Err(self.node_fault(key, "spool the script", &error, remedy).into());
+                Err(self.node_fault(key, "spool the script", &error, remedy).into())
             }
-        };
-        let program = self.scripts.path(script).into_os_string().into_vec();
-        slot.send(Body::Start(self.settings.start(launch, account, program).into()));
-        self.runs.insert(key, Run { slot, script: Some(script), has_ended: false });
-        Ok(())
+        }
+    }
+
+    fn program(&self, script: Option<u64>) -> Vec<u8> {
+        script.map(|script| self.scripts.path(script).into_os_string().into_vec()).unwrap_or_default()
+    }
+
+    fn begin(&mut self, slot: Slot, script: Option<u64>, start: Start, launcher: Option<Socket>) {
+        let key = start.key.unwrap_or_default();
+        slot.hand(Body::Start(start.into()), launcher);
+        self.runs.insert(key, Run { slot, script, has_ended: false });
+    }
+
+    pub fn join(&mut self, caller: Caller) {
+        if let Some(run) = self.runs.get(&caller.key()) {
+            run.slot.hand(Body::Join(Join { uid: caller.uid, open: Some(caller.open) }.into()), Some(caller.socket));
+        }
     }
 
     pub fn node_fault(&self, key: RunKey, stage: &str, error: &io::Error, remedy: &str) -> Outcome {
@@ -132,10 +189,7 @@ impl<'a> Runs<'a> {
                 }
                 let (&key, _) = self.runs.iter().find(|(_, run)| run.slot.id == slot && !run.has_ended)?;
                 if record.key == Some(key) {
-                    record.outcome.unwrap_or_else(|| {
-                        warn!("job {}: its supervisor was killed, so its processes were too", key.job);
-                        Outcome { key: Some(key), end_time: now(), lost: true, ..Outcome::default() }
-                    })
+                    record.outcome.unwrap_or_else(|| self.lost(key))
                 } else {
                     self.no_supervisor(key, &io::Error::other("It could not be forked, or was killed at once"))
                 }
@@ -143,6 +197,21 @@ impl<'a> Runs<'a> {
         };
         self.runs.get_mut(&outcome.key?)?.has_ended = true;
         Some(outcome)
+    }
+
+    fn lost(&self, key: RunKey) -> Outcome {
+        warn!("job {}: its supervisor was killed, so its processes were too", key.job);
+        let lost = Outcome { key: Some(key), end_time: now(), lost: true, ..Outcome::default() };
+        if key.step == BATCH_STEP {
+            return lost;
+        }
+        // A step has a command that is waiting to be told.
+        let (cause, remedy) = (
+            io::Error::other("Its supervisor was killed"),
+            "Run the step again, and ask an administrator what kills processes there",
+        );
+        let failure = Some(launch_failure(&self.settings.node, "keep the step running", &cause, remedy));
+        Outcome { failure, exit: Some(Exit { code: 0, signal: Signal::KILL.as_raw().unsigned_abs() }), ..lost }
     }
 
     pub fn release(&mut self, key: RunKey) {

@@ -1,18 +1,20 @@
 //! Supervisors, as the agent holds them. Each has a marker, `N.run`, and a socket, `N.sock`, in the spool.
 
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use drover_net::Connection;
+use drover_net::{Connection, FrameReader};
 use drover_supervisor::protocol::command::Body;
-use drover_supervisor::protocol::{Command, Record};
-use drover_supervisor::{Marker, Zygote, kill_orphans};
+use drover_supervisor::protocol::{Command, Handover, Record};
+use drover_supervisor::{Marker, Socket, Zygote, kill_orphans, send_with};
 use drover_wire::agent::Outcome;
-use drover_wire::frame::MAX_BYTES;
+use drover_wire::frame::{self, MAX_BYTES};
 use drover_wire::with_socket_path;
+use tokio::io::{AsyncWriteExt, Interest};
+use tokio::net::unix::OwnedWriteHalf;
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::time::{Instant, timeout_at};
@@ -37,16 +39,30 @@ pub enum News {
     },
 }
 
+/// A command, and the socket that goes with it.
+type Parcel = (Command, Option<OwnedFd>);
+
+struct Line {
+    reader: FrameReader,
+    writer: OwnedWriteHalf,
+}
+
 pub struct Slot {
     pub id: u64,
-    commands: Sender<Command>,
+    commands: Sender<Parcel>,
     /// It may be of an earlier release, so it gets no new run.
     is_adopted: bool,
 }
 
 impl Slot {
     pub fn send(&self, body: Body) {
-        if let Err(TrySendError::Full(_)) = self.commands.try_send(Command { body: Some(body) }) {
+        self.hand(body, None);
+    }
+
+    pub fn hand(&self, body: Body, socket: Option<Socket>) {
+        let handover = socket.as_ref().map(|socket| Handover { is_relayed: socket.is_relayed });
+        let parcel = (Command { body: Some(body), handover }, socket.map(|socket| socket.descriptor));
+        if let Err(TrySendError::Full(_)) = self.commands.try_send(parcel) {
             warn!("supervisor {} is not reading its commands, so one was dropped", self.id);
         }
     }
@@ -82,7 +98,7 @@ impl<'a> Slots<'a> {
         Ok(self.attend(id, Some(connection), false))
     }
 
-    fn request(&self, id: u64) -> io::Result<Connection> {
+    fn request(&self, id: u64) -> io::Result<Line> {
         let marker = Marker::create(&self.path(id, MARKER))?;
         let socket = self.path(id, SOCKET);
         // The socket exists before the supervisor does, so that a later agent cannot miss one that is being forked.
@@ -116,7 +132,7 @@ impl<'a> Slots<'a> {
         Ok(adopted)
     }
 
-    fn attend(&self, id: u64, connection: Option<Connection>, is_adopted: bool) -> Slot {
+    fn attend(&self, id: u64, connection: Option<Line>, is_adopted: bool) -> Slot {
         let (commands, unsent) = mpsc::channel(MAX_UNSENT);
         let (marker, inbox) = (self.path(id, MARKER), self.inbox.clone());
         tokio::spawn(async move {
@@ -126,7 +142,7 @@ impl<'a> Slots<'a> {
             }
             // A supervisor that was dismissed has no marker, and nobody is waiting for this news.
             let record = Marker::read(&marker);
-            if let (Some(session), None) = (record.session, &record.outcome) {
+            if let (Some(session), None) = (record.session.clone(), &record.outcome) {
                 let _ = tokio::task::spawn_blocking(move || kill_orphans(session)).await;
             }
             let _ = inbox.send(Message::Supervisor(News::Gone { slot: id, record })).await;
@@ -147,23 +163,18 @@ impl<'a> Slots<'a> {
     }
 }
 
-fn connect(socket: &Path) -> io::Result<Connection> {
+fn connect(socket: &Path) -> io::Result<Line> {
     let stream = with_socket_path(socket, |path| UnixStream::connect(path))?;
     stream.set_nonblocking(true)?;
-    Ok(Connection::new(tokio::net::UnixStream::from_std(stream)?))
+    let (source, writer) = tokio::net::UnixStream::from_std(stream)?.into_split();
+    Ok(Line { reader: Connection::new(tokio::io::join(source, tokio::io::sink())).reader, writer })
 }
 
 /// Passes commands down and outcomes up, until either side lets go.
-async fn relay(connection: Connection, mut commands: Receiver<Command>, inbox: &Sender<Message>) {
-    let Connection { mut reader, mut writer } = connection;
+async fn relay(Line { mut reader, mut writer }: Line, mut commands: Receiver<Parcel>, inbox: &Sender<Message>) {
     let down = async {
         let mut batch = Vec::new();
-        while commands.recv_many(&mut batch, MAX_UNSENT).await > 0 {
-            if batch.drain(..).try_for_each(|command| writer.queue(&command)).is_err() || writer.flush().await.is_err()
-            {
-                break;
-            }
-        }
+        while commands.recv_many(&mut batch, MAX_UNSENT).await > 0 && post(&mut writer, &mut batch).await.is_ok() {}
     };
     let up = async {
         while let Ok(record) = reader.read::<Record>(MAX_BYTES).await {
@@ -173,4 +184,18 @@ async fn relay(connection: Connection, mut commands: Receiver<Command>, inbox: &
         }
     };
     tokio::select! { biased; () = up => {}, () = down => {} }
+}
+
+/// A socket goes with or before the first byte of its command, in as few writes as that allows.
+async fn post(writer: &mut OwnedWriteHalf, batch: &mut Vec<Parcel>) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    for (command, socket) in batch.drain(..) {
+        frame::append(&mut bytes, &command).map_err(io::Error::other)?;
+        if let Some(socket) = socket {
+            let line = writer.as_ref();
+            let sent = line.async_io(Interest::WRITABLE, || Ok(send_with(line, &bytes, &[socket.as_fd()])?)).await?;
+            bytes.drain(..sent);
+        }
+    }
+    writer.write_all(&bytes).await
 }

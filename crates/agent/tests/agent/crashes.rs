@@ -51,11 +51,12 @@ async fn a_marker_of_another_boot_is_discarded_and_unknown_files_are_left() {
     rig.outcome().await;
     rig.stop_agent(SIGTERM);
     let runs = rig.dir.spool(NODE).join("runs");
-    let mut marker = fs::read(runs.join("0.run")).unwrap();
+    let mut marker = fs::read(only_marker(&rig)).unwrap();
     let boot_id = rig.registration.boot_id.as_bytes();
     let position = marker.windows(boot_id.len()).position(|window| window == boot_id).unwrap();
     marker[position] = b'x';
-    for (name, content) in [("0.run", &marker[..]), ("1.run", b"damaged"), ("of-a-later-release", b"")] {
+    fs::write(only_marker(&rig), marker).unwrap();
+    for (name, content) in [("9.run", &b"damaged"[..]), ("of-a-later-release", b"")] {
         fs::write(runs.join(name), content).unwrap();
     }
     rig.start_agent().await;
@@ -77,7 +78,7 @@ async fn a_job_whose_supervisor_is_killed_is_lost_and_does_not_run_on() {
 async fn a_job_that_outlived_all_of_drover_is_ended_by_the_next_agent() {
     let mut rig = Rig::start().await;
     let processes = rig.launch_and_await(1, "setsid sleep 600 & echo $$ $!; wait").await;
-    let marker = rig.dir.spool(NODE).join("runs/0.run");
+    let marker = only_marker(&rig);
     until(|| drover_supervisor::Marker::read(&marker).session.is_some()).await;
     let daemons = rig.daemons();
     for signal in [SIGSTOP, SIGKILL] {
@@ -121,4 +122,9 @@ async fn an_idle_agent_leaves_nothing_behind_and_a_second_one_does_not_start() {
     rig.stop_agent(SIGTERM);
     until(|| rig.daemons().is_empty()).await;
     assert_eq!(drover_sys::is_running(&rig.dir.pid_file(NODE)), None);
+}
+
+fn only_marker(rig: &Rig) -> std::path::PathBuf {
+    let mut paths = fs::read_dir(rig.dir.spool(NODE).join("runs")).unwrap().map(|entry| entry.unwrap().path());
+    paths.find(|path| path.extension().is_some_and(|extension| extension == "run")).unwrap()
 }

@@ -7,4 +7,5 @@ mod crashes;
 mod launching;
 mod rig;
 mod signals;
+mod steps;
 mod users;

@@ -7,7 +7,7 @@ use std::process::{Child, Command};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use drover_model::{BATCH_STEP, Identity, Payload};
+use drover_model::{BATCH_STEP, Identity, Payload, SelfTest};
 use drover_net::{Arrival, Authority, Connection, Gate, Member};
 use drover_sys::processes::{self, Process};
 use drover_sys::users;
@@ -22,9 +22,12 @@ pub const NODE: &str = "n1";
 /// Unlike `DROVER_DIR`, this is not passed on to jobs.
 const DAEMON_VARIABLE: &str = "DAEMON_OF";
 /// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
 static PROGRAM: LazyLock<File> = LazyLock::new(|| File::open(env!("CARGO_BIN_EXE_agent-under-test")).unwrap());
+
+/// Turns the words that run the agent into those that are run.
+type Wrapper = fn(Vec<String>) -> Vec<String>;
 
 pub struct Rig {
     pub dir: ClusterDir,
@@ -33,6 +36,7 @@ pub struct Rig {
     pub epoch: u64,
     root: TempDir,
     agent_uid: Option<u32>,
+    wrapper: Wrapper,
     agent: Option<Child>,
     listener: TcpListener,
     gate: Gate,
@@ -45,6 +49,14 @@ impl Rig {
     }
 
     pub async fn start_as(agent_uid: Option<u32>) -> Self {
+        Self::new(agent_uid, |agent| agent).await
+    }
+
+    pub async fn start_with(wrapper: Wrapper) -> Self {
+        Self::new(None, wrapper).await
+    }
+
+    async fn new(agent_uid: Option<u32>, wrapper: Wrapper) -> Self {
         let root = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir().unwrap();
         let dir = ClusterDir::new(root.path().join("cluster"));
         fs::create_dir(root.path().join("work")).unwrap();
@@ -58,15 +70,21 @@ impl Rig {
         }
         let gate = Gate::new(Arc::new(authority)).unwrap();
         let registration = Register::default();
-        let mut rig = Self { dir, registration, epoch: 1, root, agent_uid, agent: None, listener, gate, link: None };
+        let mut rig =
+            Self { dir, registration, epoch: 1, root, agent_uid, wrapper, agent: None, listener, gate, link: None };
         rig.start_agent().await;
         rig
     }
 
     pub fn agent_command(&self) -> Command {
         // By descriptor, since another user may have no way to the build directory.
-        let mut command = Command::new(format!("/proc/self/fd/{}", PROGRAM.as_raw_fd()));
-        command.arg(NODE).envs([("DROVER_DIR", self.dir.root()), (DAEMON_VARIABLE, self.dir.root())]).current_dir("/");
+        let holder = self.agent_uid.map_or(std::process::id().to_string(), |_| "self".to_owned());
+        let words = (self.wrapper)(vec![format!("/proc/{holder}/fd/{}", PROGRAM.as_raw_fd()), NODE.to_owned()]);
+        let mut command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .envs([("DROVER_DIR", self.dir.root()), (DAEMON_VARIABLE, self.dir.root())])
+            .current_dir("/");
         if let Some(uid) = self.agent_uid {
             command.uid(uid).gid(uid);
         }
@@ -156,6 +174,25 @@ impl Rig {
                 report::Body::Load(_) | report::Body::SelfTest(_) => self.order(Body::Alive(Default::default())).await,
             }
         }
+    }
+
+    /// The first findings of the self-test that are not empty.
+    pub async fn findings(&mut self) -> SelfTest {
+        let mut findings = self.registration.self_test.clone().unwrap_or_default();
+        while findings.inabilities.is_empty() {
+            let report: Report = in_time(self.link.as_mut().unwrap().reader.read(MAX_BYTES)).await.unwrap();
+            if let Some(report::Body::SelfTest(latest)) = report.body {
+                findings = latest;
+            }
+        }
+        findings
+    }
+
+    /// Writes a program, by way of a process whose descriptors no other test's child can inherit.
+    pub fn script(&self, name: &str, text: &str) -> Vec<u8> {
+        let write = ["-c", "printf '#!/bin/sh\\n%s\\n' \"$0\" >$1 && chmod +x $1", text];
+        assert!(Command::new("sh").args(write).arg(self.path(name)).status().unwrap().success());
+        self.bytes_of(name)
     }
 
     /// Launches a job, and forgets it when it has ended.

@@ -13,7 +13,7 @@ use crate::rig::{Rig, exit};
 const UID: u32 = 54_321;
 const OTHER_UID: u32 = 54_322;
 
-fn has_root() -> bool {
+pub fn has_root() -> bool {
     let has_root = users::own_uid() == 0;
     if !has_root {
         eprintln!("skipped: this test needs root");

@@ -54,6 +54,8 @@ const JOBS: Rows<Config> = &[
     ("DisableRootJobs", Read(|c, v| set(&mut c.disable_root_jobs, yes_no(v)))),
     ("PropagateResourceLimits", Read(|c, v| set(&mut c.propagated_limits, limits(v, true)))),
     ("PropagateResourceLimitsExcept", Read(|c, v| set(&mut c.propagated_limits, limits(v, false)))),
+    ("TaskProlog", Read(|c, v| set(&mut c.launch.task_prolog, Ok(v.to_owned())))),
+    ("TaskEpilog", Read(|c, v| set(&mut c.launch.task_epilog, Ok(v.to_owned())))),
     ("DependencyParameters", Flags(flags::DEPENDENCY)),
     ("SchedulerParameters", Flags(flags::SCHEDULER)),
 ];

@@ -74,7 +74,7 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("MaxBatchRequeue", Missing("a job is not held for having been requeued often")),
     // Programs and plugins.
     (
-        "Prolog Epilog PrologSlurmctld EpilogSlurmctld TaskProlog TaskEpilog SrunProlog SrunEpilog ResvProlog
+        "Prolog Epilog PrologSlurmctld EpilogSlurmctld SrunProlog SrunEpilog ResvProlog
          ResvEpilog HealthCheckProgram UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg",
         Missing(why::HOOKS),
     ),

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use drover_model::{Failure, Identity};
-use drover_net::Connection;
+use drover_net::{Connection, Relay};
 use drover_wire::command::Reply;
 use drover_wire::frame::{self, FrameError};
-use drover_wire::{ClusterDir, Hello, with_socket_path};
+use drover_wire::{ClusterDir, Hello, Opening, with_socket_path};
 use prost::Message;
 use tokio::net::{UnixListener, UnixStream};
 
@@ -85,11 +85,17 @@ async fn converse(
     let origin = Origin { identity, release: hello.release, trust: Trust::Full, route: drover_control::Route::Direct };
     loop {
         let size = requests::receive(connection.reader.next_size(frame::MAX_BYTES)).await?;
-        let _memory = match size {
+        let memory = match size {
             ..=UNCOUNTED_BYTES => None,
             _ => Some(shared.quotas.request_bytes.take(origin.identity.uid, size).await),
         };
         let request = requests::receive(connection.reader.read_raw(frame::MAX_BYTES)).await?;
+        if let Some(Opening { open, .. }) = Opening::in_request(&request) {
+            let node = shared.relay.dial(origin.identity, &open, &request).await?;
+            drop((memory, open, request));
+            Relay::carry(connection, node).await;
+            return Ok(());
+        }
         requests::answer(shared, &origin, &request, connection).await.map_err(gone)?;
     }
 }

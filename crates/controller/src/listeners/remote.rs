@@ -1,8 +1,8 @@
 //! The TLS port, for agents and for machines that come to join.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::fmt;
+use std::net::IpAddr;
 use std::sync::Arc;
-use std::{fmt, io};
 
 use anyhow::Context;
 use drover_config::Config;
@@ -12,17 +12,13 @@ use drover_wire::agent::{Open, Order, open, order};
 use drover_wire::command::{Forwarded, Reply};
 use drover_wire::{Hello, frame};
 use prost::Message;
-use rustix::net::sockopt;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpStream};
 use tracing::info;
 
 use super::session;
 use crate::quota::Share;
 use crate::requests::{self, Origin, Trust};
 use crate::shared::Shared;
-
-/// A whole cluster dials at once when its controller comes back.
-const BACKLOG: u32 = 4096;
 
 /// Where the controller listens, which only a restart changes.
 #[derive(Clone, Copy)]
@@ -41,12 +37,7 @@ impl Port {
     pub fn bind(config: &Config) -> anyhow::Result<Self> {
         let port = config.port;
         let loopback = loopback_address(config);
-        let listener = match loopback {
-            Some(address) => listen_on(address, port),
-            None => {
-                listen_on(Ipv6Addr::UNSPECIFIED.into(), port).or_else(|_| listen_on(Ipv4Addr::UNSPECIFIED.into(), port))
-            }
-        };
+        let listener = drover_net::listen(loopback, port);
         let advice = || format!("cannot listen on port {port} (stop what is using it, or change SlurmctldPort)");
         Ok(Self {
             listener: listener.with_context(advice)?,
@@ -61,26 +52,8 @@ impl fmt::Display for Port {
     }
 }
 
-/// Other names are not resolved: Debian maps a machine's own name to 127.0.1.1, though others reach it by that name.
 pub fn loopback_address(config: &Config) -> Option<IpAddr> {
-    let address = config.controllers.first().map_or("localhost", |host| &host.address);
-    if address.eq_ignore_ascii_case("localhost") {
-        let resolved = (address, 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip());
-        return resolved.filter(IpAddr::is_loopback).min().or(Some(Ipv4Addr::LOCALHOST.into()));
-    }
-    address.parse().ok().filter(IpAddr::is_loopback)
-}
-
-fn listen_on(address: IpAddr, port: u16) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
-    if address.is_ipv6() {
-        sockopt::set_ipv6_v6only(&socket, false)?;
-    }
-    socket.set_reuseaddr(true)?;
-    // Inherited by each connection, so that an idle link from a machine that has vanished ends by itself.
-    socket.set_keepalive(true)?;
-    socket.bind(SocketAddr::new(address, port))?;
-    socket.listen(BACKLOG)
+    drover_net::loopback_address(config.controllers.first().map_or("localhost", |host| &host.address))
 }
 
 pub async fn listen(port: Port, gate: Gate, shared: Arc<Shared>) {

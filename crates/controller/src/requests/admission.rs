@@ -87,7 +87,7 @@ fn vouch(caller: Arc<Caller>, trust: &Trust, body: &Body) -> Result<Arc<Caller>,
 }
 
 fn is_open_to_all(body: &Body) -> bool {
-    use Body::{Doctor, History, Licenses, ListJobs, ListNodes, Ping, Settings, Wait, WaitForSteps, Why};
+    use Body::{Doctor, History, Licenses, ListJobs, ListNodes, Ping, Recognise, Settings, Wait, WaitForSteps, Why};
     matches!(
         body,
         ListJobs(_)
@@ -100,5 +100,6 @@ fn is_open_to_all(body: &Body) -> bool {
             | Why(_)
             | Doctor(_)
             | Ping(_)
+            | Recognise(_)
     )
 }

@@ -92,6 +92,10 @@ impl Call<'_> {
             Body::Watch(watch) => self.watch(watch, route, connection).await?,
             Body::Relinquish(done) => self.change(Command::Relinquish(done)).await,
             Body::WaitForSteps(job) => while_connected(connection, self.wait_for_steps(job)).await?,
+            Body::Recognise(certificate) => {
+                let done = |()| reply::Body::Done(Default::default()).into();
+                self.read(move |shared, _| shared.authority.check_roll(&certificate).map(done)).await
+            }
             Body::Ping(_) => {
                 let cluster = self.shared.view().config().cluster_name.clone();
                 Ok(reply::Body::Pong(Pong { host: drover_sys::hostname(), cluster }).into())

@@ -9,15 +9,18 @@ use drover_sys::processes::{self, Process};
 const MAX_STOP_ROUNDS: usize = 8;
 
 pub struct Family {
-    /// A child that leads a process group, and has not been reaped.
-    leader: Option<u32>,
+    /// Children that lead process groups, and have not been reaped.
+    leaders: BTreeSet<u32>,
     members: Vec<Process>,
 }
 
 impl Family {
-    pub fn find(leader: Option<u32>) -> Self {
+    /// It leaves out the children in `spared`, and what is in their sessions.
+    pub fn find(leaders: Vec<u32>, spared: BTreeSet<u32>) -> Self {
         let own = std::process::id();
-        Self { leader, members: processes::families(&processes::all(), |process| process.parent == own) }
+        let is_root =
+            |child: &Process| child.parent == own && !spared.contains(&child.pid) && !spared.contains(&child.session);
+        Self { leaders: leaders.into_iter().collect(), members: processes::families(&processes::all(), is_root) }
     }
 
     pub fn handles(&self, signal: i32) -> bool {
@@ -26,17 +29,16 @@ impl Family {
 
     /// Each member gets the signal once.
     pub fn signal(&self, signal: i32) {
-        // Most are in the leader's group, where none can slip away by forking.
-        if let Some(leader) = self.leader {
-            children::signal_group(leader, signal);
-        }
-        self.members.iter().filter(|member| Some(member.group) != self.leader).for_each(|member| member.signal(signal));
+        // Most are in a leader's group, where none can slip away by forking.
+        self.leaders.iter().for_each(|&leader| children::signal_group(leader, signal));
+        let strays = self.members.iter().filter(|member| !self.leaders.contains(&member.group));
+        strays.for_each(|member| member.signal(signal));
     }
 
-    pub fn stop(leader: Option<u32>) {
+    pub fn stop(find: impl Fn() -> Self) {
         let mut stopped = BTreeSet::new();
         for _ in 0..MAX_STOP_ROUNDS {
-            let family = Self::find(leader);
+            let family = find();
             let before = stopped.len();
             stopped.extend(family.members.iter().map(|member| member.pid));
             if stopped.len() == before {

@@ -3,12 +3,13 @@
 use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::os::fd::AsRawFd;
 
 use drover_sys::spawn::{Plan, Stream, Strings};
 use drover_wire::agent::Outcome;
 use rustix::fs::{MemfdFlags, memfd_create};
 
-use super::plan;
+use super::plan::{self, Context};
 use crate::protocol::{Login, Start};
 
 /// Sets the variables apart from whatever the login scripts print.
@@ -23,12 +24,13 @@ pub struct LoginShell {
 }
 
 impl LoginShell {
-    pub fn plan(start: &Start, login: &Login) -> Result<(Self, Plan), Box<Outcome>> {
+    pub fn plan(start: &Start, login: &Login, context: &Context) -> Result<(Self, Plan), Box<Outcome>> {
         let remedy = "Check the user's account on that node, or submit with --export=ALL or NIL";
-        Self::try_plan(start, login).map_err(|error| start.failed("start the user's login shell", error, remedy).into())
+        Self::try_plan(start, login, context)
+            .map_err(|error| start.failed("start the user's login shell", error, remedy).into())
     }
 
-    fn try_plan(start: &Start, login: &Login) -> io::Result<(Self, Plan)> {
+    fn try_plan(start: &Start, login: &Login, context: &Context) -> io::Result<(Self, Plan)> {
         let user = login.user.as_bytes();
         let named = [("HOME=", &login.home[..]), ("SHELL=", &login.shell), ("USER=", user), ("LOGNAME=", user)];
         let entries = named.iter().map(|(name, value)| [name.as_bytes(), value].concat());
@@ -38,18 +40,14 @@ impl LoginShell {
         let name = [b"-", login.shell.rsplit(|&byte| byte == b'/').next().unwrap_or_default()].concat();
         let command = format!("printf '\\0{FENCE}\\0'; /usr/bin/env -0; printf '{FENCE}\\0'");
         let plan = Plan {
-            credentials: plan::credentials(start)?,
             umask: start.umask,
-            limits: Vec::new(),
-            stdin: Stream::Inherited,
-            stdout: Stream::Descriptor(output.try_clone()?.into()),
-            stderr: Stream::Inherited,
-            warnings: String::new(),
+            limits: context.changed_limits(&[], |_, _| {}),
+            stdout: Stream::Descriptor(output.as_raw_fd()),
             work_dir: CString::new(&login.home[..])?,
             program: CString::new(&login.shell[..])?,
             arguments: Strings::new([&name[..], b"-c", command.as_bytes()])?,
             environment: Strings::new(basics.iter().map(Vec::as_slice))?,
-            pid_variable: None,
+            ..Plan::as_user(plan::credentials(start)?)
         };
         Ok((Self { output, basics }, plan))
     }

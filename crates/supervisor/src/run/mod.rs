@@ -1,173 +1,292 @@
-//! One run, from its first process to the end of its last.
+//! One run, from its first process to the end of its last: a batch script, or a step's tasks on this node.
 
+mod commands;
 mod family;
+mod files;
+mod hooks;
+mod launch;
 mod login;
+mod measure;
 mod note;
 mod plan;
+mod signals;
+mod task;
 
-use std::collections::BTreeMap;
-use std::os::unix::process::ExitStatusExt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use drover_model::{Exit, Usage};
-use drover_sys::children::{self, Ended};
+use drover_sys::children::Ended;
 use drover_sys::processes::ticks_since_boot;
-use drover_sys::spawn::{Child, Plan};
+use drover_sys::spawn::{Child, Plan, Then};
 use drover_wire::agent::Outcome;
-use libc::{SIGCONT, SIGKILL, SIGTERM, SIGTSTP};
+use drover_wire::stream::frame::Body;
 use rustix::io::Errno;
 
 use self::family::Family;
+use self::launch::{Labeller, Launcher};
 use self::login::LoginShell;
 pub use self::plan::{Context, name_of};
+use self::task::{Task, exit_of};
 use crate::failure::now;
-use crate::protocol::{Session, Signal, Start, Terminate};
+use crate::protocol::{Session, Start};
+use crate::streams::{Role, Socket, Streams};
 
 /// How long a line for standard error may hold up what follows it.
 const NOTE_PATIENCE: Duration = Duration::from_secs(1);
 /// Further lines are dropped while this many are stuck on their way to standard error.
 const MAX_NOTE_WRITERS: usize = 16;
-/// How long a process that handles TSTP has before it is stopped.
-const STOP_GRACE: Duration = Duration::from_secs(1);
-const KILL_INTERVAL: Duration = Duration::from_secs(1);
+/// For emptying files before the tasks, and for finishing labelled ones after.
+const FILE_PATIENCE: Duration = Duration::from_secs(60);
+/// How long output that nobody reads may hold up a run that the controller has ended.
+const READER_PATIENCE: Duration = Duration::from_secs(10);
+/// How long the end of a run waits for commands other than its launcher.
+const WATCHER_PATIENCE: Duration = Duration::from_secs(1);
+/// So that they fit in the marker.
+const MAX_RECORDED_SESSIONS: usize = 256;
 
 enum Phase {
-    /// A login shell is printing the user's environment.
-    Login(Child, LoginShell),
-    Running(Child),
-    /// The outcome is known, and is reported once no process is left.
-    Clearing(Outcome),
-    Done(Outcome),
+    /// A login shell is printing the user's environment, or else the files that tasks share are being emptied.
+    Preparing(Child, Option<LoginShell>),
+    Running,
+    /// The tasks are over, and whatever they left is being killed.
+    Clearing,
+    /// No process is left, but output may be.
+    Draining,
+    /// The last frame is on its way.
+    Parting,
+    Done,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Timer {
-    LoginTooSlow,
+    PreparationTooSlow,
     Stop,
     Term,
     Kill,
+    LabellersTooSlow,
+    ReaderTooSlow,
+    WatchersTooSlow,
 }
 
 pub struct Run {
+    pub streams: Streams,
     start: Start,
     phase: Phase,
+    tasks: Vec<Task>,
+    labellers: Vec<Labeller>,
+    emptied: BTreeSet<Vec<u8>>,
     session: Option<Session>,
-    usage: Usage,
+    /// So far: the worst exit, the first failure, and what has been used.
+    outcome: Outcome,
     timers: BTreeMap<Timer, Instant>,
     note_writers: Vec<u32>,
     /// The time between TERM and KILL, once the run has been told to end.
     grace: Option<Duration>,
+    /// The controller wants it gone.
+    is_hurried: bool,
+    has_children: bool,
 }
 
 impl Run {
-    pub fn begin(start: Start, context: &Context) -> Self {
+    pub fn begin(mut start: Start, launcher: Option<Socket>, context: &Context) -> Self {
+        if start.step.is_none() {
+            start.tasks = vec![plan::script_task(&start)];
+        }
         let mut run = Self {
-            start,
-            phase: Phase::Done(Outcome::default()),
+            streams: Streams::default(),
+            phase: Phase::Running,
+            tasks: Vec::new(),
+            labellers: Vec::new(),
+            emptied: if start.append { BTreeSet::new() } else { files::shared(&start.tasks) },
             session: None,
-            usage: Usage::default(),
+            outcome: Outcome { key: start.key, usage: Some(Default::default()), ..Outcome::default() },
             timers: BTreeMap::new(),
             note_writers: Vec::new(),
             grace: None,
+            is_hurried: false,
+            has_children: false,
+            start,
         };
-        if let Err(outcome) = run.launch(context) {
-            run.conclude(*outcome);
-            run.clear(false);
+        if let Some(socket) = launcher {
+            run.streams.admit(Role::Launcher, socket, None, Vec::new());
+        }
+        if let Err(outcome) = run.prepare(context) {
+            run.abort(*outcome);
         }
         run
     }
 
+    fn prepare(&mut self, context: &Context) -> Result<(), Box<Outcome>> {
+        let start = &self.start;
+        let (child, shell) = if let Some(login) = &start.login {
+            let (shell, plan) = LoginShell::plan(start, login, context)?;
+            (Child::spawn(plan), Some(shell))
+        } else if self.emptied.is_empty() {
+            return self.launch(context);
+        } else {
+            let plan = Plan::as_user(plan::credentials(start).map_err(|errno| start.unprepared(errno.into()))?);
+            let empty = |_| {
+                files::empty(&self.emptied);
+                Ok(Then::Exit)
+            };
+            (Child::fork(&plan, empty), None)
+        };
+        self.phase = Phase::Preparing(child.map_err(|error| start.no_process(error))?, shell);
+        self.note_children();
+        self.set(Timer::PreparationTooSlow, self.preparation_time());
+        Ok(())
+    }
+
+    fn preparation_time(&self) -> Duration {
+        self.start.login.as_ref().map_or(FILE_PATIENCE, |login| Duration::from_secs(login.deadline_seconds.into()))
+    }
+
     fn launch(&mut self, context: &Context) -> Result<(), Box<Outcome>> {
-        let Some(login) = &self.start.login else { return self.launch_script(&[], context) };
-        let patience = Duration::from_secs(login.deadline_seconds.into());
-        let (shell, plan) = LoginShell::plan(&self.start, login)?;
-        self.phase = Phase::Login(self.spawn(plan)?, shell);
-        self.set(Timer::LoginTooSlow, patience);
-        Ok(())
+        self.phase = Phase::Running;
+        let Self { start, streams, labellers, emptied, tasks, .. } = self;
+        let launched = start.tasks.iter().enumerate().try_for_each(|(position, task)| {
+            let launcher = Launcher { start, context, streams, labellers, emptied, lent: Vec::new() };
+            launcher.launch(task).map(|child| tasks.push(Task::new(task.id, position, child)))
+        });
+        self.note_children();
+        launched.map(|()| self.streams.tell(self.started()))
     }
 
-    fn launch_script(&mut self, login_environment: &[Vec<u8>], context: &Context) -> Result<(), Box<Outcome>> {
-        let plan = plan::of_script(&self.start, login_environment, context)?;
-        self.phase = Phase::Running(self.spawn(plan)?);
-        Ok(())
+    fn note_children(&mut self) {
+        let leaders = self.leaders();
+        self.has_children |= !leaders.is_empty() || !self.labellers.is_empty();
+        self.session = leaders.split_first().map(|(&leader, others)| Session {
+            leader,
+            other_leaders: others.iter().copied().take(MAX_RECORDED_SESSIONS).collect(),
+            started_by: ticks_since_boot(),
+        });
     }
 
-    fn spawn(&mut self, plan: Plan) -> Result<Child, Box<Outcome>> {
-        let remedy = "Check the node's free memory and its limit on processes";
-        let child = Child::spawn(plan).map_err(|error| self.start.failed_by_node("start a process", error, remedy))?;
-        self.session = Some(Session { leader: child.pid(), started_by: ticks_since_boot() });
-        Ok(child)
+    /// Gives up on the whole run.
+    fn abort(&mut self, failed: Outcome) {
+        self.record(failed);
+        if let Phase::Preparing(..) = self.phase {
+            self.phase = Phase::Running;
+        }
+        if !self.tasks.is_empty() {
+            self.stop(Duration::ZERO, "");
+        }
     }
 
-    pub fn session(&self) -> Option<Session> {
-        self.session
+    fn record(&mut self, part: Outcome) {
+        let outcome = &mut self.outcome;
+        outcome.exit = outcome.exit.into_iter().chain(part.exit).max_by_key(|exit| (exit.code, exit.signal));
+        if let (None, Some(failure)) = (&outcome.failure, part.failure) {
+            let line = format!("error: {failure}\n");
+            (outcome.failure, outcome.node_at_fault) = (Some(failure), part.node_at_fault);
+            // A step's command gets the failure itself.
+            if self.start.step.is_none() {
+                self.note(&line);
+            }
+        }
+    }
+
+    pub fn session(&self) -> Option<&Session> {
+        self.session.as_ref()
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.timers.values().copied().min()
-    }
-
-    /// The outcome, once every process is gone.
-    pub fn take_outcome(&mut self) -> Option<Outcome> {
-        let Phase::Done(outcome) = &mut self.phase else { return None };
-        Some(Outcome { key: self.start.key, usage: Some(self.usage), end_time: now(), ..std::mem::take(outcome) })
+        let epilogs = self.tasks.iter().filter_map(Task::deadline);
+        self.timers.values().copied().chain(epilogs).chain(self.streams.deadline()).min()
     }
 
     pub fn on_children_ended(&mut self, ended: &[Ended], any_left: bool, context: &Context) {
+        self.has_children = any_left;
         for child in ended {
             self.note_writers.retain(|&writer| writer != child.pid);
-            add_usage(&mut self.usage, child);
-            if self.leader() == Some(child.pid) {
-                self.on_leader_ended(child, context);
-            }
+            measure::add_ended(self.outcome.usage.get_or_insert_default(), child);
+            self.on_child_ended(child, context);
         }
         if self.note_writers.is_empty() && self.timers.contains_key(&Timer::Term) {
             self.fire(Timer::Term);
         }
-        self.clear(any_left);
     }
 
-    fn on_leader_ended(&mut self, ended: &Ended, context: &Context) {
-        let number = |value: Option<i32>| value.map_or(0, i32::unsigned_abs);
-        let exit = Exit { code: number(ended.status.code()), signal: number(ended.status.signal()) };
-        let exited = Outcome { exit: Some(exit), ..Outcome::default() };
-        self.timers.remove(&Timer::LoginTooSlow);
-        match &self.phase {
-            Phase::Login(_, shell) if self.grace.is_none() => {
-                if let Err(outcome) = self.launch_script(&shell.environment(), context) {
-                    self.conclude(*outcome);
+    fn on_child_ended(&mut self, ended: &Ended, context: &Context) {
+        let pid = Some(ended.pid);
+        if let Some(task) = self.tasks.iter_mut().find(|task| task.pid().or(task.epilog()) == pid) {
+            let was_running = task.pid().is_some();
+            let complaint = task.on_child_ended(ended, &self.start, context);
+            if let Some(exited) = task.ending.clone().filter(|_| was_running) {
+                self.streams.end_input_of(exited.task);
+                self.record(Outcome { exit: exited.exit, failure: exited.failure.clone(), ..Outcome::default() });
+                self.streams.tell(Body::Exited(exited));
+            }
+            self.note(&complaint.unwrap_or_default());
+        } else if let Some(position) = self.labellers.iter().position(|labeller| labeller.child.pid() == ended.pid) {
+            let Labeller { child, path } = self.labellers.swap_remove(position);
+            if let Some(fault) = child.fault() {
+                self.abort(self.start.failed_to_label(&path, fault));
+            }
+        } else if let Phase::Preparing(child, shell) = &self.phase
+            && child.pid() == ended.pid
+        {
+            self.timers.remove(&Timer::PreparationTooSlow);
+            self.start.default_environment.splice(..0, shell.iter().flat_map(LoginShell::environment));
+            if self.grace.is_some() {
+                self.abort(Outcome { exit: Some(exit_of(ended)), ..Outcome::default() });
+            } else if let Err(outcome) = self.launch(context) {
+                self.abort(*outcome);
+            }
+        }
+    }
+
+    /// Call after anything has happened. Returns the outcome once every process is gone and all output is sent.
+    pub fn advance(&mut self) -> Option<Outcome> {
+        loop {
+            let time = Instant::now();
+            self.tasks.iter_mut().for_each(|task| task.on_time(time));
+            while let Some((&timer, _)) = self.timers.iter().find(|&(_, &due)| due <= time) {
+                self.fire(timer);
+            }
+            self.move_on();
+            self.streams.tend();
+            match self.phase {
+                Phase::Parting if self.streams.behind().next().is_none() => self.phase = Phase::Done,
+                Phase::Parting if self.streams.behind().all(|role| role != Role::Launcher) => {
+                    self.set_once(Timer::WatchersTooSlow, WATCHER_PATIENCE);
+                    return None;
                 }
+                Phase::Parting => return None,
+                Phase::Done => return Some(Outcome { end_time: now(), ..std::mem::take(&mut self.outcome) }),
+                _ if self.streams.has_lost_launcher() && !self.outcome.abandoned => {
+                    self.outcome.abandoned = true;
+                    self.stop(Duration::ZERO, "");
+                }
+                _ => return None,
             }
-            Phase::Running(child) => {
-                self.conclude(child.failure().map_or(exited, |(stage, errno)| self.start.failed_at(stage, errno)));
+        }
+    }
+
+    fn move_on(&mut self) {
+        if matches!(self.phase, Phase::Running) && self.tasks.iter().all(Task::is_over) {
+            self.timers.clear();
+            self.phase = Phase::Clearing;
+            if self.has_children {
+                self.set(Timer::LabellersTooSlow, FILE_PATIENCE);
             }
-            Phase::Login(..) | Phase::Clearing(_) | Phase::Done(_) => self.conclude(exited),
         }
-    }
-
-    fn conclude(&mut self, outcome: Outcome) {
-        if let Some(failure) = &outcome.failure {
-            self.note(&format!("error: {failure}\n"));
+        if let Phase::Clearing = self.phase {
+            if !self.note_writers.is_empty() {
+                self.set_once(Timer::Kill, NOTE_PATIENCE);
+            } else if !self.has_children {
+                self.timers.clear();
+                self.phase = Phase::Draining;
+            } else {
+                self.kill();
+            }
         }
-        self.timers.clear();
-        self.phase = Phase::Clearing(outcome);
-    }
-
-    /// Once the outcome is known, kills what is left, or finds that nothing is.
-    fn clear(&mut self, any_left: bool) {
-        let Phase::Clearing(outcome) = &mut self.phase else { return };
-        if !self.note_writers.is_empty() {
-            self.timers.entry(Timer::Kill).or_insert_with(|| Instant::now() + NOTE_PATIENCE);
-        } else if any_left {
-            self.fire(Timer::Kill);
-        } else {
-            self.phase = Phase::Done(std::mem::take(outcome));
+        if matches!(self.phase, Phase::Draining) && self.streams.drain() {
+            self.streams.tell(self.finished());
+            self.phase = Phase::Parting;
         }
-    }
-
-    pub fn on_time(&mut self, now: Instant) {
-        while let Some((&timer, _)) = self.timers.iter().find(|&(_, &due)| due <= now) {
-            self.fire(timer);
+        if matches!(self.phase, Phase::Draining | Phase::Parting) && self.is_hurried {
+            self.set_once(Timer::ReaderTooSlow, READER_PATIENCE);
         }
     }
 
@@ -175,95 +294,38 @@ impl Run {
         self.timers.insert(timer, Instant::now() + delay);
     }
 
+    fn set_once(&mut self, timer: Timer, delay: Duration) {
+        self.timers.entry(timer).or_insert_with(|| Instant::now() + delay);
+    }
+
     fn fire(&mut self, timer: Timer) {
         self.timers.remove(&timer);
-        match (timer, self.grace) {
-            (Timer::LoginTooSlow, _) => {
+        match timer {
+            Timer::PreparationTooSlow if self.start.login.is_some() => {
                 let remedy = "Make the user's login scripts finish sooner, or submit with --export=ALL or NIL";
-                self.conclude(self.start.failed("read the user's login environment", Errno::TIMEDOUT, remedy));
-                self.clear(true);
+                self.abort(self.start.failed("read the user's login environment", Errno::TIMEDOUT, remedy));
             }
-            (Timer::Stop, _) => Family::stop(self.leader()),
-            (Timer::Term, Some(grace)) if !grace.is_zero() => {
-                let family = Family::find(self.leader());
-                family.signal(SIGCONT);
-                family.signal(SIGTERM);
-                self.set(Timer::Kill, grace);
+            Timer::PreparationTooSlow | Timer::LabellersTooSlow => {
+                if timer == Timer::PreparationTooSlow || !std::mem::take(&mut self.labellers).is_empty() {
+                    self.abort(self.start.failed("write the output files", Errno::TIMEDOUT, "Check their file server"));
+                }
             }
-            (Timer::Term | Timer::Kill, _) => {
-                Family::find(self.leader()).signal(SIGKILL);
-                self.set(Timer::Kill, KILL_INTERVAL);
-            }
+            Timer::Stop => Family::stop(|| self.family()),
+            Timer::Term => self.ask_to_end(),
+            Timer::Kill => self.kill(),
+            Timer::ReaderTooSlow | Timer::WatchersTooSlow => self.phase = Phase::Done,
         }
     }
 
-    /// The child that the run waits for, until it is reaped.
-    fn leader(&self) -> Option<u32> {
-        match &self.phase {
-            Phase::Login(child, _) | Phase::Running(child) => Some(child.pid()),
-            Phase::Clearing(_) | Phase::Done(_) => None,
-        }
-    }
-
-    pub fn signal(&mut self, order: &Signal) {
-        // A login shell is not the script, which has no handlers yet to be told anything.
-        let (Phase::Running(child), Ok(signal)) = (&self.phase, i32::try_from(order.signal)) else { return };
-        if order.descendants {
-            Family::find(Some(child.pid())).signal(signal);
-        } else {
-            children::signal(child.pid(), signal);
-        }
-    }
-
-    pub fn terminate(&mut self, order: &Terminate) {
-        if self.leader().is_none() {
-            return;
-        }
-        let grace = Duration::from_secs(order.grace_seconds.into());
-        if self.grace.is_none() {
-            self.grace = Some(grace);
-            self.timers.clear();
-            self.note(&order.note);
-            self.set(Timer::Term, if self.note_writers.is_empty() { Duration::ZERO } else { NOTE_PATIENCE });
-        } else if grace.is_zero() {
-            self.fire(Timer::Kill);
-        }
-    }
-
-    pub fn suspend(&mut self) {
-        if self.grace.is_some() || self.leader().is_none() {
-            return;
-        }
-        self.timers.remove(&Timer::LoginTooSlow);
-        // MPI launchers handle TSTP, to stop their ranks elsewhere.
-        let family = Family::find(self.leader());
-        if family.handles(SIGTSTP) {
-            family.signal(SIGTSTP);
-            self.set(Timer::Stop, STOP_GRACE);
-        } else {
-            self.fire(Timer::Stop);
-        }
-    }
-
-    pub fn resume(&mut self) {
-        self.timers.remove(&Timer::Stop);
-        Family::find(self.leader()).signal(SIGCONT);
-        if let (Phase::Login(..), Some(login), None) = (&self.phase, &self.start.login, self.grace) {
-            self.set(Timer::LoginTooSlow, Duration::from_secs(login.deadline_seconds.into()));
-        }
-    }
-
+    /// Text for the run's standard error.
     pub fn note(&mut self, text: &str) {
-        if !text.is_empty() && self.note_writers.len() < MAX_NOTE_WRITERS {
+        if text.is_empty() || matches!(self.phase, Phase::Draining | Phase::Parting | Phase::Done) {
+            return;
+        }
+        if self.start.step.is_some() {
+            self.streams.tell(Body::Note(text.to_owned()));
+        } else if self.note_writers.len() < MAX_NOTE_WRITERS {
             self.note_writers.extend(note::write(&self.start, text));
         }
     }
-}
-
-fn add_usage(total: &mut Usage, child: &Ended) {
-    total.user_cpu_us += child.user_cpu_us;
-    total.system_cpu_us += child.system_cpu_us;
-    total.max_rss_kib = total.max_rss_kib.max(child.max_rss_kib);
-    total.read_bytes += child.read_bytes;
-    total.written_bytes += child.written_bytes;
 }

@@ -1,28 +1,56 @@
-//! Works out what the script's process does before it becomes the script.
+//! Works out what a task's process does before it becomes its program.
 
+use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::fmt::Write;
 use std::io;
 
+use drover_model::ResourceLimit;
 use drover_sys::limits;
-use drover_sys::spawn::{Credentials, Plan, Stream, Strings};
-use drover_wire::agent::Outcome;
+use drover_sys::spawn::{Credentials, Plan, Strings};
+use drover_wire::stream::{Target, TargetKind, Task};
 use rustix::io::Errno;
-use rustix::process::{Resource, Rlimit, getrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use super::hooks::CONTEXT_VARIABLE;
 use crate::PID_VARIABLE;
-use crate::protocol::Start;
+use crate::protocol::{Hook, Start};
 
 pub const NULL_DEVICE: &str = "/dev/null";
 
 /// What a child inherits, looked up once for all runs.
 pub struct Context {
+    /// As they were when the supervisor started.
     limits: Vec<(Resource, Rlimit)>,
 }
 
 impl Context {
+    /// It also lifts the limit on open files, since each task takes up to three.
     pub fn of_this_process() -> Self {
-        Self { limits: limits::names().filter_map(limits::by_name).map(|name| (name, getrlimit(name))).collect() }
+        let limits = limits::names().filter_map(limits::by_name).map(|name| (name, getrlimit(name))).collect();
+        let files = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+        Self { limits }
+    }
+
+    /// The limits that a child must set. One that is wanted above our hard limit is capped, and passed to `on_cap`.
+    pub fn changed_limits(
+        &self,
+        wanted: &[ResourceLimit],
+        mut on_cap: impl FnMut(&str, u64),
+    ) -> Vec<(Resource, Rlimit)> {
+        let mut changed = Vec::new();
+        for &(resource, own) in &self.limits {
+            let wanted = wanted.iter().find(|wanted| limits::by_name(&wanted.name) == Some(resource));
+            let current = wanted.map_or(own.current, |wanted| {
+                let cap = own.maximum.filter(|&hard| wanted.soft.is_none_or(|soft| soft > hard));
+                cap.inspect(|&hard| on_cap(&wanted.name, hard)).or(wanted.soft)
+            });
+            if current != if resource == Resource::Nofile { own.maximum } else { own.current } {
+                changed.push((resource, Rlimit { current, ..own }));
+            }
+        }
+        changed
     }
 }
 
@@ -36,66 +64,61 @@ pub fn name_of(entry: &[u8]) -> &[u8] {
     entry.split(|&byte| byte == b'=').next().unwrap_or_default()
 }
 
-pub fn of_script(start: &Start, login_environment: &[Vec<u8>], context: &Context) -> Result<Plan, Box<Outcome>> {
-    let remedy = "Its user and groups must be valid, and its paths, arguments and variables must hold no NUL byte";
-    try_of_script(start, login_environment, context)
-        .map_err(|error| start.failed("prepare the job", error, remedy).into())
+/// A batch script, as a task.
+pub fn script_task(start: &Start) -> Task {
+    let file = |path: &str| {
+        let target = Target { kind: TargetKind::File.into(), path: path.into(), label: String::new() };
+        (!path.is_empty() && path != NULL_DEVICE).then_some(target)
+    };
+    Task {
+        arguments: [&start.program].into_iter().chain(&start.arguments).cloned().collect(),
+        stdin: file(&start.stdin),
+        stdout: file(&start.stdout),
+        stderr: file(&start.stderr),
+        ..Task::default()
+    }
 }
 
-fn try_of_script(start: &Start, login_environment: &[Vec<u8>], context: &Context) -> io::Result<Plan> {
-    // A supervisor's own streams lead to the null device.
-    let is_null = |path: &str| path.is_empty() || path == NULL_DEVICE;
-    let output = |path: &str| -> io::Result<Stream> {
-        let truncate = !start.append;
-        Ok(if is_null(path) { Stream::Inherited } else { Stream::Write { path: CString::new(path)?, truncate } })
-    };
-    let shares_stdout = start.stderr == start.stdout && !is_null(&start.stdout);
-    let (limits, warnings) = changed_limits(start, context);
+/// All but its streams.
+pub fn of_task(start: &Start, task: &Task, context: &Context) -> io::Result<Plan> {
+    let mut warnings = String::new();
+    let limits = context.changed_limits(&start.limits, |name, hard| {
+        if start.limits_chosen {
+            let node = &start.node;
+            let _ =
+                writeln!(warnings, "error: Can't propagate RLIMIT_{name}: {node} allows {hard} at most, and used that");
+        }
+    });
+    let arguments = start.arguments_of(task);
     Ok(Plan {
-        credentials: credentials(start)?,
         umask: start.umask,
         limits,
-        stdin: if is_null(&start.stdin) { Stream::Inherited } else { Stream::Read(CString::new(&*start.stdin)?) },
-        stdout: output(&start.stdout)?,
-        stderr: if shares_stdout { Stream::Stdout } else { output(&start.stderr)? },
         warnings,
         work_dir: CString::new(&*start.work_dir)?,
-        program: CString::new(&*start.program)?,
-        arguments: Strings::new([&start.program].into_iter().chain(&start.arguments).map(Vec::as_slice))?,
-        environment: Strings::new(environment(start, login_environment))?,
+        program: CString::new(arguments.first().map_or(&[][..], Vec::as_slice))?,
+        arguments: Strings::new(arguments.iter().map(Vec::as_slice))?,
+        environment: Strings::new(environment(start, &task.environment))?,
         pid_variable: Some(PID_VARIABLE),
+        ..Plan::as_user(credentials(start)?)
     })
 }
 
-fn environment<'a>(start: &'a Start, login_environment: &'a [Vec<u8>]) -> Vec<&'a [u8]> {
-    let mut entries: Vec<&[u8]> = start.environment.iter().map(Vec::as_slice).collect();
-    for fallback in login_environment.iter().chain(&start.default_environment) {
+pub fn of_epilog(start: &Start, task: &Task, epilog: &Hook, context: &Context) -> io::Result<Plan> {
+    let own = [format!("{CONTEXT_VARIABLE}=epilog_task").into_bytes()];
+    let environment = [&task.environment[..], &own].concat();
+    of_task(start, &Task { arguments: vec![epilog.program.clone()], environment, ..task.clone() }, context)
+}
+
+/// The run's entries, with a task's `own` on top and the defaults beneath.
+fn environment<'a>(start: &'a Start, own: &'a [Vec<u8>]) -> Vec<&'a [u8]> {
+    let replaced: BTreeSet<&[u8]> = own.iter().map(|entry| name_of(entry)).collect();
+    let common = start.environment.iter().filter(|entry| replaced.is_empty() || !replaced.contains(name_of(entry)));
+    let mut entries: Vec<&[u8]> = common.chain(own).map(Vec::as_slice).collect();
+    for fallback in &start.default_environment {
         let name = name_of(fallback);
         if !entries.iter().any(|entry| entry.get(name.len()) == Some(&b'=') && entry.starts_with(name)) {
             entries.push(fallback);
         }
     }
     entries
-}
-
-/// The limits that differ from ours, each capped at our hard limit, and what the user is told of that.
-fn changed_limits(start: &Start, context: &Context) -> (Vec<(Resource, Rlimit)>, String) {
-    let (mut changed, mut warnings) = (Vec::new(), String::new());
-    for wanted in &start.limits {
-        let resource = limits::by_name(&wanted.name);
-        let Some(&(resource, own)) = context.limits.iter().find(|(known, _)| Some(*known) == resource) else {
-            continue;
-        };
-        let cap = own.maximum.filter(|&hard| wanted.soft.is_none_or(|soft| soft > hard));
-        if let (Some(hard), true) = (cap, start.limits_chosen) {
-            let (name, node) = (&wanted.name, &start.node);
-            let _ =
-                writeln!(warnings, "error: Can't propagate RLIMIT_{name}: {node} allows {hard} at most, and used that");
-        }
-        let current = cap.or(wanted.soft);
-        if current != own.current {
-            changed.push((resource, Rlimit { current, ..own }));
-        }
-    }
-    (changed, warnings)
 }

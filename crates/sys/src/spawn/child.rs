@@ -2,17 +2,17 @@
 //!
 //! Nothing here may allocate, lock or panic. Rustix makes its calls without `errno`, which the two would share.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::{IoSlice, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::sys::signal::SigSet;
-use rustix::fs::{Mode, OFlags, mkdir, open};
+use rustix::fs::{Access, FileType, Mode, OFlags, access, mkdir, open, stat};
 use rustix::io::{Errno, dup2, write, writev};
-use rustix::process::{chdir, setrlimit, setsid, umask};
+use rustix::process::{chdir, getpid, ioctl_tiocsctty, setrlimit, setsid, umask};
 
-use super::{Shared, Stage, Stream};
+use super::{Plan, Shared, Stage, Stream};
 
 // SAFETY: these stay open for the life of the child.
 const STDOUT: BorrowedFd = unsafe { BorrowedFd::borrow_raw(1) };
@@ -22,18 +22,20 @@ pub(super) extern "C" fn main(shared: *mut c_void) -> c_int {
     // SAFETY: `spawn` passes a `Shared` that outlives our use of it, and reads `failure` only once we have left.
     unsafe {
         let shared = &*shared.cast::<Shared>();
-        *shared.failure.get() = Some(prepare(shared).err().unwrap_or_else(|| execute(shared)));
+        let plan = &shared.plan;
+        // The room is ours alone, and its last byte stays NUL, since no id has more than ten digits.
+        let mut digits: &mut [u8] = &mut *shared.pid_digits;
+        let _ = write!(digits, "{}", getpid().as_raw_nonzero());
+        let run = || execute(plan, plan.environment.path(), &shared.arguments, &shared.environment);
+        *shared.failure.get() = Some(prepare(plan).err().unwrap_or_else(run));
     }
     127
 }
 
-fn prepare(shared: &Shared) -> Result<(), (Stage, Errno)> {
-    let plan = &shared.plan;
+pub(super) fn prepare(plan: &Plan) -> Result<(), (Stage, Errno)> {
     let during = |stage| move |errno| (stage, errno);
-    let pid = setsid().map_err(during(Stage::Session))?;
-    // SAFETY: the room is ours alone, and its last byte stays NUL, since no id has more than ten digits.
-    let mut digits: &mut [u8] = unsafe { &mut *shared.pid_digits };
-    let _ = write!(digits, "{}", pid.as_raw_nonzero());
+    setsid().map_err(during(Stage::Session))?;
+    plan.terminal.map_or(Ok(()), |terminal| ioctl_tiocsctty(lent(terminal))).map_err(during(Stage::Terminal))?;
     // Before anything that can block, so that a cancel ends the wait.
     let _ = SigSet::empty().thread_set_mask();
     plan.credentials.assume().map_err(during(Stage::Credentials))?;
@@ -48,10 +50,51 @@ fn prepare(shared: &Shared) -> Result<(), (Stage, Errno)> {
     plan.limits.iter().try_for_each(|&(resource, limit)| setrlimit(resource, limit)).map_err(during(Stage::Limits))
 }
 
-fn execute(shared: &Shared) -> (Stage, Errno) {
-    // SAFETY: both arrays end in a null pointer, and point to C strings in `shared`.
-    unsafe { libc::execve(shared.plan.program.as_ptr(), shared.arguments.as_ptr(), shared.environment.as_ptr()) };
-    (Stage::Execute, Errno::from_raw_os_error(nix::errno::Errno::last_raw().clamp(1, 4095)))
+/// # Safety
+/// Both arrays must end in a null pointer, and point to C strings.
+pub(super) unsafe fn execute(
+    plan: &Plan,
+    path: &[u8],
+    arguments: &[*const c_char],
+    environment: &[*const c_char],
+) -> (Stage, Errno) {
+    let mut room = [0; libc::PATH_MAX as usize];
+    let errno = match find(&plan.program, path, &mut room) {
+        Ok(program) => {
+            // SAFETY: the caller vouches for the arrays.
+            unsafe { libc::execve(program.as_ptr(), arguments.as_ptr(), environment.as_ptr()) };
+            Errno::from_raw_os_error(nix::errno::Errno::last_raw().clamp(1, 4095))
+        }
+        Err(errno) => errno,
+    };
+    (Stage::Execute, errno)
+}
+
+/// Unlike `execvp`, this says "not found" of a program that is nowhere, even if a folder in `path` is closed to us.
+fn find<'a>(name: &'a CStr, path: &[u8], room: &'a mut [u8]) -> Result<&'a CStr, Errno> {
+    if name.to_bytes().contains(&b'/') {
+        return Ok(name);
+    }
+    let mut verdict = Err(Errno::NOENT);
+    for folder in path.split(|&byte| byte == b':').filter(|folder| !folder.is_empty()).chain([&b"."[..]]) {
+        let mut rest = &mut *room;
+        if [folder, b"/", name.to_bytes_with_nul()].iter().try_for_each(|part| rest.write_all(part)).is_err() {
+            continue;
+        }
+        let Ok(candidate) = CStr::from_bytes_until_nul(room) else { continue };
+        if stat(candidate).is_ok_and(|file| FileType::from_raw_mode(file.st_mode) != FileType::Directory) {
+            verdict = access(candidate, Access::EXEC_OK);
+            if verdict.is_ok() {
+                break;
+            }
+        }
+    }
+    verdict.and_then(|()| CStr::from_bytes_until_nul(room).map_err(|_| Errno::NAMETOOLONG))
+}
+
+fn lent(descriptor: RawFd) -> BorrowedFd<'static> {
+    // SAFETY: the child has its own copy of each descriptor that was open when it was spawned.
+    unsafe { BorrowedFd::borrow_raw(descriptor) }
 }
 
 fn redirect(stream: &Stream, number: RawFd) -> Result<(), Errno> {
@@ -69,7 +112,7 @@ fn redirect(stream: &Stream, number: RawFd) -> Result<(), Errno> {
                 opened => place(opened?, number),
             }
         }
-        Stream::Descriptor(descriptor) => place(descriptor, number),
+        Stream::Descriptor(descriptor) => place(lent(*descriptor), number),
         Stream::Stdout => place(STDOUT, number),
     }
 }

@@ -4,12 +4,13 @@
 //! parent goes on at once: a child that blocks on a FIFO or a dead file server can still be watched and killed.
 
 mod child;
+mod forked;
 
 use std::cell::UnsafeCell;
 use std::ffi::{CString, c_char};
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
+use std::os::fd::RawFd;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -17,9 +18,13 @@ use rustix::io::Errno;
 use rustix::process::{Gid, Resource, Rlimit, Uid};
 use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 
+use self::forked::Mailbox;
+pub use self::forked::Then;
+
 const STACK_BYTES: usize = 64 << 10;
 /// Room for a process id and a NUL.
 const PID_BYTES: usize = 11;
+const DEFAULT_PATH: &[u8] = b"/usr/local/bin:/usr/bin:/bin";
 
 #[derive(Clone, Debug)]
 pub struct Credentials {
@@ -64,7 +69,8 @@ pub enum Stream {
         path: CString,
         truncate: bool,
     },
-    Descriptor(OwnedFd),
+    /// One of this process's, which it may close as soon as the child has been spawned.
+    Descriptor(RawFd),
     /// For standard error: the same open file as standard output.
     Stdout,
 }
@@ -91,6 +97,15 @@ impl Strings {
         Ok(all)
     }
 
+    fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.bytes.split(|&byte| byte == 0).take(self.starts.len())
+    }
+
+    /// In an environment, the value of `PATH`.
+    fn path(&self) -> &[u8] {
+        self.iter().find_map(|entry| entry.strip_prefix(b"PATH=")).unwrap_or(DEFAULT_PATH)
+    }
+
     fn pointers(&self) -> impl Iterator<Item = *const c_char> {
         self.starts.iter().map(|&start| self.bytes[start..].as_ptr().cast())
     }
@@ -102,6 +117,8 @@ pub struct Plan {
     pub credentials: Credentials,
     pub umask: u32,
     pub limits: Vec<(Resource, Rlimit)>,
+    /// Becomes its controlling terminal. It is lent like a [`Stream::Descriptor`].
+    pub terminal: Option<RawFd>,
     pub stdin: Stream,
     pub stdout: Stream,
     pub stderr: Stream,
@@ -109,6 +126,7 @@ pub struct Plan {
     pub warnings: String,
     /// If this cannot be entered, the child says so on standard error and runs in /tmp.
     pub work_dir: CString,
+    /// A name without a slash is searched for in the environment's `PATH`, and then in the working directory.
     pub program: CString,
     /// With the program's own name.
     pub arguments: Strings,
@@ -117,10 +135,40 @@ pub struct Plan {
     pub pid_variable: Option<&'static str>,
 }
 
+impl Plan {
+    /// A child that inherits all else, and has no program yet.
+    pub fn as_user(credentials: Credentials) -> Self {
+        Self {
+            credentials,
+            umask: 0o022,
+            limits: Vec::new(),
+            terminal: None,
+            stdin: Stream::Inherited,
+            stdout: Stream::Inherited,
+            stderr: Stream::Inherited,
+            warnings: String::new(),
+            work_dir: c"/".into(),
+            program: CString::default(),
+            arguments: Strings::default(),
+            environment: Strings::default(),
+            pid_variable: None,
+        }
+    }
+}
+
+/// Why a child's program never started.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    At(Stage, Errno),
+    /// What the caller's own code returned: see [`Child::fork`].
+    Reported(Vec<u8>),
+}
+
 /// What a child was doing when it failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Session,
+    Terminal,
     Credentials,
     Stdout,
     Stderr,
@@ -147,8 +195,15 @@ struct Shared {
 /// A child in a session of its own. The caller reaps it.
 pub struct Child {
     pid: u32,
-    shared: NonNull<Shared>,
+    memory: Memory,
 }
+
+enum Memory {
+    Borrowed(Loan),
+    Own(Mailbox),
+}
+
+struct Loan(NonNull<Shared>);
 
 impl Child {
     /// The caller must have no signal handlers, since the child would run them: see `children::detach`.
@@ -169,8 +224,8 @@ impl Child {
             in_use: AtomicI32::new(1),
             plan,
         })));
-        let mut spawned = Self { pid: 0, shared };
-        let in_use = &spawned.shared().in_use;
+        let loan = Loan(shared);
+        let in_use = &loan.shared().in_use;
         let flags = libc::CLONE_VM | libc::CLONE_CHILD_CLEARTID | libc::SIGCHLD;
         let none = ptr::null_mut::<libc::c_void>();
         // SAFETY: the child has its own stack, and touches only `Shared`, which `drop` keeps while it is in use.
@@ -181,35 +236,48 @@ impl Child {
             in_use.store(0, Ordering::Release);
             return Err(io::Error::last_os_error());
         }
-        spawned.pid = pid.unsigned_abs();
-        Ok(spawned)
+        Ok(Self { pid: pid.unsigned_abs(), memory: Memory::Borrowed(loan) })
+    }
+
+    /// Slower than [`Self::spawn`]. Once the child is the user, with its streams and limits, it gives `work` its
+    /// environment. `work` must use no descriptor that it inherits, other than the standard streams.
+    pub fn fork(plan: &Plan, work: impl FnOnce(Vec<Vec<u8>>) -> Result<Then, Vec<u8>>) -> io::Result<Self> {
+        forked::fork(plan, work).map(|(pid, mailbox)| Self { pid, memory: Memory::Own(mailbox) })
     }
 
     pub fn pid(&self) -> u32 {
         self.pid
     }
 
-    /// Why the program never started. Ask once the child has been reaped.
-    pub fn failure(&self) -> Option<(Stage, Errno)> {
-        // SAFETY: the child, its only writer, has left.
-        self.has_left().then(|| unsafe { *self.shared().failure.get() })?
+    /// Ask once the child has been reaped.
+    pub fn fault(&self) -> Option<Fault> {
+        match &self.memory {
+            // SAFETY: the child, its only writer, has left.
+            Memory::Borrowed(loan) if loan.has_left() => unsafe {
+                (*loan.shared().failure.get()).map(|(stage, errno)| Fault::At(stage, errno))
+            },
+            Memory::Borrowed(_) => None,
+            Memory::Own(mailbox) => mailbox.fault(),
+        }
     }
+}
 
+impl Loan {
     fn has_left(&self) -> bool {
         self.shared().in_use.load(Ordering::Acquire) == 0
     }
 
     fn shared(&self) -> &Shared {
         // SAFETY: it lives until `drop`, and the child writes only through cells and raw pointers.
-        unsafe { self.shared.as_ref() }
+        unsafe { self.0.as_ref() }
     }
 }
 
-impl Drop for Child {
+impl Drop for Loan {
     fn drop(&mut self) {
         if self.has_left() {
             // SAFETY: it came from a box, and nobody else has it now. While the child does, it is leaked.
-            drop(unsafe { Box::from_raw(self.shared.as_ptr()) });
+            drop(unsafe { Box::from_raw(self.0.as_ptr()) });
         }
     }
 }

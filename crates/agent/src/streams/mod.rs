@@ -1,0 +1,148 @@
+//! Streams that commands open to this node's runs, on their way to a supervisor.
+
+pub mod port;
+
+use std::collections::VecDeque;
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use drover_model::{Code, Failure, StepKind};
+use drover_node::Standing;
+use drover_supervisor::{Socket, refuse};
+use drover_wire::agent::{Grant, Outcome, RunKey};
+use drover_wire::stream::Open;
+use drover_wire::stream::open::Purpose;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
+
+use crate::agent::Message;
+
+/// How long a stream may be ahead of its grant.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// How many outcomes are kept for a command that comes, or comes back, after its run has been forgotten.
+const REMEMBERED_OUTCOMES: usize = 256;
+
+/// A command that wants to reach a run.
+pub struct Caller {
+    pub uid: u32,
+    pub open: Open,
+    pub socket: Socket,
+}
+
+pub struct Waiting {
+    pub caller: Caller,
+    deadline: Instant,
+    /// Dropped when it waits no longer.
+    _settled: oneshot::Sender<()>,
+}
+
+/// What to do with a stream.
+pub enum Verdict {
+    Wait,
+    /// It takes up the grant.
+    Start,
+    /// The supervisor decides.
+    Join,
+    Refuse(Failure),
+}
+
+#[derive(Default)]
+pub struct Lobby {
+    pub waiting: Vec<Waiting>,
+    recent: VecDeque<Outcome>,
+}
+
+impl Caller {
+    pub fn new(uid: u32, open: Open, descriptor: OwnedFd, is_relayed: bool) -> Self {
+        Self { uid, open, socket: Socket { descriptor, is_relayed } }
+    }
+
+    pub fn key(&self) -> RunKey {
+        RunKey { job: self.open.job, attempt: self.open.attempt, step: self.open.step }
+    }
+
+    pub fn refuse(self, failure: Failure) {
+        refuse(self.socket.descriptor, failure);
+    }
+
+    /// For a launcher whose run ended before it had a supervisor.
+    pub fn refuse_as(self, standing: Standing) {
+        if let Standing::Ended(outcome) = standing {
+            let failure = ended(&self.open.node, outcome);
+            self.refuse(failure);
+        }
+    }
+
+    /// Gives it to the agent's loop, and returns once it has been passed on or refused.
+    pub async fn present(self, inbox: &mpsc::Sender<Message>) {
+        let (sender, mut settled) = oneshot::channel();
+        let deadline = Instant::now() + PATIENCE;
+        let _ = inbox.send(Message::Stream(Waiting { caller: self, deadline, _settled: sender }.into())).await;
+        if timeout_at(deadline, &mut settled).await.is_err() {
+            let _ = inbox.send(Message::StreamOverdue).await;
+            let _ = settled.await;
+        }
+    }
+
+    fn fits(&self, grant: &Grant) -> Verdict {
+        let (node, granted, is_transfer) = (&self.open.node, grant.task_ids.len(), grant.kind() == StepKind::Transfer);
+        if self.uid != 0 && grant.owner.as_ref().is_none_or(|owner| owner.uid != self.uid) {
+            return Verdict::Refuse(Code::AccessDenied.because("the step belongs to another user"));
+        }
+        let refusal = match &self.open.purpose {
+            Some(Purpose::Broadcast(_)) if is_transfer => return Verdict::Start,
+            Some(Purpose::Launch(launch)) if !is_transfer => match launch.tasks.len() {
+                asked if (1..=granted).contains(&asked) => return Verdict::Start,
+                asked => Code::InvalidTaskCount.because(format!("the step has {granted} tasks on {node}, not {asked}")),
+            },
+            Some(Purpose::Launch(_) | Purpose::Broadcast(_)) => Code::Disabled.because("the step is of another kind"),
+            Some(Purpose::Resume(_)) => Code::Other.because(format!("{node} has not started the step's tasks")),
+            Some(Purpose::Attach(_) | Purpose::Measure(_)) | None => return Verdict::Wait,
+        };
+        Verdict::Refuse(refusal)
+    }
+}
+
+impl Lobby {
+    pub fn remember(&mut self, outcome: &Outcome) {
+        if self.recent.len() == REMEMBERED_OUTCOMES {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(outcome.clone());
+    }
+
+    pub fn judge(&self, waiting: &Waiting, standing: Standing) -> Verdict {
+        let (caller, node) = (&waiting.caller, &waiting.caller.open.node);
+        let verdict = match standing {
+            Standing::Running => Verdict::Join,
+            Standing::Granted(grant) => caller.fits(grant),
+            Standing::Preparing => Verdict::Wait,
+            Standing::Ended(outcome) => Verdict::Refuse(ended(node, outcome)),
+            Standing::Unknown => match self.recent.iter().rfind(|outcome| outcome.key == Some(caller.key())) {
+                Some(outcome) => Verdict::Refuse(ended(node, outcome)),
+                None if matches!(caller.open.purpose, Some(Purpose::Resume(_))) => {
+                    Verdict::Refuse(Code::AlreadyCompleting.because(format!("the step is no longer on {node}")))
+                }
+                None => Verdict::Wait,
+            },
+        };
+        if !matches!(verdict, Verdict::Wait) || Instant::now() < waiting.deadline {
+            return verdict;
+        }
+        let (seconds, remedy) =
+            (PATIENCE.as_secs(), "check that it is in touch with the controller: see `drover doctor`");
+        Verdict::Refuse(
+            Code::Unreachable.because(format!("{node} has not been given the step in {seconds} s; {remedy}")),
+        )
+    }
+}
+
+fn ended(node: &str, outcome: &Outcome) -> Failure {
+    match &outcome.failure {
+        Some(failure) => Code::Other.because(failure.to_string()),
+        None if outcome.abandoned => {
+            Code::AlreadyCompleting.because(format!("{node} ended the step, having had no word from its srun in time"))
+        }
+        None => Code::AlreadyCompleting.because(format!("the step has ended on {node}")),
+    }
+}
