@@ -100,15 +100,24 @@ impl Claim {
         self.client.clone().with_patience(patience).call(request).map(drop)
     }
 
+    pub fn signal_wakeup(&self) -> Wakeup<'_> {
+        Wakeup::readable(self.signals.as_fd())
+    }
+
+    /// Takes a signal that has come, and gives it if it asks the command to stop.
+    pub fn decisive_signal(&self) -> Option<Signal> {
+        self.signals.take().filter(|signal| DECISIVE.contains(signal))
+    }
+
     fn next(&mut self) -> Result<progress::Body> {
         loop {
             if let Some(news) = self.watcher.take() {
                 return news.map_err(|failure| refusal(self.within, failure));
             }
-            let due = wait(&[self.watcher.wakeup(), Wakeup::readable(self.signals.as_fd())]);
+            let due = wait(&[self.watcher.wakeup(), self.signal_wakeup()]);
             if due[0] {
                 self.watcher.advance();
-            } else if let Some(signal) = self.signals.take().filter(|signal| DECISIVE.contains(signal)) {
+            } else if let Some(signal) = self.decisive_signal() {
                 return Err(self.call_off(signal));
             }
         }

@@ -7,15 +7,20 @@ mod grant;
 pub mod job_options;
 pub mod json;
 mod report_table;
+mod running_step;
 pub mod sacct;
 pub mod salloc;
+pub mod sattach;
 pub mod sbatch;
+pub mod sbcast;
 pub mod scancel;
 pub mod scontrol;
 pub mod sinfo;
 pub mod site;
 pub mod squeue;
 pub mod srun;
+pub mod sstat;
+pub mod swait;
 mod table;
 mod task_io;
 pub mod tasks;
@@ -30,10 +35,14 @@ pub type Main = fn(Vec<OsString>) -> ExitCode;
 pub const COMMANDS: &[(&str, Main)] = &[
     ("sacct", sacct::main),
     ("salloc", salloc::main),
+    ("sattach", sattach::main),
     ("sbatch", sbatch::main),
+    ("sbcast", sbcast::main),
     ("scancel", scancel::main),
     ("scontrol", scontrol::main),
     ("sinfo", sinfo::main),
     ("squeue", squeue::main),
     ("srun", srun::main),
+    ("sstat", sstat::main),
+    ("swait", swait::main),
 ];

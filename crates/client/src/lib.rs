@@ -24,6 +24,8 @@ pub use node_stream::{Heard, NODE_PATIENCE, NodeStream};
 pub use wakeup::{Wakeup, wait};
 pub use watcher::Watcher;
 
+const LONGEST_OUTAGE: Duration = Duration::from_secs(24 * 3600);
+
 /// How long a command waits.
 #[derive(Clone, Copy, Debug)]
 pub struct Patience {
@@ -61,6 +63,12 @@ impl Client {
 
     pub fn with_patience(self, patience: Patience) -> Self {
         Self { patience, ..self }
+    }
+
+    /// For a wait that should go on while the controller is away, as jobs do.
+    pub fn through_outages(self) -> Self {
+        let patience = Patience { away: LONGEST_OUTAGE, ..self.patience };
+        self.with_patience(patience)
     }
 
     pub fn patience(&self) -> Patience {

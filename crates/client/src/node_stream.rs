@@ -133,7 +133,7 @@ impl NodeStream {
         }
         if matches!(self.link, Link::RetryAt(_) | Link::Opening(_)) {
             if self.outage.since.elapsed() >= self.patience {
-                self.lose(Code::Unreachable.because(format!("no answer in {:?} ({})", self.patience, self.cause)));
+                self.lose(unreachable(format!("no answer in {:?} ({})", self.patience, self.cause)));
             } else if self.outage.is_news(self.client.patience.quiet) {
                 self.heard.push_back(Heard::Silence(self.patience));
             }
@@ -194,7 +194,7 @@ impl NodeStream {
     fn retry(&mut self, cause: String) {
         if matches!(self.link, Link::Open(_)) {
             if !self.can_resume {
-                return self.lose(Code::Unreachable.because(cause));
+                return self.lose(unreachable(cause));
             }
             match self.resume.take().map(|open| opening(request::Body::Stream(open))) {
                 Some(Ok(opening)) => self.opening = opening,
@@ -212,4 +212,8 @@ impl NodeStream {
         self.heard.push_back(Heard::Lost(failure));
         self.close();
     }
+}
+
+fn unreachable(cause: String) -> Failure {
+    Failure { phrase: "Unable to contact the node".to_owned(), ..Code::Unreachable.because(cause) }
 }

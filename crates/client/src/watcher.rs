@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use drover_model::{Code, Failure};
 use drover_wire::command::{Progress, Watch, progress, reply, request};
@@ -10,10 +10,7 @@ use drover_wire::command::{Progress, Watch, progress, reply, request};
 use crate::call::{self, Call};
 use crate::exchange::{Setback, opening};
 use crate::outage::Outage;
-use crate::{Client, Wakeup, locate, say, unexpected_reply};
-
-/// How long it bears with a controller that is away, once that has taken the request.
-const LONGEST_OUTAGE: Duration = Duration::from_secs(24 * 3600);
+use crate::{Client, LONGEST_OUTAGE, Wakeup, locate, say, unexpected_reply};
 
 pub struct Watcher {
     client: Client,

@@ -33,6 +33,10 @@ impl Console {
         Self { command, buffer: Vec::new(), failure: None }
     }
 
+    pub fn command(&self) -> &'static str {
+        self.command
+    }
+
     pub fn put(&mut self, bytes: impl AsRef<[u8]>) {
         self.buffer.extend_from_slice(bytes.as_ref());
         self.flush_if_full();

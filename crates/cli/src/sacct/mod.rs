@@ -16,9 +16,12 @@ use drover_client::{Client, unexpected_reply};
 use drover_model::{Job, JobRef};
 use drover_wire::command::{SiteFacts, reply, request};
 
+pub(crate) use self::fields::{column_titled, help_for};
 use self::options::{Options, Output, Stored};
+pub(crate) use self::row::Units;
 use self::row::{Context, Row};
 use self::selection::Window;
+pub(crate) use self::usage::{INPUTS, Metric, OUTPUTS, total_cpu};
 use crate::common::{self, Clock, Console, Error, Names, Result};
 use crate::json::{Document, Style};
 use crate::report_table::ReportTable;

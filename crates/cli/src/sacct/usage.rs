@@ -59,8 +59,13 @@ impl Metric {
 
     /// The value of a field such as `MaxRSS`; empty until the step has been measured.
     pub fn cell(self, step: &Step, statistic: Statistic, units: Units) -> String {
+        self.text(step, statistic, self.units_alone(units))
+    }
+
+    /// The units in a field of its own, as against a list.
+    pub fn units_alone(self, units: Units) -> Units {
         let is_disk = matches!(self, Self::Read | Self::Written);
-        self.text(step, statistic, if is_disk && units == Units::Scaled { Units::In(Unit::Mebi) } else { units })
+        if is_disk && units == Units::Scaled { Units::In(Unit::Mebi) } else { units }
     }
 
     fn text(self, step: &Step, statistic: Statistic, units: Units) -> String {
@@ -70,7 +75,13 @@ impl Metric {
             Statistic::Node if step.node_count == 1 => step.nodes.clone(),
             Statistic::Task if step.tasks == 1 => "0".to_owned(),
             Statistic::Node | Statistic::Task => String::new(),
-            _ if self == Self::Cpu => format_duration((amount / 1000).cast_signed()),
+            _ => self.format(amount, units),
+        }
+    }
+
+    pub fn format(self, amount: u64, units: Units) -> String {
+        match self {
+            Self::Cpu => format_duration((amount / 1000).cast_signed()),
             _ if self != Self::Memory && units == Units::Scaled => size::format_in(amount, Unit::One, Unit::One),
             _ => units.format(amount, Unit::One),
         }

@@ -2,11 +2,10 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
 
-use drover_client::{Wakeup, wait};
+use drover_client::wait;
 use drover_model::{Exit, JobState};
 use drover_sys::signals::Signal;
 use drover_wire::command::{Ended, Granted, progress};
@@ -124,7 +123,7 @@ impl Holder<'_> {
                     Err(failure) => self.console.report(&Error::during("Lost track of the job", failure)),
                 }
             }
-            if wait(&[self.claim.watcher.wakeup(), Wakeup::readable(self.claim.signals.as_fd())])[0] {
+            if wait(&[self.claim.watcher.wakeup(), self.claim.signal_wakeup()])[0] {
                 self.claim.watcher.advance();
                 continue;
             }

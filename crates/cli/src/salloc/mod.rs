@@ -77,7 +77,8 @@ impl Invocation {
             component.apply_all(&earlier, caller.clock)?;
             let idle = if component.own.no_shell { "no-shell" } else { "interactive" };
             let name = command.first().map_or_else(|| idle.to_owned(), name_of);
-            let request = component.take_request(&name, |failure| refusal(None, failure), console)?;
+            let mut request = component.take_request(&name, |failure| refusal(None, failure), console)?;
+            request.note_environment(|name| caller.text(name));
             requests.push(JobRequest { submit_line: submit_line("salloc", &caller.words), ..request });
             components.push(component);
         }

@@ -48,6 +48,7 @@ const ALLOCATIONS: &[Opt<Key<Settings>>] = &[
         "0|1",
         "start only once all its nodes are ready, as every job does",
     ),
+    Shared::RESERVED_PORTS,
     Opt::ignored("get-user-env", "the command gets salloc's own environment").optionally_taking("SECONDS"),
 ];
 

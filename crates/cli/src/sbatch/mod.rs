@@ -11,18 +11,14 @@ mod tests;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use drover_client::{Client, Patience, unexpected_reply};
+use drover_client::{Client, unexpected_reply};
 use drover_wire::command::{reply, request};
 pub use options::TABLE;
 use submission::{Submission, refusal};
 
 use crate::common::{Clock, Console, Error, Result, check_clusters, run, with_chosen_code};
 use crate::job_options::{Caller, forecast};
-
-/// How long `--wait` bears with a controller that is away. The job goes on meanwhile, and so should its pipeline.
-const LONGEST_OUTAGE: Duration = Duration::from_secs(24 * 3600);
 
 pub fn main(words: Vec<OsString>) -> ExitCode {
     run("sbatch", |console| {
@@ -62,7 +58,7 @@ fn submit(caller: Caller, console: &mut Console) -> Result<Option<(Client, u32)>
 }
 
 fn wait(client: Client, id: u32) -> Result {
-    let client = client.with_patience(Patience { away: LONGEST_OUTAGE, ..Patience::default() });
+    let client = client.through_outages();
     let lost = |failure| with_chosen_code(Error::during(format_args!("Cannot learn how job {id} ended"), failure));
     match client.call(request::Body::Wait(id)).map_err(lost)?.body {
         Some(reply::Body::Exit(exit)) if exit.is_success() => Ok(()),

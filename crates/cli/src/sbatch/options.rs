@@ -121,6 +121,7 @@ const BATCH: &[Opt<Key<Settings>>] = &[
     )
     .short('W')
     .env(&["SBATCH_WAIT"]),
+    Shared::RESERVED_PORTS,
 ];
 
 fn set_kill_on_invalid(job: &mut JobOptions, value: &Value) -> Result {

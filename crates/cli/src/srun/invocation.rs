@@ -151,6 +151,7 @@ impl Reader<'_> {
         let tasks = resources.tasks.take_if(|_| step.tasks_inherited);
         component.job.is_for_step = surroundings.in_job;
         let mut request = component.take_request(&program, |failure| refusal(self.within, failure), self.console)?;
+        request.note_environment(|name| self.caller.text(name));
         request.submit_line.clone_from(&self.submit_line);
         request.command = command.first().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
 
@@ -169,7 +170,6 @@ impl Reader<'_> {
         let step = StepRequest {
             name: request.name.clone(),
             resources: Some(resources),
-            reserved_ports: request.reserved_ports,
             no_kill: request.no_kill,
             submit_line: self.submit_line.clone(),
             submit_host: request.submit_host.clone(),
@@ -220,6 +220,7 @@ impl Reader<'_> {
         step: StepRequest,
         request: &JobRequest,
     ) -> Result<(Settings, Payload)> {
+        let is_named = component.source("job-name") == Some(Source::CommandLine);
         let Component { job, own: mut settings, .. } = component;
         let tasks = &mut settings.tasks;
         if tasks.pty && crate::task_io::window_size().is_none() {
@@ -250,6 +251,7 @@ impl Reader<'_> {
         }
         let mut inheritance = job.payload(self.caller.environment.iter().cloned())?;
         tasks.environment = std::mem::take(&mut inheritance.environment);
+        tasks.environment.extend(is_named.then(|| format!("SLURM_JOB_NAME={}", request.name).into_bytes()));
         Ok((settings, inheritance))
     }
 }

@@ -7,19 +7,20 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use drover_client::{NODE_PATIENCE, random_key, unexpected_reply};
+use drover_client::{NODE_PATIENCE, random_key};
 use drover_wire::command::Granted;
 use drover_wire::stream::open::Purpose;
 use drover_wire::stream::{Launch, Target, TargetKind, Terminal};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
+use super::broadcast;
 use super::hooks::Hooks;
 use super::invocation::{Invocation, Part};
-use super::roster::Roster;
 use super::session::{Rules, Session};
 use crate::common::{Console, Error, Result};
 use crate::grant::Claim;
-use crate::task_io::{Inlet, Lines, Outlet, Port, RawTerminal, TaskIo, open_stream, window_size};
+use crate::running_step;
+use crate::task_io::{Inlet, Lines, Outlet, Port, RawTerminal, Roster, TaskIo, window_size};
 use crate::tasks::{self, Local, NodePlan, Plan};
 
 /// With more nodes than this, the usual limit on open files may not do.
@@ -34,37 +35,32 @@ pub fn launch(
 ) -> Result<Session> {
     invocation.parts.iter_mut().for_each(add_own_variables);
     let choices: Vec<_> = invocation.parts.iter_mut().map(|part| std::mem::take(&mut part.settings.tasks)).collect();
-    let plan = tasks::plan(granted, &choices).map_err(|invalid| Error::new(invalid, ""))?;
+    let mut plan = tasks::plan(granted, &choices).map_err(|invalid| Error::new(invalid, ""))?;
     plan.notes.iter().filter(|_| !invocation.quiet).for_each(|line| console.put_on_stderr(&format!("{line}\n")));
     let (settings, first) = (invocation.settings(), &choices[0]);
     let append = invocation.parts[0].request.append.unwrap_or(false);
     let (outlet, inlet) = open_ends(&plan, append, settings.is_async)?;
+    let (places, patience) = (running_step::places(granted), settings.node_patience.unwrap_or(NODE_PATIENCE));
+    broadcast::copy_programs(claim, &invocation, &mut plan, &places, patience, console)?;
     hooks.before(plan.nodes.first().map_or(&[], |node| &node.environment), &claim.signals, console);
 
     let mut io = TaskIo::new(outlet, Lines::new(plan.task_count, first.label, first.unbuffered || first.pty), inlet);
     let terminal = first.pty.then(RawTerminal::enter).transpose();
     let terminal = terminal.map_err(|error| Error::new("Unable to set up the terminal", error))?;
-    if terminal.is_some() {
-        io.outlet.newline = "\r\n";
-    }
+    io.outlet.follow(terminal.as_ref());
     if plan.nodes.len() > MANY_NODES {
         let limit = getrlimit(Resource::Nofile);
         // If it cannot be raised, the streams that do not open say so.
         let _ = setrlimit(Resource::Nofile, rustix::process::Rlimit { current: limit.maximum, ..limit });
     }
     let (token, mut roster) = (random_key()?, Roster::default());
-    let patience = settings.node_patience.unwrap_or(NODE_PATIENCE);
-    for node in plan.nodes {
-        let (part, of_grant) = (&invocation.parts[node.part], &granted.parts[node.part]);
-        let step = of_grant.status.as_ref().zip(granted.step).ok_or_else(unexpected_reply)?;
-        let contact = of_grant.nodes.get(node.position).ok_or_else(unexpected_reply)?;
+    for (node, place) in plan.nodes.into_iter().zip(places) {
+        let part = &invocation.parts[node.part];
         let takes_input =
             node.tasks.iter().any(|task| is_one_of(&task.stdin, &[TargetKind::Stream, TargetKind::Terminal]));
-        let ids = node.tasks.iter().map(|task| task.id).collect();
         let launch = Launch { token: token.clone(), append, ..describe(node, part) };
-        let stream = open_stream(&claim.client, step, contact, Purpose::Launch(launch), patience)?;
-        roster.add(stream.node(), ids);
-        io.add(stream, takes_input);
+        io.add(place.open(&claim.client, Purpose::Launch(launch), patience)?, takes_input);
+        roster.add(place.name(), place.tasks.clone());
     }
     let rules = Rules::new(&invocation, &granted.settings.clone().unwrap_or_default());
     Ok(Session::new(claim.name(), io, roster, rules, terminal))

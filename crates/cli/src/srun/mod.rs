@@ -1,11 +1,13 @@
 //! `srun`: runs tasks as a step, and stays with them.
 
+mod broadcast;
 mod hooks;
 mod invocation;
 mod launch;
 mod options;
-mod roster;
 mod session;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use std::ffi::OsString;

@@ -97,6 +97,11 @@ const STEPS: &[Own] = &[
         put(&mut own.step.relative, value.number_or(0)?)
     })
     .short('r'),
+    flag("resv-ports", "ports to set aside, from the site's MpiParams", |own, value| {
+        // To the controller, 0 is as many as the tasks need.
+        put(&mut own.step.reserved_ports, Some(value.number_or(0)?).filter(|count| *count > 0 || value.raw.is_none()))
+    })
+    .optionally_taking("N"),
     flag("async", "queue the step and return; see swait", |own, _| put(&mut own.is_async, true)),
     flag("parsable", "with --async, print only the step's id", |own, _| put(&mut own.parsable, true)),
     value("msg-timeout", "SECONDS", "how long a node may take to answer", |own, value| {

@@ -1,7 +1,6 @@
 //! Staying with a step from its launch to its end: one loop over the nodes, the controller and signals.
 
 use std::collections::BTreeSet;
-use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use drover_client::{Heard, Wakeup};
@@ -14,9 +13,8 @@ use rustix::io::Errno;
 
 use super::invocation::Invocation;
 use super::options::Interrupt;
-use super::roster::Roster;
 use crate::grant::Claim;
-use crate::task_io::{RawTerminal, TaskIo, window_size};
+use crate::task_io::{RawTerminal, Roster, TaskIo, window_size};
 
 /// Failures are gathered for this long, so that one line tells of many tasks and follows their output.
 const GATHERING: Duration = Duration::from_millis(200);
@@ -112,7 +110,7 @@ impl Session {
             let Timers { tell_failures, end_stragglers, lag, leave } = self.timers;
             let timer = Wakeup::at([tell_failures, end_stragglers, lag, leave].into_iter().flatten().min());
             let ([controller, signalled, _], news) =
-                self.io.turn([claim.watcher.wakeup(), Wakeup::readable(claim.signals.as_fd()), timer]);
+                self.io.turn([claim.watcher.wakeup(), claim.signal_wakeup(), timer]);
             if controller {
                 claim.watcher.advance();
             }

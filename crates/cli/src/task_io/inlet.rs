@@ -16,11 +16,17 @@ const BACKGROUND_PAUSE: Duration = Duration::from_millis(250);
 pub struct Inlet {
     port: Port,
     paused_until: Option<Instant>,
+    pub(super) passes_end: bool,
 }
 
 impl Inlet {
     pub fn new(port: Port) -> Self {
-        Self { port, paused_until: None }
+        Self { port, paused_until: None, passes_end: true }
+    }
+
+    /// The tasks are not told when this input ends.
+    pub fn without_end(self) -> Self {
+        Self { passes_end: false, ..self }
     }
 
     pub(super) fn wakeup(&self) -> Wakeup<'_> {

@@ -4,18 +4,17 @@ mod inlet;
 mod lines;
 mod outlet;
 mod port;
+mod roster;
 mod terminal;
 
-use drover_client::{Client, Heard, NodeStream, Wakeup, wait};
-use drover_model::{Failure, JobStatus};
-use drover_wire::command::NodeContact;
+use drover_client::{Heard, NodeStream, Wakeup, wait};
+use drover_wire::stream::Input;
 use drover_wire::stream::frame::Body;
-use drover_wire::stream::open::Purpose;
-use drover_wire::stream::{Input, Open};
 pub use inlet::Inlet;
 pub use lines::Lines;
 pub use outlet::{Outlet, Sink};
 pub use port::Port;
+pub use roster::Roster;
 pub use terminal::{RawTerminal, SavedTerminal, window_size};
 
 /// With more output than this unwritten, the nodes are not asked for more.
@@ -36,20 +35,6 @@ pub struct TaskIo {
     lines: Lines,
     inlet: Option<Inlet>,
     has_progressed: bool,
-}
-
-/// Begins to open a stream to one node of a step.
-pub fn open_stream(
-    client: &Client,
-    (job, step): (&JobStatus, u32),
-    contact: &NodeContact,
-    purpose: Purpose,
-    patience: std::time::Duration,
-) -> Result<NodeStream, Failure> {
-    let node = contact.spec.as_ref().map(|spec| spec.name.clone()).unwrap_or_default();
-    let address = contact.stream_address.clone();
-    client
-        .open_stream(Open { node, address, job: job.id, attempt: job.attempt, step, purpose: Some(purpose) }, patience)
 }
 
 impl TaskIo {
@@ -129,8 +114,8 @@ impl TaskIo {
             Vec::new()
         });
         let input = Input { end: data.is_empty(), data };
-        if input.end {
-            self.inlet = None;
+        if self.inlet.take_if(|_| input.end).is_some_and(|inlet| !inlet.passes_end) {
+            return;
         }
         let readers = self.nodes.iter_mut().filter(|node| node.takes_input);
         readers.for_each(|node| node.stream.send(Body::Input(input.clone())));

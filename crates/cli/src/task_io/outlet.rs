@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use drover_client::Wakeup;
 use rustix::io::Errno;
 
-use super::Port;
+use super::{Port, RawTerminal};
 
 /// Neighbouring pieces are written together, up to this.
 const WRITE_BYTES: usize = 256 << 10;
@@ -30,12 +30,17 @@ pub struct Outlet {
     backlog: usize,
     failure: Option<Errno>,
     /// Ends each message.
-    pub newline: &'static str,
+    newline: &'static str,
 }
 
 impl Outlet {
     pub fn new(command: &'static str, ports: [Option<Port>; 3]) -> Self {
         Self { command, ports, queue: VecDeque::new(), written: 0, backlog: 0, failure: None, newline: "\n" }
+    }
+
+    /// A raw terminal needs its carriage returned.
+    pub fn follow(&mut self, terminal: Option<&RawTerminal>) {
+        self.newline = if terminal.is_some() { "\r\n" } else { "\n" };
     }
 
     /// How many bytes wait to be written.

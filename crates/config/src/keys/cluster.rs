@@ -15,7 +15,16 @@ use crate::{Config, EnforceLimits, Host};
 
 pub const KEYS: Table<Config> = Table {
     scope: "",
-    topics: &[CONTROLLERS, JOBS, PLACEMENT, PRIORITY, accounting::ROWS, unused::NOT_NEEDED, unused::NOT_SUPPORTED],
+    topics: &[
+        CONTROLLERS,
+        JOBS,
+        LAUNCH,
+        PLACEMENT,
+        PRIORITY,
+        accounting::ROWS,
+        unused::NOT_NEEDED,
+        unused::NOT_SUPPORTED,
+    ],
 };
 
 /// Each line with one of these keys adds to the earlier ones.
@@ -58,6 +67,15 @@ const JOBS: Rows<Config> = &[
     ("TaskEpilog", Read(|c, v| set(&mut c.launch.task_epilog, Ok(v.to_owned())))),
     ("DependencyParameters", Flags(flags::DEPENDENCY)),
     ("SchedulerParameters", Flags(flags::SCHEDULER)),
+];
+
+const LAUNCH: Rows<Config> = &[
+    ("SrunProlog", Read(|c, v| set(&mut c.launch.srun_prolog, Ok(v.to_owned())))),
+    ("SrunEpilog", Read(|c, v| set(&mut c.launch.srun_epilog, Ok(v.to_owned())))),
+    ("KillOnBadExit", Read(|c, v| set(&mut c.launch.kill_on_bad_exit, number(v).map(|flag| flag > 0)))),
+    ("WaitTime", Read(|c, v| set(&mut c.launch.wait_seconds, within(v, 0, 65_535)))),
+    ("LaunchParameters", Flags(flags::LAUNCH)),
+    ("InteractiveStepOptions", Read(|c, v| set(&mut c.launch.interactive_step_options, Ok(v.to_owned())))),
 ];
 
 const PLACEMENT: Rows<Config> = &[

@@ -79,6 +79,11 @@ pub const MPI: Rows<Config> = &[
 pub const PROLOG: Rows<Config> =
     &[("Contain", Read(|c, v| set(&mut c.contain, yes_no(v)))), ("*", Missing(why::HOOK_TUNING))];
 
+pub const LAUNCH: Rows<Config> = &[
+    ("use_interactive_step", Read(|c, v| set(&mut c.launch.use_interactive_step, yes_no(v)))),
+    ("*", Missing(why::NO_EFFECT)),
+];
+
 pub const AGENT: Rows<Config> = &[
     ("config_overrides config_override", Read(|c, v| set(&mut c.config_overrides, yes_no(v)))),
     ("conmgr_*", Needless(why::CONNECTIONS)),

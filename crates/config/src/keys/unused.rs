@@ -5,6 +5,9 @@ use super::{Rows, why};
 use crate::Config;
 
 pub const NOT_NEEDED: Rows<Config> = &[
+    ("SrunPortRange", Needless("srun listens on no port: it reaches the nodes through its machine's daemon")),
+    ("InactiveLimit", Needless("a job is ended as soon as its srun or salloc is gone")),
+    ("EioTimeout", Needless("srun waits for all its tasks' output, however slow its reader")),
     (
         "AuthType AuthInfo CredType CryptoType JobCredentialPrivateKey JobCredentialPublicCertificate HashPlugin
          TLSType TLSParameters CertgenType CertgenParameters CertmgrType CertmgrParameters",
@@ -74,7 +77,7 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("MaxBatchRequeue", Missing("a job is not held for having been requeued often")),
     // Programs and plugins.
     (
-        "Prolog Epilog PrologSlurmctld EpilogSlurmctld SrunProlog SrunEpilog ResvProlog
+        "Prolog Epilog PrologSlurmctld EpilogSlurmctld ResvProlog
          ResvEpilog HealthCheckProgram UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg",
         Missing(why::HOOKS),
     ),
@@ -92,12 +95,10 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("BurstBufferType BurstBufferParameters", Missing("there are no burst buffers: nothing is staged in or out")),
     ("ScronParameters", Missing("there is no scrontab")),
     // Steps.
-    (
-        "MpiDefault SrunPortRange KillOnBadExit WaitTime InactiveLimit EioTimeout
-         LaunchParameters InteractiveStepOptions SallocDefaultCommand BcastParameters BcastExclude SbcastParameters
-         X11Parameters",
-        Missing(why::STEPS),
-    ),
+    ("MpiDefault", Missing(why::STEPS)),
+    ("SallocDefaultCommand", Missing("salloc runs the user's shell; see LaunchParameters=use_interactive_step")),
+    ("BcastParameters BcastExclude SbcastParameters", Missing("sbcast and srun --bcast follow only their own options")),
+    ("X11Parameters", Missing("X11 is not forwarded")),
     ("SwitchType SwitchParameters", Missing("the interconnect is not set up for jobs")),
     // Confinement.
     ("TaskPlugin TaskPluginParam", Missing(why::CGROUPS)),

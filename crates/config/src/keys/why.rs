@@ -13,7 +13,7 @@ pub const BUILT_IN: &str = "Drover is one program, with no plugins to find";
 pub const RETIRED: &str = "Slurm itself has dropped it";
 
 // What follows from a key that is not supported.
-pub const STEPS: &str = "there is no srun or salloc yet, so there are no job steps for it to affect";
+pub const STEPS: &str = "steps are launched and laid out as if it were not set";
 pub const CGROUPS: &str = "jobs are not confined to their CPUs, memory or devices";
 pub const FAIR_SHARE: &str = "past usage, accounts, QOS and resources do not affect priority";
 pub const ACCOUNTS: &str = "there are no associations, QOS or wckeys yet, so none of their limits is enforced";

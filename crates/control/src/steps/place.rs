@@ -62,7 +62,7 @@ impl Control {
         let first = allocation.batch_share as usize;
         match request.kind() {
             StepKind::Interactive => return Ok(Fit::Now(one_task_each(job, first..first + 1))),
-            StepKind::Transfer => return Ok(Fit::Now(one_task_each(job, 0..allocation.shares.len()))),
+            StepKind::Transfer => return Ok(Fit::Now(one_task_each(job, receivers(job, request)?))),
             StepKind::Numbered => {}
         }
         let spec = |share: &NodeShare| self.site.inventory.index(&share.node).map(|node| &self.site.nodes[node]);
@@ -149,11 +149,26 @@ impl Control {
 }
 
 /// It may use all that the job has there, and keeps none of it from other steps.
-fn one_task_each(job: &Job, positions: std::ops::Range<usize>) -> StepLayout {
+fn one_task_each(job: &Job, positions: impl IntoIterator<Item = usize>) -> StepLayout {
     let node = |(task, position): (u32, usize)| StepNode {
         share: job.shares().get(position).map(|share| NodeShare { tasks: 1, ..share.clone() }),
         task_ids: vec![task],
         job_share: position as u32,
     };
     StepLayout { nodes: (0..).zip(positions).map(node).collect(), ..StepLayout::default() }
+}
+
+/// The positions of the nodes that a copy names, or of all the job's.
+fn receivers(job: &Job, request: &StepRequest) -> Result<Vec<usize>, Failure> {
+    let named = drover_hostlist::expand(&request.shape().required_nodes);
+    let mut named: BTreeSet<_> =
+        named.map_err(|it| Code::InvalidNodeName.because(it.to_string()))?.into_iter().collect();
+    let (shares, wants_all) = (job.shares(), named.is_empty());
+    let positions = (0..shares.len()).filter(|position| wants_all || named.remove(&shares[*position].node)).collect();
+    match named.first() {
+        Some(other) => {
+            Err(Code::InvalidNodeName.because(format!("{other} is not among the job's nodes, {}", job.node_list())))
+        }
+        None => Ok(positions),
+    }
 }

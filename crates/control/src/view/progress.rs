@@ -97,7 +97,10 @@ impl View {
         let config = self.config();
         let mut granted = Granted {
             step,
-            settings: Some(config.launch.clone()),
+            settings: Some(drover_model::LaunchSettings {
+                kill_wait_seconds: config.kill_wait,
+                ..config.launch.clone()
+            }),
             cluster: config.cluster_name.clone(),
             ..Granted::default()
         };

@@ -2,7 +2,7 @@
 
 use drover_model::MemoryScope;
 
-use super::{Section, Shared, flag, value};
+use super::{Section, Shared, value};
 use crate::job_options::{JobOptions, put};
 
 impl<T: 'static> Shared<T> {
@@ -66,13 +66,6 @@ impl<T: 'static> Shared<T> {
             put(&mut job.lists.tres_per_task, value.text()?)
         })
         .env(&["SBATCH_TRES_PER_TASK"]),
-        flag("resv-ports", "ports to set aside, from the site's MpiParams", |job, value| {
-            put(
-                &mut job.request.reserved_ports,
-                value.raw.map_or(Ok(Some(0)), |_| value.number_or(0).map(|count| (count > 0).then_some(count)))?,
-            )
-        })
-        .optionally_taking("N"),
         value("licenses", "LIST", "licences, such as matlab:2", |job, value| {
             put(&mut job.lists.licenses, value.text()?)
         })

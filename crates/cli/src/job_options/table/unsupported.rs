@@ -2,7 +2,7 @@
 
 use drover_getopt::Opt;
 
-use super::{Section, Shared};
+use super::{Key, Section, Shared};
 
 const NO_TOPOLOGY: &str = "nodes are chosen without regard to the network";
 const NO_SAMPLING: &str = "usage is recorded when the job ends, and is not sampled";
@@ -13,6 +13,10 @@ const NO_CONTAINERS: &str = "Drover starts no containers; run the container's ru
 const NO_OTHER_IDENTITY: &str = "a job runs as whoever submits it; submit it through sudo, runuser or sg";
 
 impl<T: 'static> Shared<T> {
+    /// For the commands that make only jobs.
+    pub const RESERVED_PORTS: Opt<Key<T>> =
+        Opt::ignored("resv-ports", "ports are set aside for steps; give it to srun").optionally_taking("N");
+
     pub const UNSUPPORTED: Section<T> = &[
         Opt::ignored("acctg-freq", NO_SAMPLING).taking("LIST").env(&["SBATCH_ACCTG_FREQ"]),
         Opt::ignored("cluster-constraint", "there is one cluster").taking("FEATURES"),

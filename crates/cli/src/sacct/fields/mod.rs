@@ -69,12 +69,18 @@ pub fn parse(format: &str) -> Result<Vec<Field>> {
     }
 }
 
-/// The names, four to a line.
 pub fn help() -> String {
-    let line = |four: &[Field]| {
-        four.iter().map(|field| format!("{:<19}", field.column.title)).collect::<Vec<_>>().join(" ") + "\n"
-    };
-    FIELDS.chunks(4).map(line).collect()
+    help_for(&FIELDS.iter().map(|field| field.column.title).collect::<Vec<_>>())
+}
+
+/// The names, four to a line.
+pub fn help_for(titles: &[&str]) -> String {
+    let line = |four: &[&str]| four.iter().map(|title| format!("{title:<19}")).collect::<Vec<_>>().join(" ") + "\n";
+    titles.chunks(4).map(line).collect()
+}
+
+pub fn column_titled(title: &str) -> Option<Column> {
+    FIELDS.iter().map(|field| field.column).find(|column| column.title == title)
 }
 
 /// An abbreviation stands for the first field that it begins.

@@ -97,3 +97,26 @@ fn a_file_that_is_no_script_is_refused_with_the_cause() {
         assert_refused(submit("", script), 1, phrase, explanation);
     }
 }
+
+#[test]
+fn components_keep_their_shapes_and_carry_the_rest_over() {
+    let script = "#!/bin/sh\n#SBATCH -n1 -t5 -pa --mem=10\n#SBATCH hetjob\n#SBATCH -n2 --mem-per-cpu=3\n";
+    let submit = super::submission("-J x -c2 : -n3 :", script).unwrap();
+    let described = submit.job.iter().chain(&submit.components).map(|job| {
+        let shape = job.shape();
+        (
+            job.name.as_str(),
+            job.time_limit,
+            job.partitions.len(),
+            shape.tasks,
+            shape.cpus_per_task,
+            shape.memory.map(|it| it.mib),
+        )
+    });
+    let expected = [
+        ("x", Some(5), 1, Some(1), Some(2), Some(10)),
+        ("x", Some(5), 0, Some(3), None, Some(3)),
+        ("x", Some(5), 0, None, None, None),
+    ];
+    assert_eq!(described.collect::<Vec<_>>(), expected);
+}

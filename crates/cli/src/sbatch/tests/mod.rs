@@ -6,13 +6,14 @@ mod options;
 
 use drover_model::text::time::TimeFormat;
 use drover_model::{JobRequest, Payload};
+use drover_wire::command::Submit;
 use jiff::tz::TimeZone;
 
 use super::{Caller, Submission};
 use crate::common::{Clock, Console, Error, Result};
 
 /// `line` is written as in a shell, with no quotes: variables, then options.
-fn submit(line: &str, script: impl AsRef<[u8]>) -> Result<(JobRequest, Payload)> {
+fn submission(line: &str, script: impl AsRef<[u8]>) -> Result<Submit> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("job.sh");
     std::fs::write(&path, script).unwrap();
@@ -22,8 +23,11 @@ fn submit(line: &str, script: impl AsRef<[u8]>) -> Result<(JobRequest, Payload)>
         assignments.filter_map(|word| word.split_once('=')).map(|(name, value)| (name.into(), value.into())).collect();
     let words = words.map(Into::into).chain([path.into()]).collect();
     let clock = Clock::fixed(1000, TimeZone::UTC, TimeFormat::Standard);
-    let submit = Submission::read(Caller { words, environment, clock: &clock }, &mut Console::new("sbatch"))?.submit;
-    Ok((submit.job.unwrap(), submit.payload.unwrap()))
+    Ok(Submission::read(Caller { words, environment, clock: &clock }, &mut Console::new("sbatch"))?.submit)
+}
+
+fn submit(line: &str, script: impl AsRef<[u8]>) -> Result<(JobRequest, Payload)> {
+    submission(line, script).map(|submit| (submit.job.unwrap(), submit.payload.unwrap()))
 }
 
 /// The request without what differs from one run to the next.
