@@ -1,7 +1,15 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
     let files = protox::compile(
-        ["request.proto", "job.proto", "step.proto", "site.proto", "failure.proto", "accounts.proto"],
+        [
+            "request.proto",
+            "job.proto",
+            "step.proto",
+            "site.proto",
+            "failure.proto",
+            "accounts.proto",
+            "reservation.proto",
+        ],
         ["proto"],
     )?;
     prost_build::Config::new().btree_map(["."]).compile_fds(files)?;

@@ -93,5 +93,5 @@ pub fn listing(nodes: Vec<NodeInfo>, partitions: &[(&str, &str)]) -> Nodes {
         PartitionInfo { partition: Some(partition), hidden_from_caller: *name == "hidden" }
     };
     let site = SiteFacts { cluster: "lab".to_owned(), now: NOW, ..SiteFacts::default() };
-    Nodes { site, nodes, partitions: (1..).zip(partitions).map(info).collect() }
+    Nodes { site, nodes, reservations: Vec::new(), partitions: (1..).zip(partitions).map(info).collect() }
 }

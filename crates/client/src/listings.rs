@@ -12,6 +12,7 @@ pub struct Nodes {
     pub site: SiteFacts,
     pub partitions: Vec<PartitionInfo>,
     pub nodes: Vec<NodeInfo>,
+    pub reservations: Vec<drover_model::Reservation>,
 }
 
 impl Client {
@@ -36,6 +37,7 @@ impl Client {
             }
             all.partitions.extend(page.partitions);
             all.nodes.extend(page.nodes);
+            all.reservations.extend(page.reservations);
             Ok(())
         })
     }

@@ -48,6 +48,9 @@ pub struct Config {
     pub kill_invalid_depend: bool,
     /// A job may pass others if it delays none of them.
     pub backfill: bool,
+    pub preemption: crate::Preemption,
+    /// ResvOverRun: minutes, or `UNLIMITED`.
+    pub reservation_overrun: u32,
     pub config_overrides: bool,
     /// Already applied to each partition that does not say otherwise.
     pub disable_root_jobs: bool,
@@ -158,6 +161,8 @@ impl Default for Config {
             enforce_part_limits: EnforceLimits::No,
             kill_invalid_depend: false,
             backfill: true,
+            preemption: crate::Preemption::default(),
+            reservation_overrun: 0,
             config_overrides: false,
             disable_root_jobs: false,
             propagated_limits: LIMITS.map(str::to_owned).to_vec(),

@@ -5,6 +5,7 @@
 mod accounting;
 mod config;
 mod keys;
+mod preemption;
 mod read;
 mod report;
 mod settings;
@@ -12,4 +13,5 @@ mod text;
 
 pub use accounting::{Accounting, Enforce, PrivateData};
 pub use config::{Config, EnforceLimits, Host, Priority};
+pub use preemption::{PreemptBasis, Preemption};
 pub use report::{Errors, Finding, Mistake, Place, Verdict};

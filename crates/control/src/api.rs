@@ -75,6 +75,7 @@ pub enum Command {
     UpdateJobs(Box<UpdateJobs>),
     UpdateNodes(UpdateNodes),
     EditPartition(EditPartition),
+    EditReservation(Box<drover_wire::command::EditReservation>),
     /// The daemon has read the files again, having checked that the caller is an administrator.
     Reconfigure(Arc<Config>),
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, StepRecord, Timestamp};
+use crate::{AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, Reservation, StepRecord, Timestamp};
 
 /// The next numbers to give out. They only grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub struct Changes {
     /// Each replaces the record with its key.
     pub accounts: Vec<AccountRecord>,
     pub nodes: Vec<NodeRecord>,
+    /// Each replaces the one with its id.
+    pub reservations: Vec<Reservation>,
     /// `Some` replaces the partitions as scontrol left them; `Some(None)` goes back to the configuration's.
     pub partitions: Option<Option<Vec<Partition>>>,
     pub counters: Option<Counters>,
@@ -46,12 +48,13 @@ pub struct Changes {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        let Self { jobs, steps, payloads, accounts, nodes, partitions, counters, receipts } = self;
+        let Self { jobs, steps, payloads, accounts, nodes, reservations, partitions, counters, receipts } = self;
         jobs.is_empty()
             && steps.is_empty()
             && payloads.is_empty()
             && accounts.is_empty()
             && nodes.is_empty()
+            && reservations.is_empty()
             && partitions.is_none()
             && counters.is_none()
             && receipts.is_empty()
@@ -70,6 +73,8 @@ pub struct Stored {
     pub failed_tasks: Vec<(JobId, IndexSet)>,
     pub accounts: Vec<AccountRecord>,
     pub nodes: Vec<NodeRecord>,
+    /// Those that are not over, and the one with the highest id.
+    pub reservations: Vec<Reservation>,
     pub partitions: Option<Vec<Partition>>,
     pub counters: Counters,
     /// Oldest first.

@@ -8,6 +8,7 @@ mod failure;
 mod index_set;
 mod job;
 mod ledger;
+mod reservation;
 mod site;
 pub mod text;
 pub mod variables;

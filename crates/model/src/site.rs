@@ -1,6 +1,6 @@
 //! Behaviour of nodes and partitions.
 
-use crate::{DeclaredState, GresDevice, Memory, NodeInfo, NodeSpec, Partition, PartitionState, UNLIMITED};
+use crate::{DeclaredState, GresDevice, Memory, NodeInfo, NodeSpec, Partition, PartitionState, PreemptMode, UNLIMITED};
 
 /// Slurm counts a node's CPUs in 16 bits.
 const MOST_CPUS: u32 = u16::MAX as u32;
@@ -112,5 +112,11 @@ impl PartitionState {
 
     pub fn starts_jobs(self) -> bool {
         matches!(self, Self::Up | Self::Drain)
+    }
+}
+
+impl PreemptMode {
+    pub fn name(self) -> &'static str {
+        self.as_str_name().trim_start_matches("PREEMPT_MODE_")
     }
 }

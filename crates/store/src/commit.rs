@@ -20,13 +20,14 @@ pub fn commit(
     if !transaction.prepare_cached("SELECT 1 FROM cluster WHERE epoch = $1")?.exists([epoch])? {
         return Err(Cause::Taken);
     }
-    let Changes { jobs, steps, payloads, accounts, nodes, partitions, counters, receipts } = changes;
+    let Changes { jobs, steps, payloads, accounts, nodes, reservations, partitions, counters, receipts } = changes;
     attempts::write(&transaction, jobs, stored_revisions)?;
     crate::steps::write(&transaction, steps)?;
     for (id, payload) in payloads {
         payloads::write(&transaction, id, payload)?;
     }
     crate::accounts::write(&transaction, accounts)?;
+    crate::reservations::write(&transaction, reservations)?;
     for node in nodes {
         transaction
             .prepare_cached(

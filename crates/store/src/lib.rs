@@ -10,6 +10,7 @@ mod error;
 mod history;
 mod load;
 mod payloads;
+mod reservations;
 mod schema;
 mod steps;
 

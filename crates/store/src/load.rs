@@ -23,6 +23,7 @@ pub fn load(connection: &mut Connection, now: Timestamp, min_job_age: u32) -> Re
         failed_tasks: failed_tasks.collect::<Result<_, Cause>>()?,
         jobs,
         steps: crate::steps::live(snapshot)?,
+        reservations: crate::reservations::load(snapshot)?,
         accounts: crate::accounts::load(snapshot)?,
         nodes: select(snapshot, "SELECT record FROM nodes ORDER BY name", [], |row| decode(row, 0))?,
         partitions: select(snapshot, "SELECT partitions FROM edited_partitions", [], partitions)?.pop(),

@@ -9,6 +9,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001-jobs.sql"),
     include_str!("../migrations/002-accounts.sql"),
     include_str!("../migrations/003-steps.sql"),
+    include_str!("../migrations/004-reservations.sql"),
 ];
 
 /// Brings the schema up to date and raises the epoch, in one transaction. Returns the new epoch.

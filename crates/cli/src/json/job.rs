@@ -100,7 +100,7 @@ pub fn job(job: &Job, site: &Site<'_>) -> Value {
         "minimum_cpus_per_node": number(job.min_cpus_per_node()),
         "minimum_tmp_disk_per_node": number(shape.tmp_disk_mib),
         "power": object! {"flags": NO_WORDS},
-        "preempt_time": time(None),
+        "preempt_time": time(job.status.preemption.map(|it| it.time)),
         "preemptable_time": time(None),
         "pre_sus_time": number(status.suspend_time.map_or(0, |since| job.elapsed(since))),
         "hold": status.hold() != Hold::None,

@@ -5,6 +5,7 @@
 mod document;
 mod group;
 mod job;
+mod reservation;
 mod resources;
 mod site;
 #[cfg(test)]
@@ -15,6 +16,7 @@ mod yaml;
 pub use document::{Document, Style, Syntax};
 pub use group::group;
 pub use job::{job, job_state, step};
+pub use reservation::reservation;
 pub use site::{license, node, partition, ping};
 pub(crate) use value::object;
 pub use value::{exit_code, infinite, limit, number, optional, time, unset};

@@ -60,7 +60,7 @@ const PARTITION: &[Field<Value>] = &[
     splitting('p', "PriorityTier", "PRIO_TIER", |group, _| Cell::number(group.partition.priority_tier)),
     splitting(' ', "Priority", "PRIO_TIER", |group, _| Cell::number(group.partition.priority_tier)),
     splitting('I', "PriorityJobFactor", "PRIO_JOB_FACTOR", |group, _| Cell::number(group.partition.priority_job_factor)),
-    splitting('M', "PreemptMode", "PREEMPT_MODE", |_, _| Cell::text("OFF")),
+    splitting('M', "PreemptMode", "PREEMPT_MODE", |group, _| Cell::text(group.partition.preempt_mode().name())),
     splitting('V', "Cluster", "CLUSTER", |_, _| Cell::text("N/A")),
 ];
 
@@ -73,7 +73,7 @@ const STATE: &[Field<Value>] = &[
     splitting('H', "TimeStamp", "TIMESTAMP", |group, _| explained(group).map_or(Cell::text("Unknown"), |record| Cell::Time(record.reason_time))),
     splitting('u', "User", "USER", |group, site| explained(group).map_or(Cell::text("Unknown"), |record| Cell::text(site.names.user(record.reason_uid)))),
     splitting('U', "UserLong", "USER", |group, site| explained(group).map_or(Cell::text("Unknown"), |record| Cell::text(format!("{}({})", site.names.user(record.reason_uid), record.reason_uid)))),
-    splitting('i', "Reservation", "RESERVATION", |_, _| Cell::text("")),
+    splitting('i', "Reservation", "RESERVATION", |group, _| Cell::text(group.nodes.first().map_or("", |node| &node.info.reservation))),
     splitting('n', "NodeHost", "HOSTNAMES", |group, _| host(group, |node| &node.spec.hostname)),
     splitting('o', "NodeAddr", "NODE_ADDR", |group, _| host(group, |node| &node.spec.address)),
     splitting('f', "Features", "AVAIL_FEATURES", |group, _| text(group, Node::features)),

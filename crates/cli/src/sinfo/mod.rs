@@ -3,6 +3,7 @@
 mod fields;
 mod lines;
 mod options;
+mod reservations;
 mod states;
 #[cfg(test)]
 mod tests;
@@ -43,8 +44,14 @@ fn print(listing: &Nodes, options: &Options, clock: &Clock, console: &mut Consol
     let report = &options.report;
     if options.lists_reservations {
         match report.style {
-            Some(style) => style.print(console, "reservations", [], &listing.site.cluster, []),
-            None => console.put("No reservations in the system\n"),
+            Some(style) => style.print(
+                console,
+                "reservations",
+                listing.reservations.iter().map(json::reservation),
+                &listing.site.cluster,
+                [],
+            ),
+            None => reservations::print(&listing.reservations, listing.site.now, !report.omits_header, clock, console),
         }
         return Ok(());
     }

@@ -27,16 +27,16 @@ const STATES: &[(&[&str], Test)] = &[
     (&["invalid_reg"], |state| state.has(Flag::Invalid)),
     (&["cloud"], |state| state.has(Flag::Cloud)),
     (&["blocked"], NEVER),
-    (&["maintenance"], NEVER),
+    (&["maintenance"], |state| state.has(Flag::Maintenance)),
     (&["perfctrs", "npc"], NEVER),
-    (&["planned", "plnd"], NEVER),
+    (&["planned", "plnd"], |state| state.has(Flag::Planned)),
     (&["power_down", "pow_dn"], NEVER),
     (&["powered_down"], NEVER),
     (&["powering_down"], NEVER),
     (&["powering_up", "power_up", "pow_up"], NEVER),
     (&["reboot_requested"], NEVER),
     (&["reboot_issued", "reboot^"], NEVER),
-    (&["reserved", "resv"], NEVER),
+    (&["reserved", "resv"], |state| state.has(Flag::Reserved)),
 ];
 
 /// A node passes if it meets every condition of some alternative. A condition is a test and the answer wanted.

@@ -2,6 +2,7 @@
 
 mod group;
 mod node;
+pub mod reservation;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -18,21 +18,27 @@ pub enum Base {
 /// In the order in which sinfo sorts them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flag {
+    Reserved,
     Cloud,
     Drain,
     Completing,
     NotResponding,
     Fail,
+    Maintenance,
+    Planned,
     Invalid,
 }
 
 /// In the order in which they are written.
-const FLAG_NAMES: [(Flag, &str); 6] = [
+const FLAG_NAMES: [(Flag, &str); 9] = [
     (Flag::Cloud, "CLOUD"),
     (Flag::Completing, "COMPLETING"),
     (Flag::Drain, "DRAIN"),
     (Flag::Invalid, "INVALID_REG"),
     (Flag::Fail, "FAIL"),
+    (Flag::Maintenance, "MAINTENANCE"),
+    (Flag::Reserved, "RESERVED"),
+    (Flag::Planned, "PLANNED"),
     (Flag::NotResponding, "NOT_RESPONDING"),
 ];
 
@@ -59,6 +65,9 @@ impl NodeState {
             (Flag::Completing, info.completing),
             (Flag::NotResponding, !info.responding && base != Base::Future),
             (Flag::Fail, record.fail),
+            (Flag::Reserved, !info.reservation.is_empty()),
+            (Flag::Maintenance, info.in_maintenance),
+            (Flag::Planned, info.planned),
             (Flag::Invalid, info.invalid),
         ];
         Self { flags: flags.into_iter().map(|(flag, is_set)| u16::from(is_set) << flag as u16).sum(), base }
@@ -112,6 +121,9 @@ impl NodeState {
             Base::Down => ("down", "down"),
             Base::Allocated => ("alloc", "allocated"),
             _ if self.has(Flag::Completing) => ("comp", "completing"),
+            Base::Idle if self.has(Flag::Maintenance) => ("maint", "maint"),
+            Base::Idle if self.has(Flag::Reserved) => ("resv", "reserved"),
+            Base::Idle if self.has(Flag::Planned) => ("plnd", "planned"),
             Base::Idle => ("idle", "idle"),
             Base::Mixed => ("mix", "mixed"),
             Base::Future => ("futr", "future"),
@@ -122,6 +134,7 @@ impl NodeState {
     fn mark(self) -> &'static str {
         match self.names().0 {
             "inval" => "",
+            name if self.has(Flag::Maintenance) && name != "maint" => "$",
             _ if self.has(Flag::NotResponding) => "*",
             "alloc" if self.has(Flag::Completing) => "+",
             _ => "",

@@ -34,7 +34,7 @@ pub struct Report {
     pub sort: Option<String>,
     pub is_long: bool,
     pub style: Option<Style>,
-    omits_header: bool,
+    pub omits_header: bool,
     is_verbose: bool,
     interval: Option<Duration>,
     clusters: Option<String>,

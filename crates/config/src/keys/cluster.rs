@@ -22,6 +22,7 @@ pub const KEYS: Table<Config> = Table {
         PLACEMENT,
         PRIORITY,
         accounting::ROWS,
+        super::preemption::ROWS,
         unused::NOT_NEEDED,
         unused::NOT_SUPPORTED,
     ],

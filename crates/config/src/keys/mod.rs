@@ -8,6 +8,7 @@ mod flags;
 pub mod gres;
 pub mod node;
 pub mod partition;
+mod preemption;
 mod unused;
 pub mod why;
 

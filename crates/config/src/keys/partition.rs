@@ -53,7 +53,7 @@ const ACCESS: Rows<Partition> = &[
     ("DisableRootJobs", Read(|p, v| set(&mut p.disable_root_jobs, yes_no(v)))),
     ("QOS", Read(|p, v| set(&mut p.qos, Ok(v.to_lowercase())))),
     ("TRESBillingWeights", Missing(why::BILLING)),
-    ("ReqResv", Missing("jobs start without a reservation")),
+    ("ReqResv", Read(|p, v| set(&mut p.requires_reservation, yes_no(v)))),
 ];
 
 const PLACEMENT: Rows<Partition> = &[
@@ -66,7 +66,8 @@ const PLACEMENT: Rows<Partition> = &[
     ("LLN", Read(|p, v| set(&mut p.least_loaded, yes_no(v)))),
     ("SelectTypeParameters", Missing("the cluster's SelectTypeParameters apply to every partition")),
     ("ExclusiveTopo Topology", Missing(why::TOPOLOGY)),
-    ("PreemptMode GraceTime", Missing(why::PREEMPTION)),
+    ("PreemptMode", Read(super::preemption::partition_mode)),
+    ("GraceTime", Read(|p, v| set(&mut p.grace_seconds, number(v)))),
     ("CpuBind", Missing(why::CGROUPS)),
     ("SuspendTime", MissingUnless(why::POWER, "-1 INFINITE UNLIMITED NONE")),
     ("SuspendTimeout ResumeTimeout PowerDownOnIdle", Missing(why::POWER)),

@@ -57,13 +57,11 @@ pub const NOT_NEEDED: Rows<Config> = &[
 
 pub const NOT_SUPPORTED: Rows<Config> = &[
     // Scheduling.
-    ("PreemptType PreemptMode PreemptParameters PreemptExemptTime SchedulerTimeSlice", Missing(why::PREEMPTION)),
     ("TopologyPlugin", MissingUnless(why::TOPOLOGY, "topology/none topology/flat topology/default")),
     ("TopologyParam", Missing(why::TOPOLOGY)),
     ("CompleteWait", Missing("jobs start without waiting for others to finish completing")),
     ("MaxTasksPerNode", Missing("only a node's CPUs limit its tasks")),
     ("AllowSpecResourcesUsage", Missing(why::SPECIAL_CORES)),
-    ("ResvOverRun", Missing(why::RESERVATIONS)),
     ("LicenseParameters JobDefaults", Missing(why::NO_EFFECT)),
     // Policy.
     (

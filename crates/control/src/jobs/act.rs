@@ -141,25 +141,31 @@ impl Control {
         Ok(())
     }
 
-    fn suspend(&mut self, job: &Job) -> Result<(), Failure> {
+    pub(crate) fn suspend(&mut self, job: &Job) -> Result<(), Failure> {
         expect_state(job, JobState::Running, Code::JobNotRunning)?;
         let now = self.now;
         self.edit(job.id(), |job| {
             job.status.set_state(JobState::Suspended);
             job.status.suspend_time = Some(now);
+            job.status.lends_cpus = true;
         });
         self.order_script(job, order::Body::Suspend(script_key(job)));
         self.suspend_or_resume_steps(job, JobState::Suspended, 0);
         Ok(())
     }
 
-    fn resume(&mut self, job: &Job) -> Result<(), Failure> {
+    pub(crate) fn resume(&mut self, job: &Job) -> Result<(), Failure> {
         expect_state(job, JobState::Suspended, Code::JobNotSuspended)?;
+        if self.borrower(job).is_some() {
+            self.edit(job.id(), |job| job.status.awaits_cpus = true);
+            return Ok(());
+        }
         let now = self.now;
         self.edit(job.id(), |Job { status, .. }| {
             let paused = now - status.suspend_time.replace(now).unwrap_or(now);
             status.set_state(JobState::Running);
             status.suspended_seconds += paused;
+            (status.lends_cpus, status.awaits_cpus) = (false, false);
             status.end_time = status.end_time.map(|end| end + paused);
         });
         self.order_script(job, order::Body::Resume(script_key(job)));

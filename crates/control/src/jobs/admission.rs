@@ -18,9 +18,6 @@ impl Control {
     pub(super) fn admit(&mut self, caller: &Caller, request: &mut JobRequest) -> Result<Arc<Fit>, Failure> {
         check_texts(request)?;
         check_licenses(&self.site, request)?;
-        if !request.reservation.is_empty() {
-            return Err(Code::InvalidReservation.because(format!("there is no reservation {:?}", request.reservation)));
-        }
         if request.time_limit == Some(0) {
             request.time_limit = Some(UNLIMITED);
         }
@@ -30,8 +27,12 @@ impl Control {
         if request.deadline.is_some_and(|deadline| deadline < self.now) {
             return Err(Code::InvalidTimeLimit.because("the deadline has already passed"));
         }
+        if let Some(reservation) = self.calendar.named(&request.reservation).filter(|_| request.partitions.is_empty()) {
+            request.partitions.extend(Some(reservation.partition.clone()).filter(|name| !name.is_empty()));
+        }
         request.partitions = resolve_partitions(&self.site, &request.partitions)?;
         self.site.bind(caller, request)?;
+        self.admit_to_reservation(caller, request)?;
         let enforce = self.site.config.enforce_part_limits;
         let (mut admitted, mut refusal) = (Vec::new(), None);
         for name in &request.partitions {
@@ -174,6 +175,8 @@ fn check_access(site: &Site, caller: &Caller, request: &JobRequest, partition: &
     };
     Err(if !partition.state().accepts_jobs() {
         Code::PartitionUnavailable.because(format!("partition {name} takes no new jobs; see `sinfo`"))
+    } else if partition.requires_reservation && request.reservation.is_empty() {
+        Code::AccessDenied.because(format!("partition {name} takes only jobs that name a --reservation"))
     } else if partition.root_only && !caller.is_admin {
         Code::AccessDenied.because(format!("partition {name} takes jobs only from root"))
     } else if partition.disable_root_jobs && request.uid() == 0 {

@@ -21,6 +21,8 @@ pub(crate) enum Ending {
     InvalidDependency,
     Deadline,
     TimeLimit,
+    /// As its `preemption` says.
+    Preempted,
     Requeued {
         hold: Hold,
     },
@@ -72,6 +74,10 @@ impl Ending {
                 (status.state, status.reason, status.exit) = (other.state, other.reason, other.exit);
                 (status.cancelled_by, status.next_attempt) = (other.cancelled_by, other.next_attempt);
                 return status.failed_node = other.failed_node;
+            }
+            Self::Preempted => {
+                status.next_attempt = status.preemption.filter(|it| it.requeue).map(|_| status.hold);
+                (JobState::Preempted, "")
             }
             Self::Deadline => (JobState::Deadline, "DeadLine"),
             Self::TimeLimit => (JobState::Timeout, "TimeLimit"),
@@ -202,6 +208,7 @@ impl Control {
             reason: if hold == Hold::None { "" } else { "job requeued in held state" }.to_owned(),
             array: last.status.array.clone(),
             het: last.status.het,
+            preempted_by: last.status.preemption.map(|it| it.by),
             submit_time: self.now,
             requeue: last.status.requeue,
             ..JobStatus::default()
@@ -239,6 +246,7 @@ pub(crate) fn exit_of(outcome: &Outcome) -> Exit {
 pub(crate) fn termination_cause(state: JobState) -> &'static str {
     match state {
         JobState::Timeout => "DUE TO TIME LIMIT",
+        JobState::Preempted => "DUE TO PREEMPTION",
         JobState::Requeued => "DUE TO JOB REQUEUE",
         JobState::NodeFail => "DUE TO NODE FAILURE",
         _ => "DUE to SIGNAL Terminated",

@@ -28,6 +28,7 @@ const DESCRIPTIVE: &[&str] = &[
     "SLURM_JOB_END_TIME",
     "SLURM_JOB_GPUS",
     "SLURM_JOB_LICENSES",
+    "SLURM_JOB_RESERVATION",
     "SLURM_MEM_PER_CPU",
     "SLURM_MEM_PER_GPU",
     "SLURM_MEM_PER_NODE",
@@ -124,6 +125,7 @@ fn identity(variables: &mut Variables, site: &Site, job: &Job) {
     variables.set("SLURM_JOB_GID", request.gid());
     variables.set_text("SLURM_JOB_ACCOUNT", &request.account);
     variables.set_text("SLURM_JOB_QOS", &request.qos);
+    variables.set_text("SLURM_JOB_RESERVATION", &request.reservation);
     variables.set("SLURM_SUBMIT_DIR", &request.submit_dir);
     variables.set("SLURM_SUBMIT_HOST", &request.submit_host);
     variables.set_some("SLURM_JOB_START_TIME", status.start_time);

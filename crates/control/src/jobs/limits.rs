@@ -9,6 +9,7 @@ use crate::Control;
 pub(crate) const REPORTING_SECONDS: i64 = 2;
 /// How long after KILL a job's processes may linger before its node is drained.
 const UNKILLABLE_SECONDS: i64 = 60;
+const SIGTERM: u32 = 15;
 
 impl Control {
     pub(crate) fn next_job_timer(&self, job: &Job) -> Option<Timestamp> {
@@ -18,6 +19,9 @@ impl Control {
         }
         if job.status.completing {
             return self.unkillable_time(job.script_host()?, job.status.end_time?);
+        }
+        if let Some(preemption) = job.status.preemption.filter(|_| !job.status.state().has_ended()) {
+            return Some(preemption.deadline);
         }
         let connected = job.script_host().map_or(Some(self.started), |node| self.connected_since(node))?;
         let due = warning_time(job).into_iter().chain(self.kill_time(job)).min();
@@ -46,6 +50,9 @@ impl Control {
             }
             JobState::Pending if is_due(give_up_time(&job)) => self.start_or_give_up(id),
             JobState::Pending => self.edit(id, |_| {}),
+            JobState::Running | JobState::Suspended if job.status.preemption.is_some() => {
+                self.end(&job, Ending::Preempted)
+            }
             JobState::Running if is_due(warning_time(&job)) => self.warn(&job),
             JobState::Running => self.end(&job, Ending::TimeLimit),
             JobState::Completing => {
@@ -63,13 +70,26 @@ impl Control {
         }
     }
 
+    /// As in Slurm, the steps get TERM when the grace time begins, and the script only when it ends.
+    pub(crate) fn warn_of_preemption(&mut self, job: &Job) {
+        if job.request.warning.is_some() && self.site.config.preemption.sends_user_signal {
+            self.send_warning(job);
+        } else {
+            drop(self.signal_steps(job, SIGTERM));
+        }
+    }
+
     fn warn(&mut self, job: &Job) {
+        self.send_warning(job);
+        self.edit(job.id(), |job| job.status.warned = true);
+    }
+
+    fn send_warning(&mut self, job: &Job) {
         match job.request.warning {
             Some(warning) if warning.batch_only => drop(self.signal_script(job, warning.signal, false)),
             Some(warning) => drop(self.signal_steps(job, warning.signal)),
             None => {}
         }
-        self.edit(job.id(), |job| job.status.warned = true);
     }
 
     fn kill_time(&self, job: &Job) -> Option<Timestamp> {

@@ -9,7 +9,7 @@ use crate::Control;
 impl Control {
     /// Returns a record for just those of `job`'s tasks that are in `tasks`, not yet put in the table.
     /// The last tasks to leave keep the record's id, as in Slurm.
-    pub(super) fn split_off(&mut self, job: &Job, tasks: &IndexSet) -> Result<Job, Failure> {
+    pub(crate) fn split_off(&mut self, job: &Job, tasks: &IndexSet) -> Result<Job, Failure> {
         let Some(waiting) = job.waiting_tasks() else { return Ok(job.clone()) };
         let (taken, rest) = match tasks.first().filter(|_| tasks.len() == 1) {
             Some(task) => {

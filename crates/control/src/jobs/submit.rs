@@ -101,7 +101,7 @@ impl Control {
     }
 
     /// Gives new or changed content a revision of its own.
-    pub(super) fn revise(&mut self, mut request: JobRequest) -> Arc<JobRequest> {
+    pub(crate) fn revise(&mut self, mut request: JobRequest) -> Arc<JobRequest> {
         request.revision = self.counters.next_revision.max(1);
         self.counters.next_revision = request.revision + 1;
         self.out.changes.counters = Some(self.counters);

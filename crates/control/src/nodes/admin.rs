@@ -81,7 +81,7 @@ impl Control {
         }
     }
 
-    fn named_nodes(&self, text: &str) -> Result<Vec<NodeIndex>, Failure> {
+    pub(crate) fn named_nodes(&self, text: &str) -> Result<Vec<NodeIndex>, Failure> {
         if text.eq_ignore_ascii_case("ALL") {
             return Ok((0..self.site.nodes.len()).collect());
         }

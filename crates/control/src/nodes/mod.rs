@@ -198,6 +198,7 @@ impl Control {
             load: link.and_then(|link| link.load),
             agent_start_time: link.map(|link| link.agent_start_time),
             last_busy_time: self.now,
+            ..NodeInfo::default()
         }
     }
 }

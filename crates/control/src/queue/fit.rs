@@ -16,6 +16,14 @@ pub(crate) enum Obstacle {
     PartitionClosed(PartitionState),
     /// It needs some of these nodes, which are out of service.
     NodesUnavailable(String),
+    /// Its own reservation has not begun.
+    Reservation,
+    ReservationGone,
+    /// This reservation has nodes that it needs, before it would end.
+    Reserved {
+        name: String,
+        for_maintenance: bool,
+    },
     Licenses,
     Resources,
     /// This job is ahead of it in line for the same nodes.
@@ -24,6 +32,7 @@ pub(crate) enum Obstacle {
 
 pub(crate) struct Fit {
     pub partition: String,
+    pub reservation: String,
     pub demand: Result<Demand, Failure>,
     pub over_limit: Option<Failure>,
     pub time_limit: u32,
@@ -58,6 +67,7 @@ impl Fit {
         let cpus = demand.as_ref().map_or(0, |demand| demand.totals().cpus);
         Self {
             partition: name.to_owned(),
+            reservation: request.reservation.clone(),
             time_limit: if too_long.is_some() { wanted } else { wanted.min(max_time) },
             least_time_limit,
             over_limit: demand.as_ref().ok().and_then(|demand| demand.over_limit().cloned()).or(too_long),

@@ -13,7 +13,7 @@ use imbl::OrdMap;
 use prost::Message;
 
 pub(crate) use fit::{Fit, Obstacle};
-pub(crate) use plan::{Planner, Slot};
+pub(crate) use plan::{Planner, Slot, end_of};
 pub(crate) use priority::{Rank, shown_priority};
 
 use crate::Control;
@@ -27,6 +27,7 @@ const MAX_IDLE_FITS: usize = 1024;
 pub(crate) struct ClassKey {
     uid: u32,
     partition: String,
+    reservation: String,
     /// The encoded `Resources`.
     shape: Vec<u8>,
     time_limit: Option<u32>,
@@ -43,6 +44,7 @@ impl ClassKey {
         Self {
             uid: request.uid(),
             partition: partition.to_owned(),
+            reservation: request.reservation.clone(),
             shape: request.shape().encode_to_vec(),
             time_limit: request.time_limit,
             time_min: request.time_min,

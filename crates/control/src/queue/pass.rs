@@ -5,11 +5,12 @@ use std::collections::BinaryHeap;
 use std::mem::take;
 use std::sync::Arc;
 
-use drover_model::{Allocation, Job, JobId};
+use drover_model::{Allocation, Job, JobId, JobRequest};
 use drover_sched::{Demand, NodeSet};
 
-use super::{ClassKey, Fit, Obstacle, Planner, Rank, Verdict};
+use super::{ClassKey, Fit, Obstacle, Planner, Rank, Verdict, end_of};
 use crate::Control;
+use crate::reservations::Access;
 
 /// A class whose first job found no room.
 struct Blocked {
@@ -18,6 +19,8 @@ struct Blocked {
     /// The first of its jobs that has no booking yet.
     next: Option<Rank>,
     first: JobId,
+    /// Those that it could use.
+    nodes: NodeSet,
 }
 
 #[derive(Default)]
@@ -33,6 +36,7 @@ impl Control {
     pub(crate) fn schedule(&mut self) {
         // A start can meet an `after` dependency, and so call for another pass.
         while self.index.queue.needs_pass {
+            self.wake_sleepers();
             self.run_pass();
             self.index.queue.needs_pass = false;
             self.settle_dependents();
@@ -81,58 +85,129 @@ impl Control {
             return Ok(());
         }
         let demand = fit.runnable()?;
-        if !self.has_licenses(&fit) {
+        let calendar = self.calendar.clone();
+        let access = calendar.access(&fit.reservation, self.now, end_of(self.now, fit.least_time_limit));
+        let access = access.ok_or_else(|| match calendar.named(&fit.reservation) {
+            Some(_) => Obstacle::Reservation,
+            None => Obstacle::ReservationGone,
+        })?;
+        if !self.has_licenses(&fit, &access) {
             return Err(Obstacle::Licenses);
         }
-        if job.status.het.is_some() {
-            let components = self.ready_components(&job).ok_or(Obstacle::Resources)?;
-            if let Some(started) = self.start_together(&components, &pass.contested) {
-                pass.planner
-                    .iter_mut()
-                    .for_each(|planner| started.iter().for_each(|it| planner.add_holder(it.clone())));
-                return Ok(());
-            }
-        } else if let Some((allocation, limit)) = self.find_room(pass, &fit, demand, rank) {
-            let started = self.start(&job, &fit, allocation, limit).ok_or(Obstacle::Resources)?;
-            pass.planner.iter_mut().for_each(|planner| planner.add_holder(started.clone()));
+        if let Some(preemptor) = self.waiting_preemptor(&job) {
+            return Err(Obstacle::Priority(preemptor));
+        }
+        if let Some(started) = self.try_start(pass, &job, &fit, demand, rank)? {
+            started.into_iter().for_each(|job| pass.planner.iter_mut().for_each(|it| it.add_holder(job.clone())));
             return Ok(());
         }
         if let Some(nodes) = self.index.inventory.unavailable(demand) {
             return Err(Obstacle::NodesUnavailable(self.site.hostlist(nodes)));
         }
-        let rivals = |other: &&Blocked| {
-            other.fit.demand.as_ref().is_ok_and(|it| it.candidates().intersects(demand.candidates()))
-        };
-        let ahead = pass.blocked.iter().find(rivals).map(|other| other.first);
-        pass.contested.union_with(demand.candidates());
-        pass.blocked.push(Blocked { key: key.clone(), fit: fit.clone(), next: Some(rank), first: job.id() });
+        let in_the_way = access.obstacles.iter().max_by_key(|it| it.has("MAINT"));
+        if let Some(other) = in_the_way.filter(|_| access.shuts_out(&self.index.inventory, demand)) {
+            return Err(Obstacle::Reserved { name: other.name.clone(), for_maintenance: other.has("MAINT") });
+        }
+        if job.status.het.is_none() && self.preempt_for(&job, &fit, demand, &access) {
+            // Jobs ahead of it could not have these CPUs, so it does not pass them by taking them.
+            let allocation = access.place(&self.index.inventory, demand, &NodeSet::default());
+            pass.planner = None;
+            let started = allocation.and_then(|it| self.start(&job, &fit, it, fit.least_time_limit));
+            return started.map(drop).ok_or(Obstacle::Resources);
+        }
+        let mut nodes = demand.candidates().clone();
+        nodes.subtract(&access.closed);
+        let ahead = pass.blocked.iter().find(|other| other.nodes.intersects(&nodes)).map(|other| other.first);
+        pass.contested.union_with(&nodes);
+        pass.blocked.push(Blocked { key: key.clone(), fit: fit.clone(), next: Some(rank), first: job.id(), nodes });
         Err(ahead.map_or(Obstacle::Resources, Obstacle::Priority))
     }
 
-    fn has_licenses(&self, fit: &Fit) -> bool {
+    /// Returns the jobs that it started, if there is room.
+    fn try_start(
+        &mut self,
+        pass: &mut Pass,
+        job: &Job,
+        fit: &Fit,
+        demand: &Demand,
+        rank: Rank,
+    ) -> Result<Option<Vec<Arc<Job>>>, Obstacle> {
+        let mut closed = self.nodes_of_sleepers(job, fit);
+        if job.status.het.is_some() {
+            let components = self.ready_components(job).ok_or(Obstacle::Resources)?;
+            closed.union_with(&pass.contested);
+            for component in &components {
+                let end = end_of(self.now, component.status.time_limit);
+                let access = self.calendar.access(&component.request.reservation, self.now, end);
+                closed.union_with(&access.ok_or(Obstacle::Reservation)?.touched_nodes(&self.index.inventory));
+            }
+            return Ok(self.start_together(&components, &closed));
+        }
+        let mut job = std::borrow::Cow::Borrowed(job);
+        let room = match self.room_in_magnet(&job, fit, demand, &pass.contested) {
+            Some((reservation, allocation)) => {
+                let request = self.revise(JobRequest { reservation, ..JobRequest::clone(&job.request) });
+                let first_task = job.waiting_tasks().and_then(|tasks| tasks.first()).into_iter().collect();
+                let task = self.split_off(&job, &first_task).map_err(|_| Obstacle::Resources)?;
+                job = std::borrow::Cow::Owned(Job::clone(&self.put(Job { request, ..task })));
+                Some((allocation, fit.time_limit))
+            }
+            None => self.find_room(pass, fit, demand, rank, &closed),
+        };
+        let Some((allocation, limit)) = room else { return Ok(None) };
+        Ok(Some(vec![self.start(&job, fit, allocation, limit).ok_or(Obstacle::Resources)?]))
+    }
+
+    fn has_licenses(&self, fit: &Fit, access: &Access) -> bool {
+        let holders: Vec<&Job> =
+            match self.calendar.iter().any(|it| !it.licenses.is_empty()) && !fit.licenses.is_empty() {
+                true => self.index.holders.iter().filter_map(|id| self.jobs.get(*id)).map(AsRef::as_ref).collect(),
+                false => Vec::new(),
+            };
         fit.licenses.iter().all(|license| {
             let used = self.index.licenses_used.get(&license.name).copied().unwrap_or_default();
-            used.saturating_add(license.count) <= self.site.license_total(&license.name).unwrap_or_default()
+            let free = self.site.license_total(&license.name).unwrap_or_default().saturating_sub(used);
+            self.calendar.leaves(license, free, (&fit.reservation, access), &holders)
         })
     }
 
-    fn find_room(&self, pass: &mut Pass, fit: &Fit, demand: &Demand, rank: Rank) -> Option<(Allocation, u32)> {
+    fn room_in_magnet(&self, job: &Job, fit: &Fit, demand: &Demand, closed: &NodeSet) -> Option<(String, Allocation)> {
+        let end = end_of(self.now, fit.time_limit);
+        self.magnets_for(&job.request).filter(|magnet| end <= magnet.end).find_map(|magnet| {
+            let allocation =
+                self.calendar.access(&magnet.name, self.now, end)?.place(&self.index.inventory, demand, closed)?;
+            Some((magnet.name.clone(), allocation))
+        })
+    }
+
+    fn find_room(
+        &self,
+        pass: &mut Pass,
+        fit: &Fit,
+        demand: &Demand,
+        rank: Rank,
+        closed: &NodeSet,
+    ) -> Option<(Allocation, u32)> {
         let inventory = &self.index.inventory;
-        if let Some(allocation) = inventory.place(demand, &pass.contested) {
+        let access = |limit| self.calendar.access(&fit.reservation, self.now, end_of(self.now, limit));
+        let mut out_of_turn = closed.clone();
+        out_of_turn.union_with(&pass.contested);
+        if let Some(allocation) = access(fit.time_limit)?.place(inventory, demand, &out_of_turn) {
             return Some((allocation, fit.time_limit));
         }
-        if !self.site.config.backfill || !pass.contested.intersects(demand.candidates()) {
+        let could_gain = pass.contested.intersects(demand.candidates()) || fit.least_time_limit < fit.time_limit;
+        if !self.site.config.backfill || !could_gain {
             return None;
         }
-        inventory.place(demand, &NodeSet::default())?;
+        access(fit.least_time_limit)?.place(inventory, demand, closed)?;
         let holders = self.index.holders.iter().filter_map(|id| self.jobs.get(*id).cloned());
-        let planner = pass.planner.get_or_insert_with(|| Planner::new(self.now, holders));
+        let planner = pass.planner.get_or_insert_with(|| Planner::new(self.now, self.calendar.clone(), holders));
         while let Some(blocked) =
             pass.blocked.iter_mut().filter(|it| it.next.is_some_and(|next| next < rank)).min_by_key(|it| it.next)
         {
             self.book_next(planner, blocked);
         }
-        planner.fill_gap(inventory, fit, demand)
+        planner.fill_gap(inventory, fit, demand, closed)
     }
 
     /// Books the next job of a blocked class, each of its tasks if it has several.
@@ -140,7 +215,7 @@ impl Control {
         let (Some(rank), Ok(demand)) = (blocked.next.take(), &blocked.fit.demand) else { return };
         let tasks = self.jobs.get(rank.place().id).map_or(0, |job| tasks_at_once(job));
         if (0..tasks).any(|_| planner.book(&self.index.inventory, &blocked.fit, demand).is_none()) {
-            return planner.fence(demand.candidates());
+            return planner.fence(&blocked.nodes);
         }
         let mut later =
             self.index.queue.classes[&blocked.key].jobs.range(rank.place()..).filter(|it| **it != rank.place());

@@ -6,6 +6,8 @@ use drover_model::{Allocation, Job, Timestamp, UNLIMITED};
 use drover_sched::{Demand, Inventory, NodeSet};
 
 use super::Fit;
+use crate::preemption::held;
+use crate::reservations::Calendar;
 
 /// The placements that one plan may try, so that its cost does not grow with the queue.
 const BUDGET: u32 = 2_000;
@@ -25,6 +27,7 @@ struct Booking {
 }
 
 pub(crate) struct Planner {
+    calendar: Arc<Calendar>,
     now: Timestamp,
     /// By the time at which they end.
     holders: Vec<(Timestamp, Arc<Job>)>,
@@ -32,13 +35,13 @@ pub(crate) struct Planner {
     budget: u32,
 }
 
-fn end_of(start: Timestamp, limit: u32) -> Timestamp {
+pub(crate) fn end_of(start: Timestamp, limit: u32) -> Timestamp {
     if limit == UNLIMITED { NEVER } else { start.saturating_add(i64::from(limit) * 60) }
 }
 
 impl Planner {
-    pub fn new(now: Timestamp, holders: impl IntoIterator<Item = Arc<Job>>) -> Self {
-        let mut planner = Self { now, holders: Vec::new(), bookings: Vec::new(), budget: BUDGET };
+    pub fn new(now: Timestamp, calendar: Arc<Calendar>, holders: impl IntoIterator<Item = Arc<Job>>) -> Self {
+        let mut planner = Self { calendar, now, holders: Vec::new(), bookings: Vec::new(), budget: BUDGET };
         planner.holders = holders.into_iter().map(|job| (planner.end_of_holder(&job), job)).collect();
         planner.holders.sort_by_key(|(end, _)| *end);
         planner
@@ -63,7 +66,7 @@ impl Planner {
 
     /// Finds the earliest start that delays no booking, and books it.
     pub fn book(&mut self, inventory: &Inventory, fit: &Fit, demand: &Demand) -> Option<Slot> {
-        let (start, allocation) = self.earliest(inventory, demand, fit.time_limit)?;
+        let (start, allocation) = self.earliest(inventory, fit, demand)?;
         let mut nodes = NodeSet::default();
         for node in allocation.shares.iter().filter_map(|share| inventory.index(&share.node)) {
             nodes.insert(node);
@@ -77,25 +80,35 @@ impl Planner {
         self.bookings.push(Booking { start: self.now, end: NEVER, nodes: nodes.clone() });
     }
 
-    /// A start now that delays no booking, with the longest limit that allows it.
-    pub fn fill_gap(&self, inventory: &Inventory, fit: &Fit, demand: &Demand) -> Option<(Allocation, u32)> {
-        let gaps = self.bookings.iter().filter_map(|booking| u32::try_from((booking.start - self.now - 1) / 60).ok());
+    /// A start now that delays no booking and meets no reservation, with the longest limit that allows it.
+    pub fn fill_gap(
+        &self,
+        inventory: &Inventory,
+        fit: &Fit,
+        demand: &Demand,
+        closed: &NodeSet,
+    ) -> Option<(Allocation, u32)> {
+        let starts = self.bookings.iter().map(|booking| booking.start).chain(self.calendar.turning_points());
+        let gaps = starts.filter_map(|start| u32::try_from((start - self.now - 1) / 60).ok());
         let mut limits: Vec<u32> = gaps.filter(|gap| (fit.least_time_limit..fit.time_limit).contains(gap)).collect();
         limits.push(fit.time_limit);
         limits.sort_unstable();
         limits.dedup();
-        limits
-            .into_iter()
-            .rev()
-            .find_map(|limit| Some((inventory.place(demand, &self.booked(self.now, limit))?, limit)))
+        limits.into_iter().rev().find_map(|limit| {
+            let mut booked = self.booked(self.now, limit);
+            booked.union_with(closed);
+            let access = self.calendar.access(&fit.reservation, self.now, end_of(self.now, limit))?;
+            Some((access.place(inventory, demand, &booked)?, limit))
+        })
     }
 
-    fn earliest(&mut self, inventory: &Inventory, demand: &Demand, limit: u32) -> Option<(Timestamp, Allocation)> {
+    fn earliest(&mut self, inventory: &Inventory, fit: &Fit, demand: &Demand) -> Option<(Timestamp, Allocation)> {
         if self.is_spent() {
             return None;
         }
         let ends = self.holders.iter().map(|(end, _)| *end).chain(self.bookings.iter().map(|booking| booking.end));
-        let mut times: Vec<Timestamp> = ends.chain([self.now]).collect();
+        let turns = self.calendar.turning_points().filter(|time| *time > self.now);
+        let mut times: Vec<Timestamp> = ends.chain(turns).chain([self.now]).collect();
         times.sort_unstable();
         times.dedup();
         let mut future = inventory.clone();
@@ -103,9 +116,12 @@ impl Planner {
         for time in times {
             self.budget = self.budget.checked_sub(1)?;
             while let Some((_, job)) = holders.next_if(|(end, _)| *end <= time) {
-                job.status.allocation.iter().for_each(|held| future.release(held, job.request.uid()));
+                held(job).iter().for_each(|held| future.release(held, job.request.uid()));
             }
-            if let Some(allocation) = future.place(demand, &self.booked(time, limit)) {
+            let access = self.calendar.access(&fit.reservation, time, end_of(time, fit.time_limit));
+            if let Some(allocation) =
+                access.and_then(|it| it.place(&future, demand, &self.booked(time, fit.time_limit)))
+            {
                 return Some((time, allocation));
             }
         }

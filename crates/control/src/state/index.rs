@@ -11,6 +11,7 @@ use super::timers::Timers;
 use super::{Control, Site, Timer};
 use crate::Effect;
 use crate::jobs::Dependents;
+use crate::preemption::held;
 use crate::queue::Queue;
 use crate::steps::Lines;
 
@@ -22,6 +23,8 @@ pub(crate) struct Indexes {
     pub licenses_used: Arc<BTreeMap<String, u32>>,
     /// The jobs that hold resources.
     pub holders: OrdSet<JobId>,
+    /// The suspended jobs that wait for their CPUs.
+    pub sleepers: BTreeSet<JobId>,
     pub jobs_by_node: Vec<BTreeSet<JobId>>,
     pub queue: Queue,
     pub dependents: Dependents,
@@ -41,6 +44,7 @@ impl Indexes {
             inventory: site.inventory.clone(),
             licenses_used: Arc::default(),
             holders: OrdSet::new(),
+            sleepers: BTreeSet::new(),
             jobs_by_node: vec![BTreeSet::new(); site.nodes.len()],
             queue: Queue::default(),
             dependents: Dependents::default(),
@@ -54,13 +58,15 @@ impl Indexes {
     }
 
     fn claim(&mut self, job: &Job) {
-        job.status.allocation.iter().for_each(|held| self.inventory.claim(held, job.request.uid()));
+        held(job).iter().for_each(|held| self.inventory.claim(held, job.request.uid()));
+        self.sleepers.extend(job.status.awaits_cpus.then(|| job.id()));
         self.holders.insert(job.id());
         self.count_holdings(job, true);
     }
 
     fn release(&mut self, job: &Job) {
-        job.status.allocation.iter().for_each(|held| self.inventory.release(held, job.request.uid()));
+        held(job).iter().for_each(|held| self.inventory.release(held, job.request.uid()));
+        self.sleepers.remove(&job.id());
         self.holders.remove(&job.id());
         self.count_holdings(job, false);
         self.queue.touch();

@@ -44,7 +44,8 @@ impl Control {
     fn check_nothing_is_given_twice(&self) {
         let holders = || self.jobs.iter().filter(|job| holds_resources(job));
         for (node, spec) in self.site.nodes.iter().enumerate() {
-            let shares: Vec<_> = holders().flat_map(|job| job.shares()).filter(|it| it.node == spec.name).collect();
+            let held: Vec<_> = holders().filter_map(|job| crate::preemption::held(job)).collect();
+            let shares: Vec<_> = held.iter().flat_map(|held| &held.shares).filter(|it| it.node == spec.name).collect();
             let cpus: Vec<_> = shares.iter().flat_map(|share| &share.cpus).collect();
             let devices: Vec<_> = shares.iter().flat_map(|share| &share.gres).flat_map(|gres| &gres.devices).collect();
             let memory: u64 = shares.iter().map(|share| share.memory_mib).sum();

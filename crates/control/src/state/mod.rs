@@ -23,6 +23,7 @@ pub(crate) use timers::Timer;
 
 use self::receipts::Receipts;
 use crate::nodes::Link;
+use crate::reservations::Calendar;
 use crate::steps::{Attendance, StepTable};
 use crate::{Batch, Caller, Command, Effect, Event, Subject, Ticket, View};
 
@@ -36,6 +37,7 @@ pub struct Control {
     pub(crate) node_records: BTreeMap<String, NodeRecord>,
     /// The partitions, if scontrol has changed them since the configuration was read.
     pub(crate) edited_partitions: Option<Vec<Partition>>,
+    pub(crate) calendar: Arc<Calendar>,
     pub(crate) counters: Counters,
     receipts: Receipts,
     /// Every agent that has connected, by name, whether or not the configuration declares it.
@@ -67,6 +69,7 @@ impl Control {
             attendance: BTreeMap::new(),
             node_records: stored.nodes.into_iter().map(|record| (record.name.clone(), record)).collect(),
             edited_partitions: stored.partitions,
+            calendar: Arc::new(Calendar::new(&site, stored.reservations)),
             counters: stored.counters,
             receipts: Receipts::restore(stored.receipts),
             links: imbl::OrdMap::new(),
@@ -135,6 +138,8 @@ impl Control {
                 Timer::WaitingSteps(job) => self.index.step_lines.wake(job),
                 Timer::Attendant(subject) => self.on_attendant_timer(subject),
                 Timer::Node(node) => self.on_node_timer(node),
+                Timer::Reservations => self.on_reservation_timer(),
+                Timer::Pass(_) => self.index.queue.touch(),
             }
             self.settle_dependents();
         }
@@ -166,6 +171,7 @@ impl Control {
             Command::UpdateJobs(update) => return self.update_jobs(caller, &update),
             Command::UpdateNodes(update) => self.update_nodes(caller.as_admin("change nodes")?, &update)?,
             Command::EditPartition(edit) => self.edit_partition(caller.as_admin("change partitions")?, &edit)?,
+            Command::EditReservation(edit) => return self.edit_reservation(caller, &edit),
             Command::Reconfigure(config) => self.reconfigure(caller.as_admin("reconfigure")?, config),
         }
         Ok(reply::Body::Done(Empty {}).into())
@@ -187,6 +193,8 @@ impl Control {
         self.site = Arc::new(site.with_unable_nodes(self.unable_nodes()));
         self.index = Indexes::new(&self.site);
         self.out.stale = true;
+        self.calendar = Arc::new(self.calendar.on(&self.site));
+        self.index.timers.set(Timer::Reservations, Some(self.now));
         self.adopt_nodes();
         let jobs = self.jobs.clone();
         jobs.iter().for_each(|job| self.reindex(None, job));

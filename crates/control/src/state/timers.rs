@@ -11,6 +11,9 @@ pub(crate) enum Timer {
     /// An `after` condition with a delay.
     Dependency(JobId),
     Node(NodeIndex),
+    Reservations,
+    /// A job in the way of this one can be preempted from then on.
+    Pass(JobId),
     Step(JobId, u32),
     /// A job's steps stop waiting for a node that is away.
     WaitingSteps(JobId),

@@ -82,9 +82,10 @@ impl Cluster {
     pub fn commit(&mut self) {
         let Some(batch) = self.control.take_batch(self.now) else { return };
         self.control.check_invariants();
-        let Changes { jobs, accounts, nodes, partitions, counters, receipts, .. } = batch.changes;
+        let Changes { reservations, jobs, accounts, nodes, partitions, counters, receipts, .. } = batch.changes;
         self.stored.accounts.extend(accounts);
         self.records.extend(jobs.into_iter().map(|job| ((job.id(), job.status.attempt), job)));
+        self.stored.reservations.extend(reservations);
         self.stored.nodes.extend(nodes);
         self.stored.receipts.extend(receipts);
         self.stored.counters = counters.unwrap_or(self.stored.counters);
@@ -297,6 +298,7 @@ pub fn submission(options: &str) -> Command {
             "--deadline" => request.deadline = value.parse().ok(),
             "--nice" => request.nice = value.parse().unwrap(),
             "--hold" => request.hold = true,
+            "--reservation" => request.reservation = value.to_owned(),
             "--no-kill" => request.no_kill = true,
             "--no-requeue" => request.requeue = Some(false),
             "--kill-on-invalid-dep" => request.kill_on_invalid_dependency = Some(true),

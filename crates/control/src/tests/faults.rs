@@ -91,6 +91,6 @@ fn processes_that_will_not_die_drain_their_node() {
     c.submit("-wn1");
     c.act(USER, Action::Cancel, "1").unwrap();
     c.wait(65);
-    let record = c.view.nodes().next().and_then(|info| info.record).unwrap();
+    let record = c.view.nodes(c.now).next().and_then(|info| info.record).unwrap();
     assert_eq!((c.queue().as_str(), record.drain, record.reason.as_str()), ("", true, "Kill task failed (JobId=1)"));
 }

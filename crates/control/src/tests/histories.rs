@@ -9,7 +9,11 @@ use proptest::test_runner::{Config, RngSeed};
 use super::cluster::{Cluster, NODES, USER, act, submission, update};
 use crate::Command;
 
-const SHAPES: [&str; 16] = [
+const SHAPES: [&str; 20] = [
+    "-pnap -c3",
+    "-pspot -c2",
+    "-powner -c2 -t4",
+    "--reservation=r -t2",
     "",
     "-c2 -t1",
     "-N2 -t5",
@@ -50,6 +54,7 @@ enum Happening {
     Disconnect(&'static str),
     Reboot(&'static str),
     Reconfigure,
+    Reserve(i64, &'static str),
     Wait(i64),
     Crash,
     Commit,
@@ -73,6 +78,8 @@ fn happening() -> impl Strategy<Value = Happening> {
         4 => node().prop_map(Happening::Connect),
         1 => node().prop_map(Happening::Disconnect),
         1 => node().prop_map(Happening::Reboot),
+        1 => (0..3i64, select(&["nodes=n2", "cores=2", "licenses=matlab:1", "nodes=n1"][..]))
+            .prop_map(|(start, settings)| Happening::Reserve(start, settings)),
         1 => Just(Happening::Reconfigure),
         3 => (1..150i64).prop_map(Happening::Wait),
         1 => Just(Happening::Crash),
@@ -106,6 +113,10 @@ fn play(c: &mut Cluster, happening: Happening) {
         Happening::Disconnect(node) => c.disconnect(node),
         Happening::Reboot(node) => c.reboot(node),
         Happening::Reconfigure => c.send(0, &[], Command::Reconfigure(c.view.config().clone())),
+        Happening::Reserve(start, settings) => {
+            let settings = format!("{settings} flags=NO_HOLD_JOBS_AFTER_END,MAGNETIC");
+            c.send(0, &[], super::reservations::reservation(c.now, "r", start, &settings));
+        }
         Happening::Wait(seconds) => c.wait(seconds),
         Happening::Crash => c.crash(),
     }
@@ -113,7 +124,7 @@ fn play(c: &mut Cluster, happening: Happening) {
 
 fn heal(c: &mut Cluster) {
     NODES.iter().for_each(|node| c.connect(node));
-    c.wait(200);
+    c.wait(4000);
     change_node(c, "ALL", NodeChange::Idle);
     for _ in 0..1000 {
         c.send(0, &[], act(Action::Release, ""));
@@ -146,7 +157,7 @@ proptest! {
 
     #[test]
     fn every_attempt_launches_once_and_every_job_ends(history in prop::collection::vec(happening(), 1..120)) {
-        let mut c = Cluster::new();
+        let mut c = Cluster::with(super::preemption::TIERS);
         for happening in history {
             play(&mut c, happening);
         }

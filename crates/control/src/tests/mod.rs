@@ -4,4 +4,6 @@ mod cluster;
 mod dependencies;
 mod faults;
 mod histories;
+mod preemption;
+mod reservations;
 mod scheduling;

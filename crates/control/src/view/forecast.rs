@@ -60,7 +60,8 @@ impl View {
             }
         }
         line.sort_unstable_by_key(|(rank, ..)| *rank);
-        let (mut planner, mut slots) = (Planner::new(now, self.holders().cloned()), BTreeMap::new());
+        let (mut planner, mut slots) =
+            (Planner::new(now, self.calendar.clone(), self.holders().cloned()), BTreeMap::new());
         for (_, job, partition) in line {
             if planner.is_spent() {
                 break;
@@ -83,7 +84,7 @@ impl View {
             inventory.set_available(node, info.takes_work());
         }
         for job in self.holders() {
-            job.status.allocation.iter().for_each(|held| inventory.claim(held, job.request.uid()));
+            crate::preemption::held(job).iter().for_each(|held| inventory.claim(held, job.request.uid()));
         }
         inventory
     }

@@ -4,6 +4,7 @@ mod doctor;
 mod forecast;
 mod progress;
 mod reasons;
+mod reservations;
 mod why;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,7 @@ use crate::{Caller, Control};
 pub struct View {
     site: Arc<Site>,
     jobs: JobTable,
+    calendar: Arc<crate::reservations::Calendar>,
     steps: StepTable,
     holders: OrdSet<JobId>,
     verdicts: OrdMap<Arc<ClassKey>, Verdict>,
@@ -41,6 +43,7 @@ impl View {
         Self {
             site: control.site.clone(),
             jobs: control.jobs.clone(),
+            calendar: control.calendar.clone(),
             steps: control.steps.clone(),
             holders: control.index.holders.clone(),
             verdicts: control.index.queue.verdicts.clone(),
@@ -87,14 +90,17 @@ impl View {
             _ => filter.states.contains(&job.shown_state().into()),
         };
         let mut annotator = Annotator::new(self, now);
-        let forecast = if list.estimate_starts { self.forecast(now) } else { BTreeMap::new() };
+        let forecast = std::cell::LazyCell::new(move || self.forecast(now));
         Ok(candidates.filter(move |job| in_state(job) && filter.admits(job) && is_visible(job)).map(move |job| {
             let mut job = narrowed(job, &filter.jobs);
             annotator.annotate(&mut job);
             if list.with_steps {
                 job.status.steps = self.listed_steps(job.id());
             }
-            if let Some(slot) = forecast.get(&job.id()) {
+            if list.estimate_starts
+                && crate::queue::is_eligible(&job, now)
+                && let Some(slot) = forecast.get(&job.id())
+            {
                 forecast::show(&mut job, slot);
             }
             job
@@ -130,10 +136,6 @@ impl View {
         Annotator::new(self, now).annotate(job);
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = NodeInfo> {
-        self.nodes.iter().map(|info| NodeInfo::clone(info))
-    }
-
     pub fn partitions(&self, caller: &Caller) -> Vec<PartitionInfo> {
         let site = &self.config().selection;
         let info = |partition: &Partition| PartitionInfo {
@@ -141,16 +143,23 @@ impl View {
             partition: Some(Partition {
                 default_memory: partition.default_memory.or(site.default_memory),
                 max_memory: partition.max_memory.or(site.max_memory),
+                preempt_mode: partition.preempt_mode.or(Some(self.config().preemption.mode.into())),
                 ..partition.clone()
             }),
         };
         self.site.partitions.iter().map(info).collect()
     }
 
-    pub fn licenses(&self) -> Licenses {
+    pub fn licenses(&self, now: Timestamp) -> Licenses {
         let licenses = self.config().licenses.iter().map(|license| LicenseUse {
             name: license.name.clone(),
             total: license.count,
+            reserved: self
+                .calendar
+                .iter()
+                .filter(|it| it.is_active(now))
+                .map(|it| it.license_count(&license.name))
+                .sum(),
             used: self.licenses_used.get(&license.name).copied().unwrap_or_default(),
         });
         Licenses { licenses: licenses.collect() }

@@ -44,6 +44,12 @@ impl Wait {
             Self::Obstacle(Obstacle::NodesUnavailable(nodes)) => {
                 return format!("ReqNodeNotAvail, UnavailableNodes:{nodes}");
             }
+            Self::Obstacle(Obstacle::Reservation) => "Reservation",
+            Self::Obstacle(Obstacle::ReservationGone) => "ReservationDeleted",
+            Self::Obstacle(Obstacle::Reserved { for_maintenance: true, .. }) => {
+                "ReqNodeNotAvail, Reserved for maintenance"
+            }
+            Self::Obstacle(Obstacle::Reserved { .. }) => "ReqNodeNotAvail, May be reserved for other job",
             Self::Obstacle(Obstacle::Licenses) => "Licenses",
             Self::Obstacle(Obstacle::Resources) => "Resources",
             Self::Obstacle(Obstacle::Priority(_)) => "Priority",

@@ -37,6 +37,9 @@ impl View {
         let elapsed = format_short_duration(job.elapsed(now));
         match job.status.state() {
             JobState::Pending => return self.explain_wait(job, now, lines),
+            JobState::Suspended if job.status.awaits_cpus => {
+                lines.push(format!("Job {label} is suspended while other jobs use its CPUs on {nodes}, and resumes by itself."));
+            }
             JobState::Suspended => lines.push(format!(
                 "Job {label} was suspended on {nodes} by an administrator, who can undo that with `scontrol resume {label}`."
             )),
@@ -51,6 +54,10 @@ impl View {
             lines.push(format!(
                 "It is COMPLETING until its processes are gone; they are killed {kill_wait} s after TERM."
             ));
+        }
+        if let Some(preemption) = job.status.preemption.filter(|_| !job.status.state().has_ended()) {
+            let left = format_short_duration((preemption.deadline - now).max(0));
+            lines.push(format!("Job {} has preempted it, and its grace time ends in {left}.", preemption.by));
         }
         if job.status.next_attempt.is_some() {
             lines.push("It goes back in the queue, and its script starts again from the top.".to_owned());
@@ -109,6 +116,8 @@ impl View {
                 let infos = names.iter().filter_map(|name| self.node(name)).take(MAX_NAMED);
                 lines.extend(infos.map(|info| format!("Node {} {}.", node_name(info), super::doctor::ailment(info))));
             }
+            Obstacle::Reservation => lines.extend(self.describe_reservation(&job.request.reservation, now)),
+            Obstacle::Reserved { name, .. } => lines.extend(self.describe_reservation(name, now)),
             Obstacle::Licenses => {
                 for wanted in &job.request.shape().licenses {
                     let (name, total) = (&wanted.name, self.site.license_total(&wanted.name).unwrap_or_default());
@@ -199,6 +208,15 @@ fn describe(job: &Job, obstacle: &Obstacle, label: impl Fn(JobId) -> String) -> 
         Obstacle::OverLimit(failure) => format!("is over a limit of its partition: {}", failure.detail),
         Obstacle::PartitionClosed(_) => format!("waits for an administrator to bring partition {partitions} up"),
         Obstacle::NodesUnavailable(nodes) => format!("needs nodes that are out of service, among {nodes}"),
+        Obstacle::Reservation => format!("waits for its reservation, {}, to begin", job.request.reservation),
+        Obstacle::ReservationGone => format!(
+            "asked for the reservation {}, which is over. Cancel it, or run `scontrol update JobId={} Reservation=`",
+            job.request.reservation,
+            job.submitted_id()
+        ),
+        Obstacle::Reserved { name, .. } => {
+            format!("needs nodes that the reservation {name} has before the job would end")
+        }
         Obstacle::Licenses => "waits for licences".to_owned(),
         Obstacle::Resources => {
             let (cpus, nodes) = (job.cpu_count(), job.node_count());
@@ -230,6 +248,7 @@ fn fate(job: &Job, elapsed: &str) -> String {
         (JobState::Timeout, _) => format!("reached its time limit {when}; ask for more with --time"),
         (JobState::Deadline, _) => "was dropped because it could no longer end by its --deadline".to_owned(),
         (JobState::NodeFail, _) => format!("lost node {} {when}; `drover doctor` may say why", status.failed_node),
+        (JobState::Preempted, _) => format!("was preempted by job {} {when}", status.preemption.unwrap_or_default().by),
         (JobState::Requeued, _) => format!("was requeued {when}"),
         (JobState::Failed, Exit { signal: number @ 1.., .. }) => {
             format!("was killed by signal {number} ({}) {when}", signal::name(number).unwrap_or("real-time"))

@@ -46,8 +46,9 @@ impl Call<'_> {
         self.stream(writer, |shared, caller, pages| {
             let view = shared.view();
             let (site, partitions) = (Some(view.site_facts(now())), view.partitions(caller));
-            let (mut page, mut bytes) = (NodePage { site, partitions, nodes: Vec::new() }, 0);
-            for node in view.nodes() {
+            let (mut page, mut bytes) =
+                (NodePage { site, partitions, reservations: view.reservations(caller), nodes: Vec::new() }, 0);
+            for node in view.nodes(now()) {
                 bytes += node.encoded_len();
                 page.nodes.push(node);
                 if bytes >= PAGE_BYTES {

@@ -3,6 +3,7 @@
 mod hosts;
 pub mod job;
 pub mod record;
+mod reservation;
 pub mod site;
 
 use drover_client::{Nodes, unexpected_reply};
@@ -196,21 +197,27 @@ fn licenses(session: &mut Session, name: Option<&str>) -> Result {
             (&license.name, license.total, license.used, license.total.saturating_sub(license.used));
         writeln!(
             session.console,
-            "LicenseName={name}{separator}Total={total} Used={used} Free={free} Reserved=0 Remote=no"
+            "LicenseName={name}{separator}Total={total} Used={used} Free={free} Reserved={} Remote=no",
+            license.reserved
         );
     }
     Ok(())
 }
 
-/// A cluster never has any.
 fn reservations(session: &mut Session, name: Option<&str>) -> Result {
-    let facts = list_nodes(session)?.site;
-    match (session.settings.document, name) {
-        (Some(style), _) => style.print(session.console, "reservations", [], &facts.cluster, [last_update(&facts)]),
-        (None, None) => session.inform("No reservations in the system"),
-        (None, Some(_)) => {}
+    let Nodes { site: facts, reservations: mut found, .. } = list_nodes(session)?;
+    found.retain(|reservation| name.is_none_or(|name| name == reservation.name));
+    if let Some(style) = session.settings.document {
+        let items = found.iter().map(json::reservation);
+        style.print(session.console, "reservations", items, &facts.cluster, [last_update(&facts)]);
+    } else if found.is_empty() && name.is_none() {
+        session.inform("No reservations in the system");
+    } else {
+        let clock = Clock::local();
+        let layout = Layout::new(&session.settings, &clock, &facts);
+        found.iter().for_each(|it| session.console.put(reservation::record(it, layout)));
     }
-    name.inspect(|name| session.not_found("Reservation", name));
+    name.filter(|_| found.is_empty()).inspect(|name| session.not_found("Reservation", name));
     Ok(())
 }
 
@@ -253,7 +260,12 @@ fn list_jobs(
 ) -> Result<(SiteFacts, Vec<Job>)> {
     let filter = JobFilter { states: states.into_iter().map(i32::from).collect(), ..JobFilter::of(ids.to_vec()) };
     let named = !ids.is_empty();
-    let query = ListJobs { filter: Some(filter), hidden: session.settings.all || named, ..ListJobs::default() };
+    let query = ListJobs {
+        filter: Some(filter),
+        estimate_starts: true,
+        hidden: session.settings.all || named,
+        ..ListJobs::default()
+    };
     session.client()?.jobs(query).map_err(|failure| session.refusal(context, failure))
 }
 

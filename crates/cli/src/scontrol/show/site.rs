@@ -72,7 +72,7 @@ pub fn partition(partition: &Partition, site: &Site, one_line: bool) -> String {
     };
     record.line().put_or("DefaultTime", partition.default_time.map(format_limit), "NONE");
     record.put("DisableRootJobs", yes_no(partition.disable_root_jobs)).put("Exclusive", exclusive);
-    record.put("GraceTime", 0).put("Hidden", yes_no(partition.hidden));
+    record.put("GraceTime", partition.grace_seconds).put("Hidden", yes_no(partition.hidden));
     record.line().put_or("MaxNodes", partition.max_nodes, "UNLIMITED");
     record.put("MaxTime", format_limit(partition.max_time.unwrap_or(UNLIMITED))).put("MinNodes", partition.min_nodes);
     record.put("LLN", yes_no(partition.least_loaded)).put_or(
@@ -83,9 +83,15 @@ pub fn partition(partition: &Partition, site: &Site, one_line: bool) -> String {
     record.put("MaxCPUsPerSocket", "UNLIMITED");
     record.line().put_text("Nodes", &drover_hostlist::fold_sorted(partition.nodes.iter().map(String::as_str)));
     record.line().put("PriorityJobFactor", partition.priority_job_factor).put("PriorityTier", partition.priority_tier);
-    record.put("RootOnly", yes_no(partition.root_only)).put("ReqResv", "NO").put("OverSubscribe", "NO");
+    record
+        .put("RootOnly", yes_no(partition.root_only))
+        .put("ReqResv", yes_no(partition.requires_reservation))
+        .put("OverSubscribe", "NO");
     let grace = |minutes: u32| if minutes == UNLIMITED { "UNLIMITED".to_owned() } else { minutes.to_string() };
-    record.line().put_or("OverTimeLimit", partition.over_time_limit.map(grace), "NONE").put("PreemptMode", "OFF");
+    record
+        .line()
+        .put_or("OverTimeLimit", partition.over_time_limit.map(grace), "NONE")
+        .put("PreemptMode", partition.preempt_mode().name());
     record.line().put("State", partition.state().as_str_name().trim_start_matches("PARTITION_STATE_"));
     record.put("TotalCPUs", tres.cpus).put("TotalNodes", tres.nodes).put("SelectTypeParameters", "NONE");
     let defaults = [

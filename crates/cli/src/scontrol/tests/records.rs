@@ -119,7 +119,7 @@ fn drained_node() -> Nodes {
         responding: true,
         ..NodeInfo::default()
     };
-    Nodes { site: facts(), partitions: Vec::new(), nodes: vec![node] }
+    Nodes { site: facts(), nodes: vec![node], ..Nodes::default() }
 }
 
 #[test]

@@ -3,9 +3,10 @@
 mod job;
 mod node;
 mod partition;
+mod reservation;
 
 use drover_model::text::Invalid;
-use drover_wire::command::{Edit, request};
+use drover_wire::command::{Edit, reply, request};
 
 use super::jobs;
 use super::session::{Session, unsupported};
@@ -34,12 +35,16 @@ const ENTITIES: &[Keyword<Entity>] = &[
     ("Name", 4, Entity::NamedJob),
 ];
 
-const NO_RESERVATIONS: &str = "Drover has no reservations; drain the nodes, or give them a partition of their own";
 const NO_DYNAMIC_NODES: &str = "edit the NodeName lines of slurm.conf, then run scontrol reconfigure";
 
 pub fn run(session: &mut Session, arguments: &[String]) -> Result {
     match request(arguments, &Clock::local())? {
         body @ request::Body::UpdateJobs(_) => jobs::change(session, body),
+        body @ request::Body::EditReservation(_) => {
+            session.call("Error updating the reservation", body)?;
+            session.inform("Reservation updated.");
+            Ok(())
+        }
         body => session.call("slurm_update error", body).map(drop),
     }
 }
@@ -51,7 +56,7 @@ pub fn request(arguments: &[String], clock: &Clock) -> Result<request::Body> {
         Some(Entity::Node) => node::read(&pairs).map(request::Body::UpdateNodes),
         Some(Entity::Partition) => partition::read(Edit::Update, &pairs).map(request::Body::EditPartition),
         Some(Entity::Step) => Err(unsupported("update step", "a step has its job's time limit; update the job")),
-        Some(Entity::Reservation) => Err(unsupported("update reservation", NO_RESERVATIONS)),
+        Some(Entity::Reservation) => reservation::read(Edit::Update, &pairs, clock).map(request::Body::EditReservation),
         None => {
             let advice = "name what to change with JobId=, JobName=, NodeName= or PartitionName=";
             Err(Error::new("No valid entity in update command", advice).bare())
@@ -73,7 +78,16 @@ fn edit(session: &mut Session, edit: Edit, arguments: &[String], context: &str) 
         Some(Entity::Partition) => {
             session.call(context, request::Body::EditPartition(partition::read(edit, &pairs)?)).map(drop)
         }
-        Some(Entity::Reservation) => Err(unsupported(&format!("{verb} reservation"), NO_RESERVATIONS)),
+        Some(Entity::Reservation) => {
+            let body = request::Body::EditReservation(reservation::read(edit, &pairs, &Clock::local())?);
+            match session.call(&context.replace("partition", "reservation"), body)? {
+                Some(reply::Body::Lines(created)) if edit == Edit::Create => {
+                    writeln!(session.console, "Reservation created: {}", created.names.concat());
+                }
+                _ => {}
+            }
+            Ok(())
+        }
         Some(Entity::Node) => Err(unsupported(&format!("{verb} node"), NO_DYNAMIC_NODES)),
         _ => {
             let noun = if edit == Edit::Create { "creation" } else { "deletion" };

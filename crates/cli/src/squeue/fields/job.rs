@@ -144,7 +144,7 @@ const UNUSED: &[Field<JobValue>] = &[
     field(' ', "NTPerBoard", "NTASKS_PER_BOARD", |_, _| Cell::Number(0)),
     field(' ', "Origin", "ORIGIN", |_, _| Cell::text("NA")),
     field(' ', "OriginRaw", "ORIGIN_RAW", |_, _| Cell::text("NA")),
-    field(' ', "PreemptTime", "PREEMPT_TIME", |_, _| Cell::NO_TIME),
+    field(' ', "PreemptTime", "PREEMPT_TIME", |row, _| Cell::time(row.job.status.preemption.map(|it| it.time))),
     field(' ', "Profile", "PROFILE", |_, _| Cell::text("NotSet")),
     field(' ', "Reboot", "REBOOT", |_, _| Cell::Number(0)),
     field(' ', "ReqSwitch", "REQ_SWITCH", |_, _| Cell::Number(0)),

@@ -1,0 +1,65 @@
+//! Whom a job displaces, and how.
+
+use drover_wire::command::Action;
+
+use super::cluster::Cluster;
+
+pub const TIERS: &str = "
+PreemptType=preempt/partition_prio PreemptMode=REQUEUE
+PartitionName=nap Nodes=n1 PreemptMode=SUSPEND
+PartitionName=spot Nodes=n1 PreemptMode=CANCEL GraceTime=30
+PartitionName=safe Nodes=n1 PreemptMode=OFF
+PartitionName=owner Nodes=n1 PriorityTier=9
+";
+
+fn after(jobs: &[&str]) -> Cluster {
+    let mut c = Cluster::with(TIERS);
+    for options in jobs {
+        c.submit(options);
+    }
+    c
+}
+
+#[test]
+fn only_as_many_go_as_must() {
+    for (why, jobs, expected) in [
+        ("there is room", &["-pone -c2", "-powner -c2"][..], "1:R 2:R"),
+        ("one is enough", &["-pone -c2", "-pone -c2", "-powner"], "1:CG 2:R 3:Resources"),
+        ("the small one would not do", &["-pone", "-pone -c3", "-powner -c3"], "1:R 2:CG 3:Resources"),
+        ("nothing would do", &["-psafe -c2", "-pone -c2", "-powner -c3"], "1:R 2:R 3:Resources"),
+        ("equals do not preempt", &["-powner -c4", "-powner"], "1:R 2:Resources"),
+        ("suspension makes room at once", &["-pnap -c4", "-powner -c4"], "1:S 2:R"),
+        ("a sleeper's other CPUs are kept for it", &["-pnap -c4", "-powner", "-pnap"], "1:S 2:R 3:Resources"),
+    ] {
+        assert_eq!(after(jobs).queue(), expected, "{why}");
+    }
+}
+
+#[test]
+fn a_requeued_victim_runs_again_afterwards() {
+    let mut c = after(&["-pone -c4", "-powner -c4"]);
+    c.end("1", 143);
+    assert_eq!(c.queue(), "1:Resources 2:R");
+    c.end("2", 0);
+    assert_eq!(c.history(1), ["PREEMPTED", "RUNNING"]);
+}
+
+#[test]
+fn a_victim_has_its_grace_time_and_nobody_else_goes_meanwhile() {
+    let mut c = after(&["-pspot -c2", "-pspot -c2", "-powner -c2"]);
+    c.wait(30);
+    assert_eq!(c.queue(), "1:R 2:R 3:Resources");
+    c.wait(1);
+    c.end("1", 143);
+    assert_eq!((c.queue().as_str(), c.history(1)), ("2:R 3:R", vec!["PREEMPTED"]));
+}
+
+#[test]
+fn a_suspended_job_resumes_only_when_its_cpus_are_free() {
+    let mut c = after(&["-pone -c4", "-pone -c4"]);
+    c.act(0, Action::Suspend, "1").unwrap();
+    c.act(0, Action::Resume, "1").unwrap();
+    assert_eq!(c.queue(), "1:S 2:R");
+    c.end("2", 0);
+    assert_eq!(c.queue(), "1:R");
+}

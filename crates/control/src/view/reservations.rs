@@ -1,0 +1,69 @@
+//! Reservations, and the nodes that they and the planned starts keep.
+
+use std::collections::BTreeMap;
+
+use drover_model::text::time::format_short_duration;
+use drover_model::{NodeInfo, Reservation, Timestamp};
+use drover_sched::NodeSet;
+
+use super::View;
+use super::why::node_name;
+use crate::Caller;
+use crate::queue::{Fit, Obstacle};
+use crate::reservations::admits;
+
+impl View {
+    pub fn reservations(&self, caller: &Caller) -> Vec<Reservation> {
+        let is_open = !self.config().accounting.private.reservations || caller.is_operator();
+        let accounts = self.site.accounts.associations_of(&caller.user_name).map(|member| member.account.as_str());
+        let accounts = accounts.collect::<Vec<_>>().join(",");
+        let is_own = |it: &Reservation| admits(it, &caller.user_name, &caller.group_names, &accounts, "");
+        self.calendar.iter().filter(|it| is_open || is_own(it)).cloned().collect()
+    }
+
+    pub fn nodes(&self, now: Timestamp) -> impl Iterator<Item = NodeInfo> {
+        let mut keepers: BTreeMap<&str, Vec<&Reservation>> = BTreeMap::new();
+        for reservation in self.calendar.iter().filter(|it| it.is_active(now)) {
+            reservation.shares.iter().for_each(|share| keepers.entry(&share.node).or_default().push(reservation));
+        }
+        let planned = self.planned_nodes(now);
+        self.nodes.iter().enumerate().map(move |(node, info)| {
+            let keepers = keepers.get(node_name(info)).map_or(&[][..], Vec::as_slice);
+            NodeInfo {
+                reservation: keepers.first().map(|it| it.name.clone()).unwrap_or_default(),
+                in_maintenance: keepers.iter().any(|it| it.has("MAINT")),
+                planned: planned.contains(node) && info.allocated_cpus == 0,
+                ..NodeInfo::clone(info)
+            }
+        })
+    }
+
+    /// The plan is made only if a waiting job could use a node that is idle.
+    fn planned_nodes(&self, now: Timestamp) -> NodeSet {
+        let is_idle = |info: &NodeInfo| info.allocated_cpus == 0 && info.takes_work();
+        let idle: NodeSet =
+            self.nodes.iter().enumerate().filter(|(_, info)| is_idle(info)).map(|(node, _)| node).collect();
+        let first_in_line = self.verdicts.values().filter(|it| it.obstacle == Obstacle::Resources);
+        let is_wanted = first_in_line.filter_map(|verdict| self.jobs.get(verdict.first)).any(|job| {
+            let mut demands =
+                job.request.partitions.iter().flat_map(|name| Fit::new(&self.site, &job.request, name).demand);
+            demands.any(|demand| demand.candidates().intersects(&idle))
+        });
+        let slots = if is_wanted && self.config().backfill { self.forecast(now) } else { BTreeMap::new() };
+        let shares = slots.values().flat_map(|slot| &slot.allocation.shares);
+        shares.filter_map(|share| self.site.inventory.index(&share.node)).collect()
+    }
+
+    pub(super) fn describe_reservation(&self, name: &str, now: Timestamp) -> Option<String> {
+        let reservation = self.calendar.named(name)?;
+        let (nodes, from_now) = (reservation.hostlist(), |time: Timestamp| format_short_duration((time - now).max(0)));
+        let (start, end) = (from_now(reservation.start), from_now(reservation.end));
+        Some(if reservation.start > now {
+            format!(
+                "Reservation {name} takes {nodes} in {start}, and gives them back in {end}; a job that ends by then may start."
+            )
+        } else {
+            format!("Reservation {name} has {nodes} for another {end}.")
+        })
+    }
+}

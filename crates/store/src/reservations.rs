@@ -1,0 +1,29 @@
+//! Reservations, past and present.
+
+use drover_model::Reservation;
+use prost::Message;
+use rusqlite::Connection;
+
+use crate::Cause;
+use crate::attempts::{UNFINISHED, decode};
+use crate::load::select;
+
+pub fn write(connection: &Connection, reservations: &[Reservation]) -> Result<(), Cause> {
+    for reservation in reservations {
+        let finished = if reservation.retired { reservation.end } else { UNFINISHED };
+        connection
+            .prepare_cached(
+                "INSERT INTO reservations VALUES ($1, $2, $3)
+                 ON CONFLICT (id) DO UPDATE SET finished = excluded.finished, record = excluded.record",
+            )?
+            .execute((reservation.id, finished, reservation.encode_to_vec()))?;
+    }
+    Ok(())
+}
+
+/// Those that are not over, and the newest of all, whose id is the last that was given out.
+pub fn load(connection: &Connection) -> Result<Vec<Reservation>, Cause> {
+    let query =
+        "SELECT record FROM reservations WHERE finished = $1 OR id = (SELECT MAX(id) FROM reservations) ORDER BY id";
+    select(connection, query, [UNFINISHED], |row| decode(row, 0))
+}
