@@ -9,6 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             "failure.proto",
             "accounts.proto",
             "reservation.proto",
+            "usage.proto",
         ],
         ["proto"],
     )?;

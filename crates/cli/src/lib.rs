@@ -17,8 +17,10 @@ pub mod scancel;
 pub mod scontrol;
 pub mod sinfo;
 pub mod site;
+pub mod sprio;
 pub mod squeue;
 pub mod srun;
+pub mod sshare;
 pub mod sstat;
 pub mod swait;
 mod table;
@@ -41,8 +43,10 @@ pub const COMMANDS: &[(&str, Main)] = &[
     ("scancel", scancel::main),
     ("scontrol", scontrol::main),
     ("sinfo", sinfo::main),
+    ("sprio", sprio::main),
     ("squeue", squeue::main),
     ("srun", srun::main),
+    ("sshare", sshare::main),
     ("sstat", sstat::main),
     ("swait", swait::main),
 ];

@@ -174,13 +174,17 @@ pub fn random_key() -> Result<Vec<u8>, Failure> {
 /// What a daemon must be able to do for this request, so that an older one refuses it by name.
 fn needs(body: &request::Body) -> Vec<Need> {
     use request::Body::{Allocate, CreateStep, Relinquish, Stream, Submit, WaitForSteps, Watch};
-    let option = match body {
-        Allocate(_) => "a job without a script",
-        CreateStep(_) | Watch(_) | Relinquish(_) | WaitForSteps(_) | Stream(_) => "a job step",
-        Submit(submit) if !submit.components.is_empty() => "a heterogeneous job",
+    let (capability, option) = match body {
+        Allocate(_) => ("steps", "a job without a script"),
+        CreateStep(_) | Watch(_) | Relinquish(_) | WaitForSteps(_) | Stream(_) => ("steps", "a job step"),
+        Submit(submit) if !submit.components.is_empty() => ("steps", "a heterogeneous job"),
+        request::Body::ListPriorities(_) => ("policy", "sprio"),
+        request::Body::ListShares(_) => ("policy", "sshare"),
+        request::Body::UpdateJobs(update) if update.site_factor.is_some() => ("policy", "SiteFactor"),
+        request::Body::UpdateJobs(update) if update.reset_accrue_time => ("policy", "ResetAccrueTime"),
         _ => return Vec::new(),
     };
-    vec![Need { capability: "steps".to_owned(), option: option.to_owned() }]
+    vec![Need { capability: capability.to_owned(), option: option.to_owned() }]
 }
 
 /// The hello and the request, for one write.

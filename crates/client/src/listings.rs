@@ -1,7 +1,9 @@
 //! The requests that are answered in pages.
 
 use drover_model::{Failure, HistoryFilter, Job, NodeInfo};
-use drover_wire::command::{Empty, JobPage, ListJobs, PartitionInfo, Reply, SiteFacts, reply, request};
+use drover_wire::command::{
+    Empty, JobPage, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, SharePage, SiteFacts, reply, request,
+};
 
 use crate::exchange::Receiver;
 use crate::{Client, unexpected_reply};
@@ -27,6 +29,26 @@ impl Client {
     pub fn history(&self, filter: HistoryFilter, each: impl FnMut(&SiteFacts, Job)) -> Result<SiteFacts, Failure> {
         let mut stream = Stream { site: SiteFacts::default(), has_begun: false, each };
         self.exchange(request::Body::History(filter), &mut stream).map(|()| stream.site)
+    }
+
+    /// All the pages, as one.
+    pub fn priorities(&self, query: ListJobs) -> Result<PriorityPage, Failure> {
+        self.gather(request::Body::ListPriorities(query), |all: &mut PriorityPage, reply| {
+            let Some(reply::Body::Priorities(page)) = reply.body else { return Err(unexpected_reply()) };
+            all.jobs.extend(page.jobs);
+            (all.cluster, all.weights) = (page.cluster, page.weights);
+            Ok(())
+        })
+    }
+
+    /// All the pages, as one.
+    pub fn shares(&self, query: ListShares) -> Result<SharePage, Failure> {
+        self.gather(request::Body::ListShares(query), |all: &mut SharePage, reply| {
+            let Some(reply::Body::Shares(page)) = reply.body else { return Err(unexpected_reply()) };
+            all.shares.extend(page.shares);
+            (all.cluster, all.is_fair_tree, all.tres) = (page.cluster, page.is_fair_tree, page.tres);
+            Ok(())
+        })
     }
 
     pub fn nodes(&self) -> Result<Nodes, Failure> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use drover_model::{License, NodeSpec, Partition, Selection};
 
-use crate::{Accounting, Finding};
+use crate::{Accounting, Finding, Priority};
 
 /// The limits that a job can inherit from its submitter, by their names after `RLIMIT_`.
 pub(crate) const LIMITS: [&str; 10] =
@@ -106,29 +106,6 @@ pub enum EnforceLimits {
     Any,
     /// It must be within the limits of all of them.
     All,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Priority {
-    pub multifactor: bool,
-    pub weight_age: u32,
-    pub weight_partition: u32,
-    pub weight_job_size: u32,
-    pub favor_small: bool,
-    pub max_age_seconds: i64,
-}
-
-impl Default for Priority {
-    fn default() -> Self {
-        Self {
-            multifactor: true,
-            weight_age: 0,
-            weight_partition: 0,
-            weight_job_size: 0,
-            favor_small: false,
-            max_age_seconds: 7 * 24 * 3600,
-        }
-    }
 }
 
 impl Default for Config {

@@ -6,12 +6,14 @@ mod accounting;
 mod config;
 mod keys;
 mod preemption;
+mod priority;
 mod read;
 mod report;
 mod settings;
 mod text;
 
 pub use accounting::{Accounting, Enforce, PrivateData};
-pub use config::{Config, EnforceLimits, Host, Priority};
+pub use config::{Config, EnforceLimits, Host};
 pub use preemption::{PreemptBasis, Preemption};
+pub use priority::{FairShareRule, Priority, ResetPeriod, Unscaled, UsageReset};
 pub use report::{Errors, Finding, Mistake, Place, Verdict};

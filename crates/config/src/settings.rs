@@ -89,7 +89,7 @@ impl Config {
     /// The value in force, for a key that Drover holds.
     fn held(&self, key: &str) -> Option<String> {
         let yes_no = |yes| if yes { "yes" } else { "no" }.to_owned();
-        let (priority, selection) = (&self.priority, &self.selection);
+        let selection = &self.selection;
         Some(match key {
             "AccountingStorageTRES" => list(USUAL_TRES.split(' ').map(str::to_owned).chain(self.tracked_tres.clone())),
             "ClusterName" => self.cluster_name.clone(),
@@ -117,12 +117,6 @@ impl Config {
             "MinJobAge" => format!("{} sec", self.min_job_age),
             "OverTimeLimit" if self.over_time_limit == UNLIMITED => "UNLIMITED".to_owned(),
             "OverTimeLimit" => format!("{} min", self.over_time_limit),
-            "PriorityFavorSmall" => yes_no(priority.favor_small),
-            "PriorityMaxAge" => time::format_limit((priority.max_age_seconds / 60).try_into().unwrap_or(UNLIMITED)),
-            "PriorityType" => format!("priority/{}", if priority.multifactor { "multifactor" } else { "basic" }),
-            "PriorityWeightAge" => priority.weight_age.to_string(),
-            "PriorityWeightJobSize" => priority.weight_job_size.to_string(),
-            "PriorityWeightPartition" => priority.weight_partition.to_string(),
             "PropagateResourceLimits" if self.propagated_limits.len() == LIMITS.len() => "ALL".to_owned(),
             "ReturnToService" => self.return_to_service.to_string(),
             "SchedulerType" => format!("sched/{}", if self.backfill { "backfill" } else { "builtin" }),
@@ -135,7 +129,7 @@ impl Config {
             "SLURM_CONF" => self.origin.path.as_ref()?.display().to_string(),
             "SLURM_VERSION" => SLURM_RELEASE.to_owned(),
             "TmpFS" => self.tmp_fs.clone(),
-            _ => return self.accounting.setting(key),
+            _ => return self.accounting.setting(key).or_else(|| self.priority.setting(key)),
         })
     }
 

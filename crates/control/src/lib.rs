@@ -8,6 +8,7 @@ mod api;
 mod jobs;
 mod nodes;
 mod partitions;
+mod policy;
 mod preemption;
 mod queue;
 mod reservations;

@@ -61,13 +61,16 @@ impl Code {
             Self::Protocol => "Incompatible versions of client and server code",
             Self::Unreachable => "Unable to contact slurm controller (connect failure)",
             Self::DuplicatePartition => "Partition name already exists",
+            Self::AccountingPolicy => {
+                "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
+            }
             Self::InvalidNice => "Invalid --nice value",
         }
     }
 
     /// A refusal of this kind; `detail` gives the cause and the remedy.
     pub fn because(self, detail: impl Into<String>) -> Failure {
-        Failure { code: self.into(), phrase: self.phrase().to_owned(), detail: detail.into(), job: String::new() }
+        Failure { code: self.into(), phrase: self.phrase().to_owned(), detail: detail.into(), ..Failure::default() }
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, Reservation, StepRecord, Timestamp};
+use crate::{
+    AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, Reservation, StepRecord, Timestamp,
+    UsageRecord,
+};
 
 /// The next numbers to give out. They only grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,11 +47,13 @@ pub struct Changes {
     pub partitions: Option<Option<Vec<Partition>>>,
     pub counters: Option<Counters>,
     pub receipts: Vec<Receipt>,
+    /// Each replaces the record of its payer.
+    pub usage: Vec<UsageRecord>,
 }
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        let Self { jobs, steps, payloads, accounts, nodes, reservations, partitions, counters, receipts } = self;
+        let Self { jobs, steps, payloads, accounts, nodes, reservations, partitions, counters, receipts, usage } = self;
         jobs.is_empty()
             && steps.is_empty()
             && payloads.is_empty()
@@ -58,6 +63,7 @@ impl Changes {
             && partitions.is_none()
             && counters.is_none()
             && receipts.is_empty()
+            && usage.is_empty()
     }
 }
 
@@ -77,6 +83,7 @@ pub struct Stored {
     pub reservations: Vec<Reservation>,
     pub partitions: Option<Vec<Partition>>,
     pub counters: Counters,
+    pub usage: Vec<UsageRecord>,
     /// Oldest first.
     pub receipts: Vec<Receipt>,
 }

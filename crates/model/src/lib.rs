@@ -11,6 +11,7 @@ mod ledger;
 mod reservation;
 mod site;
 pub mod text;
+mod usage;
 pub mod variables;
 
 mod generated {
@@ -27,6 +28,7 @@ pub use job::{
 };
 pub use ledger::{Changes, Counters, Receipt, Stored};
 pub use site::{Geometry, Granularity, Selection};
+pub use usage::Payer;
 pub use variables::Variables;
 
 /// This build's release.

@@ -20,7 +20,8 @@ pub fn commit(
     if !transaction.prepare_cached("SELECT 1 FROM cluster WHERE epoch = $1")?.exists([epoch])? {
         return Err(Cause::Taken);
     }
-    let Changes { jobs, steps, payloads, accounts, nodes, reservations, partitions, counters, receipts } = changes;
+    let Changes { jobs, steps, payloads, accounts, nodes, reservations, partitions, counters, receipts, usage } =
+        changes;
     attempts::write(&transaction, jobs, stored_revisions)?;
     crate::steps::write(&transaction, steps)?;
     for (id, payload) in payloads {
@@ -47,6 +48,7 @@ pub fn commit(
             .prepare_cached("UPDATE cluster SET next_job = $1, next_revision = $2")?
             .execute((counters.next_job, counters.next_revision))?;
     }
+    crate::usage::write(&transaction, usage)?;
     write_receipts(&transaction, receipts)?;
     Ok(transaction.commit()?)
 }

@@ -13,6 +13,7 @@ mod payloads;
 mod reservations;
 mod schema;
 mod steps;
+mod usage;
 
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;

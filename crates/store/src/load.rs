@@ -30,6 +30,7 @@ pub fn load(connection: &mut Connection, now: Timestamp, min_job_age: u32) -> Re
         counters: snapshot.query_row("SELECT next_job, next_revision FROM cluster", [], |row| {
             Ok(Counters { next_job: row.get(0)?, next_revision: row.get(1)? })
         })?,
+        usage: crate::usage::load(snapshot)?,
         receipts: select(snapshot, receipts, [now.saturating_sub(Receipt::KEPT_SECONDS)], |row| {
             Ok(Receipt { uid: row.get(0)?, key: row.get(1)?, time: row.get(2)?, reply: row.get(3)? })
         })?,

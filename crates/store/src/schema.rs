@@ -10,6 +10,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/002-accounts.sql"),
     include_str!("../migrations/003-steps.sql"),
     include_str!("../migrations/004-reservations.sql"),
+    include_str!("../migrations/005-usage.sql"),
 ];
 
 /// Brings the schema up to date and raises the epoch, in one transaction. Returns the new epoch.

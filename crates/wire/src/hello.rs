@@ -8,7 +8,7 @@ const PRODUCT: &str = "drover";
 const OLDEST_PROTOCOL: u32 = 1;
 const NEWEST_PROTOCOL: u32 = 1;
 /// What this release can do. A name, once released, keeps its meaning.
-const CAPABILITIES: [&str; 2] = ["batch", "steps"];
+const CAPABILITIES: [&str; 3] = ["batch", "steps", "policy"];
 
 impl Hello {
     /// Far more than any hello needs, so that a stranger's first bytes cost little.

@@ -2,6 +2,7 @@
 
 pub mod channel;
 mod directory;
+mod factors;
 pub mod frame;
 mod hello;
 mod opening;

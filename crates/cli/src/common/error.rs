@@ -10,6 +10,8 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     label: Label,
+    /// A line of Slurm's that comes before the phrase.
+    preface: String,
     /// Slurm's words, which scripts look for.
     pub phrase: String,
     /// The cause and the remedy.
@@ -29,6 +31,7 @@ impl Error {
     pub fn new(phrase: impl Display, explanation: impl Display) -> Self {
         Self {
             label: Label::Named("error: "),
+            preface: String::new(),
             phrase: phrase.to_string(),
             explanation: explanation.to_string(),
             code: 1,
@@ -42,7 +45,7 @@ impl Error {
 
     /// The controller's refusal, as `CONTEXT: PHRASE`.
     pub fn during(context: impl Display, failure: Failure) -> Self {
-        Self::new(format_args!("{context}: {}", failure.phrase), failure.detail)
+        Self { preface: failure.preface, ..Self::new(format_args!("{context}: {}", failure.phrase), failure.detail) }
     }
 
     pub fn code(self, code: u8) -> Self {
@@ -74,6 +77,9 @@ impl Error {
             Label::Named(label) => format!("{command}: {label}{}\n", self.phrase),
             Label::Bare => format!("{}\n", self.phrase),
         };
+        if !self.preface.is_empty() {
+            text.insert_str(0, &format!("{command}: error: {}\n", self.preface));
+        }
         if !self.explanation.is_empty() {
             text += &format!("{command}: {}\n", self.explanation);
         }
@@ -83,7 +89,7 @@ impl Error {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Self::new(failure.phrase, failure.detail)
+        Self { preface: failure.preface, ..Self::new(failure.phrase, failure.detail) }
     }
 }
 

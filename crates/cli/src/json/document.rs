@@ -64,6 +64,31 @@ impl Style {
         document.finish(console, cluster, extras);
     }
 
+    /// Prints a document whose first member is not a list.
+    pub fn print_value(self, console: &mut Console, key: &'static str, value: Value, cluster: &str) {
+        match self.syntax {
+            Syntax::Json => write!(console, "{{{}{}", self.json_key(key), self.render(&value, 0)),
+            Syntax::Yaml => write!(console, "---\n{key}:{}", self.render(&value, 0)),
+        }
+        self.end(console, cluster, []);
+    }
+
+    fn end(self, console: &mut Console, cluster: &str, extras: impl IntoIterator<Item = (&'static str, Value)>) {
+        let nothing = || Value::Array(Vec::new());
+        let ending = [("meta", self.meta(cluster)), ("errors", nothing()), ("warnings", nothing())];
+        for (key, value) in extras.into_iter().chain(ending) {
+            match self.syntax {
+                Syntax::Json => write!(console, ",{}{}", self.json_key(key), self.render(&value, 0)),
+                Syntax::Yaml => write!(console, "{key}:{}", self.render(&value, 0)),
+            }
+        }
+        console.put(match self.syntax {
+            Syntax::Json if self.is_compact => "}\n",
+            Syntax::Json => "\n}\n",
+            Syntax::Yaml => "...\n",
+        });
+    }
+
     fn meta(self, cluster: &str) -> Value {
         let names = Names::default();
         let command: Vec<String> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
@@ -144,18 +169,6 @@ impl Document {
             (Syntax::Yaml, true) => writeln!(console, "---\n{}: []", self.key),
             (Syntax::Yaml, false) => {}
         }
-        let nothing = || Value::Array(Vec::new());
-        let ending = [("meta", style.meta(cluster)), ("errors", nothing()), ("warnings", nothing())];
-        for (key, value) in extras.into_iter().chain(ending) {
-            match style.syntax {
-                Syntax::Json => write!(console, ",{}{}", style.json_key(key), style.render(&value, 0)),
-                Syntax::Yaml => write!(console, "{key}:{}", style.render(&value, 0)),
-            }
-        }
-        console.put(match style.syntax {
-            Syntax::Json if style.is_compact => "}\n",
-            Syntax::Json => "\n}\n",
-            Syntax::Yaml => "...\n",
-        });
+        style.end(console, cluster, extras);
     }
 }

@@ -17,7 +17,7 @@ pub fn job(job: &Job, site: &Site<'_>) -> Value {
     let mail_user = if request.mail_user.is_empty() { &request.user_name } else { &request.mail_user };
     object! {
         "account": request.account.as_str(),
-        "accrue_time": time(status.eligible_time),
+        "accrue_time": time(job.accrue_time()),
         "admin_comment": request.admin_comment.as_str(),
         "allocating_node": request.submit_host.as_str(),
         "array_job_id": number(array.map_or(0, |part| part.job)),

@@ -10,7 +10,7 @@ mod tests;
 use std::collections::{BTreeSet, HashMap};
 
 use drover_client::Nodes;
-use drover_model::text::size;
+use drover_model::text::{size, weights};
 use drover_model::{Partition, Tres, TresOrder};
 use drover_wire::command::SiteFacts;
 
@@ -55,18 +55,9 @@ impl<'a> Site<'a> {
 
     /// All that a partition's nodes have.
     pub fn partition_tres(&self, partition: &Partition) -> Tres {
-        self.nodes_of(partition).fold(Tres::default(), |mut sum, node| {
-            let has = node.configured_tres();
-            sum.nodes += 1;
-            sum.cpus += has.cpus;
-            sum.billing += has.billing;
-            sum.memory_mib = sum.memory_mib.saturating_add(has.memory_mib);
-            for (name, count) in has.counted {
-                let total = sum.counted.entry(name).or_default();
-                *total = total.saturating_add(count);
-            }
-            sum
-        })
+        let tres = Tres::of_nodes(self.nodes_of(partition).map(|node| node.spec));
+        let weights = weights::parse(&partition.billing_weights).unwrap_or_default();
+        Tres { billing: tres.weighed(&weights, partition.billing_rule()) as u64, ..tres }
     }
 
     /// `cpu=8,mem=16000M,billing=8`.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use drover_model::{GresShare, GresSpec, IndexSet, NodeInfo, NodeRecord, NodeSpec, Tres};
+use drover_model::{GresSpec, IndexSet, NodeInfo, NodeRecord, NodeSpec, Tres};
 
 use super::NodeState;
 
@@ -60,15 +60,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn configured_tres(self) -> Tres {
-        let whole = |gres: &GresSpec| GresShare {
-            name: gres.name.clone(),
-            kind: gres.kind.clone(),
-            count: gres.count,
-            ..GresShare::default()
-        };
-        let (cpus, memory_mib) = (self.spec.cpus.into(), self.spec.memory_mib);
-        Tres { cpus, memory_mib, billing: cpus, ..Tres::default() }
-            .with_gres(&self.spec.gres.iter().map(whole).collect::<Vec<_>>())
+        Tres { nodes: 0, ..Tres::of_nodes([self.spec]) }
     }
 
     pub fn allocated_tres(self) -> Tres {

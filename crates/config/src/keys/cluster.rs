@@ -3,13 +3,12 @@
 use drover_model::{Granularity, MemoryScope, text};
 
 use super::Rule::{Flags, Judge, Read};
-use super::{Rows, Table, accounting, flags, set, unused, why};
+use super::{Rows, Table, accounting, flags, priority, set, unused, why};
 use crate::Verdict::{self, Honoured, NotNeeded, NotSupported};
 use crate::config::LIMITS;
 use crate::report::quoted;
 use crate::text::value::{
-    Parsed, choice, is_one_of, items, list, memory, minutes, number, number_or_unlimited, optional_mebibytes, within,
-    yes_no,
+    Parsed, choice, is_one_of, items, list, memory, number, number_or_unlimited, optional_mebibytes, within, yes_no,
 };
 use crate::{Config, EnforceLimits, Host};
 
@@ -20,7 +19,7 @@ pub const KEYS: Table<Config> = Table {
         JOBS,
         LAUNCH,
         PLACEMENT,
-        PRIORITY,
+        priority::ROWS,
         accounting::ROWS,
         super::preemption::ROWS,
         unused::NOT_NEEDED,
@@ -94,19 +93,8 @@ const PLACEMENT: Rows<Config> = &[
     ("AccountingStorageTRES", Read(tracked_tres)),
 ];
 
-const PRIORITY: Rows<Config> = &[
-    ("PriorityType", Read(|c, v| set(&mut c.priority.multifactor, choice(v, PRIORITY_TYPES)))),
-    ("PriorityWeightAge", Read(|c, v| set(&mut c.priority.weight_age, number(v)))),
-    ("PriorityWeightPartition", Read(|c, v| set(&mut c.priority.weight_partition, number(v)))),
-    ("PriorityWeightJobSize", Read(|c, v| set(&mut c.priority.weight_job_size, number(v)))),
-    ("PriorityFavorSmall", Read(|c, v| set(&mut c.priority.favor_small, yes_no(v)))),
-    ("PriorityMaxAge", Read(|c, v| set(&mut c.priority.max_age_seconds, minutes(v).map(|m| i64::from(m) * 60)))),
-];
-
 const ENFORCEMENTS: &[(&str, EnforceLimits)] =
     &[("NO DOWN FALSE 0", EnforceLimits::No), ("ANY YES UP TRUE 1", EnforceLimits::Any), ("ALL 2", EnforceLimits::All)];
-const PRIORITY_TYPES: &[(&str, bool)] =
-    &[("priority/multifactor priority/multifactor2 multifactor", true), ("priority/basic basic", false)];
 const REPLACED: Verdict = NotNeeded("SlurmctldHost names the controller");
 
 /// The resources that are tracked whether or not AccountingStorageTRES names them.

@@ -9,6 +9,7 @@ pub mod gres;
 pub mod node;
 pub mod partition;
 mod preemption;
+mod priority;
 mod unused;
 pub mod why;
 

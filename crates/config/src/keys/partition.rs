@@ -52,7 +52,10 @@ const ACCESS: Rows<Partition> = &[
     ("RootOnly", Read(|p, v| set(&mut p.root_only, yes_no(v)))),
     ("DisableRootJobs", Read(|p, v| set(&mut p.disable_root_jobs, yes_no(v)))),
     ("QOS", Read(|p, v| set(&mut p.qos, Ok(v.to_lowercase())))),
-    ("TRESBillingWeights", Missing(why::BILLING)),
+    (
+        "TRESBillingWeights",
+        Read(|p, v| set(&mut p.billing_weights, super::priority::tres_weights(v).map(|_| v.to_owned()))),
+    ),
     ("ReqResv", Read(|p, v| set(&mut p.requires_reservation, yes_no(v)))),
 ];
 

@@ -64,12 +64,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("AllowSpecResourcesUsage", Missing(why::SPECIAL_CORES)),
     ("LicenseParameters JobDefaults", Missing(why::NO_EFFECT)),
     // Policy.
-    (
-        "PriorityWeightFairShare PriorityWeightAssoc PriorityWeightQOS PriorityWeightTRES PriorityDecayHalfLife
-         PriorityUsageResetPeriod FairShareDampeningFactor",
-        Missing(why::FAIR_SHARE),
-    ),
-    ("PriorityFlags PriorityParameters", Missing("priority is the plain weighted sum of age, partition and size")),
     ("MCSPlugin MCSParameters", Missing("jobs with different security labels may share a node")),
     ("RequeueExit RequeueExitHold", Missing("no exit code makes a job requeue")),
     ("MaxBatchRequeue", Missing("a job is not held for having been requeued often")),

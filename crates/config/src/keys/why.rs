@@ -15,9 +15,6 @@ pub const RETIRED: &str = "Slurm itself has dropped it";
 // What follows from a key that is not supported.
 pub const STEPS: &str = "steps are launched and laid out as if it were not set";
 pub const CGROUPS: &str = "jobs are not confined to their CPUs, memory or devices";
-pub const FAIR_SHARE: &str = "past usage, accounts, QOS and resources do not affect priority";
-pub const ACCOUNTS: &str = "there are no associations, QOS or wckeys yet, so none of their limits is enforced";
-pub const BILLING: &str = "jobs are billed by CPU alone";
 pub const BACKFILL_TUNING: &str = "backfill cannot be tuned yet";
 pub const HOOKS: &str = "the program is not run";
 pub const HOOK_TUNING: &str = "prologs, epilogs and health checks are not run";

@@ -53,6 +53,7 @@ impl Control {
         self.site.partition(name).map_or(Ok(()), |partition| check_access(&self.site, caller, request, partition))?;
         let fit = self.index.queue.fit(&self.site, request, name);
         fit.demand.as_ref().map_err(Clone::clone)?;
+        self.check_terms(request, &fit)?;
         match &fit.over_limit {
             Some(failure) if self.site.config.enforce_part_limits != EnforceLimits::No => Err(failure.clone()),
             _ => Ok(fit),
@@ -73,6 +74,7 @@ pub(super) fn apply_fit(job: &mut Job, fit: &Fit) {
     if let Ok(demand) = &fit.demand {
         job.status.memory = demand.memory();
         job.status.requested = Some(demand.totals());
+        job.status.requested_billing = Some(fit.tres.billing).filter(|billing| *billing != fit.tres.cpus);
     }
 }
 
@@ -82,8 +84,12 @@ pub(super) fn check_standing(caller: &Caller, new: &JobRequest, old: &JobRequest
         Ok(())
     } else if new.nice < old.nice.min(0) {
         Err(Code::InvalidNice.because("only an administrator may give a negative value"))
-    } else if new.priority != old.priority || new.admin_comment != old.admin_comment {
-        Err(Code::AccessDenied.because("only an administrator may set a job's priority or its AdminComment"))
+    } else if new.priority != old.priority
+        || new.admin_comment != old.admin_comment
+        || new.site_factor != old.site_factor
+    {
+        Err(Code::AccessDenied
+            .because("only an administrator may set a job's priority, its SiteFactor or its AdminComment"))
     } else {
         Ok(())
     }

@@ -65,6 +65,7 @@ impl Control {
             jobs.push(job);
         }
         self.check_fit_together(&jobs)?;
+        jobs.iter().skip(1).try_for_each(|job| self.check_submit_limits(&job.request, size as u32, None))?;
         Ok(jobs)
     }
 

@@ -7,7 +7,7 @@ use drover_sched::{Inventory, NodeSet};
 
 use super::Ending;
 use crate::Control;
-use crate::queue::{Fit, is_eligible};
+use crate::queue::{Fit, Obstacle, is_eligible};
 
 struct Placed {
     job: Arc<Job>,
@@ -47,20 +47,29 @@ impl Control {
     }
 
     /// Starts them all outside `contested`, or none.
-    pub(crate) fn start_together(&mut self, components: &[Arc<Job>], contested: &NodeSet) -> Option<Vec<Arc<Job>>> {
+    pub(crate) fn start_together(
+        &mut self,
+        components: &[Arc<Job>],
+        contested: &NodeSet,
+    ) -> Result<Option<Vec<Arc<Job>>>, Obstacle> {
         let inventory = self.index.inventory.clone();
-        let mut placed = self.place_together(components, inventory, contested)?;
+        let Some(mut placed) = self.place_together(components, inventory, contested) else { return Ok(None) };
         let licenses = || placed.iter().flat_map(|it| &it.fit.licenses);
         for license in licenses() {
             let wanted: u64 = licenses().filter(|it| it.name == license.name).map(|it| u64::from(it.count)).sum();
             let used = self.index.licenses_used.get(&license.name).copied().unwrap_or_default();
-            if u64::from(used) + wanted > self.site.license_total(&license.name)?.into() {
-                return None;
+            if u64::from(used) + wanted > self.site.license_total(&license.name).unwrap_or_default().into() {
+                return Ok(None);
             }
         }
         // The leader comes last, since its start launches the script or the step.
         placed.sort_by_key(|it| std::cmp::Reverse(it.job.id()));
-        placed.into_iter().map(|it| self.start(&it.job, &it.fit, it.allocation, it.fit.time_limit)).collect()
+        let limits = self.limits_on_all(placed.iter().map(|it| (&*it.job, &*it.fit, &it.allocation)))?;
+        Ok(placed
+            .into_iter()
+            .zip(limits)
+            .map(|(it, limit)| self.start(&it.job, &it.fit, it.allocation, limit))
+            .collect())
     }
 
     /// Refuses components that could not all run at once even on an idle cluster.

@@ -26,6 +26,7 @@ impl Control {
         job.status.priority = shown_priority(&self.site, fit, &job, self.now);
         let is_leader = *job.family().start() == job.id();
         let has_script = is_leader && job.request.kind() == JobKind::Batch;
+        let billing = self.site.billing(&fit.partition, &job.request.tres_of(&allocation));
         let status = &mut job.status;
         status.contained = self.site.config.contain;
         status.set_state(JobState::Running);
@@ -34,7 +35,7 @@ impl Control {
         status.start_time = Some(self.now);
         status.time_limit = limit;
         status.end_time = (limit != UNLIMITED).then(|| self.now + i64::from(limit) * 60);
-        status.billing = allocation.cpus().into();
+        status.billing = billing as u64;
         status.allocation = Some(allocation);
         status.script = has_script.then(|| ScriptRun { boot_id: boot_id.unwrap_or_default(), ..ScriptRun::default() });
         // A record that is new to the table is announced as a change from its pending form.

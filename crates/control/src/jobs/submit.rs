@@ -39,6 +39,7 @@ impl Control {
         let fit = self.admit(caller, &mut request)?;
         let tasks = request.array.as_ref().map_or(Ok(1), |array| self.check_array(array))?;
         self.check_room(tasks)?;
+        self.check_submit_limits(&request, tasks, None)?;
         let dependency = self.read_dependency(&request.dependency, None)?;
 
         let id = self.next_job_id()?;
@@ -148,6 +149,7 @@ fn stamp(caller: &Caller, request: &mut JobRequest) {
     request.owner = Some(caller.identity.clone());
     request.user_name.clone_from(&caller.user_name);
     request.group_name.clone_from(&caller.group_name);
+    request.time_limit_is_granted = false;
     if request.priority == Some(0) {
         (request.priority, request.hold) = (None, true);
     }

@@ -55,10 +55,22 @@ impl Control {
         apply_to_any(&mut request, update);
         let limit = self.new_limit(caller, old, update)?;
         request.time_limit = limit.or(request.time_limit);
+        if limit.is_some() {
+            request.time_limit_is_granted = caller.is_operator();
+        } else if (&request.qos, &request.account) != (&old.request.qos, &old.request.account) {
+            request.time_limit_is_granted = false;
+        }
         check_standing(caller, &request, &old.request)?;
         check_texts(&request)?;
         let refit = reshaped || (pending && limit.is_some());
         let fit = refit.then(|| self.admit(caller, &mut request)).transpose()?;
+        if reshaped {
+            self.check_submit_limits(
+                &request,
+                target.tasks.map_or(old.multiplicity(), |tasks| tasks.len().min(old.multiplicity())),
+                Some(old),
+            )?;
+        }
         let dependency = update.dependency.as_ref().map(|text| self.read_dependency(text, Some(old))).transpose()?;
 
         let mut job = Job::clone(&*self.isolate(old, target.tasks)?);
@@ -71,6 +83,11 @@ impl Control {
         }
         if let Some(limit) = limit.filter(|_| !pending && !job.status.completing) {
             set_running_limit(&mut job, limit, update.end_time);
+        }
+        let has_moved =
+            (job.request.association_id, job.request.qos_id) != (old.request.association_id, old.request.qos_id);
+        if pending && (has_moved || update.reset_accrue_time) {
+            self.restart_accrual(&mut job, update.reset_accrue_time);
         }
         apply_to_status(caller, &mut job, update);
         self.index.dependents.wake(job.id());
@@ -198,6 +215,7 @@ fn apply_to_any(request: &mut JobRequest, update: &UpdateJobs) {
     set(&mut request.mail_user, &update.mail_user);
     set(&mut request.mail_types, &update.mail_types.as_ref().map(|list| list.names.clone()));
     set(&mut request.nice, &update.nice);
+    set(&mut request.site_factor, &update.site_factor);
     request.requeue = update.requeue.or(request.requeue);
     request.priority = update.priority.filter(|priority| *priority > 0).or(request.priority);
 }

@@ -14,7 +14,7 @@ use prost::Message;
 
 pub(crate) use fit::{Fit, Obstacle};
 pub(crate) use plan::{Planner, Slot, end_of};
-pub(crate) use priority::{Rank, shown_priority};
+pub(crate) use priority::{Rank, factors, shown_priority, weights};
 
 use crate::Control;
 use crate::state::Site;
@@ -37,6 +37,10 @@ pub(crate) struct ClassKey {
     needs: (crate::nodes::Needs, i32),
     /// The revision of a heterogeneous job's component, which is like no other job.
     component: Option<u64>,
+    association: u32,
+    qos: u32,
+    site_factor: i32,
+    time_limit_is_granted: bool,
 }
 
 impl ClassKey {
@@ -52,6 +56,10 @@ impl ClassKey {
             priority: request.priority,
             needs: (crate::nodes::Needs::of_job(request), request.kind),
             component: request.heterogeneous.then_some(request.revision),
+            association: request.association_id,
+            qos: request.qos_id,
+            site_factor: request.site_factor,
+            time_limit_is_granted: request.time_limit_is_granted,
         }
     }
 }
@@ -68,7 +76,7 @@ pub(crate) struct Place {
 impl Place {
     pub fn of(site: &Site, job: &Job) -> Self {
         Self {
-            age_band: priority::age_band(site, job.status.eligible_time.unwrap_or_default()),
+            age_band: priority::age_band(site, job),
             submitted_id: job.submitted_id(),
             task: job.task().or_else(|| job.waiting_tasks()?.first()).unwrap_or_default(),
             id: job.id(),
@@ -102,6 +110,10 @@ pub(crate) struct Queue {
 impl Queue {
     pub fn touch(&mut self) {
         self.needs_pass = true;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.classes.is_empty()
     }
 
     /// How a request fits one partition.

@@ -91,6 +91,7 @@ impl Control {
             Some(_) => Obstacle::Reservation,
             None => Obstacle::ReservationGone,
         })?;
+        self.limit_in_the_way(&fit)?;
         if !self.has_licenses(&fit, &access) {
             return Err(Obstacle::Licenses);
         }
@@ -112,14 +113,17 @@ impl Control {
             // Jobs ahead of it could not have these CPUs, so it does not pass them by taking them.
             let allocation = access.place(&self.index.inventory, demand, &NodeSet::default());
             pass.planner = None;
-            let started = allocation.and_then(|it| self.start(&job, &fit, it, fit.least_time_limit));
-            return started.map(drop).ok_or(Obstacle::Resources);
+            let allocation = allocation.ok_or(Obstacle::Resources)?;
+            let limit = self.limit_on_allocation(&job, &fit, &allocation, fit.least_time_limit)?;
+            return self.start(&job, &fit, allocation, limit).map(drop).ok_or(Obstacle::Resources);
         }
         let mut nodes = demand.candidates().clone();
         nodes.subtract(&access.closed);
         let ahead = pass.blocked.iter().find(|other| other.nodes.intersects(&nodes)).map(|other| other.first);
-        pass.contested.union_with(&nodes);
-        pass.blocked.push(Blocked { key: key.clone(), fit: fit.clone(), next: Some(rank), first: job.id(), nodes });
+        if fit.books_ahead(rank) {
+            pass.contested.union_with(&nodes);
+            pass.blocked.push(Blocked { key: key.clone(), fit: fit.clone(), next: Some(rank), first: job.id(), nodes });
+        }
         Err(ahead.map_or(Obstacle::Resources, Obstacle::Priority))
     }
 
@@ -141,7 +145,7 @@ impl Control {
                 let access = self.calendar.access(&component.request.reservation, self.now, end);
                 closed.union_with(&access.ok_or(Obstacle::Reservation)?.touched_nodes(&self.index.inventory));
             }
-            return Ok(self.start_together(&components, &closed));
+            return self.start_together(&components, &closed);
         }
         let mut job = std::borrow::Cow::Borrowed(job);
         let room = match self.room_in_magnet(&job, fit, demand, &pass.contested) {
@@ -155,6 +159,7 @@ impl Control {
             None => self.find_room(pass, fit, demand, rank, &closed),
         };
         let Some((allocation, limit)) = room else { return Ok(None) };
+        let limit = self.limit_on_allocation(&job, fit, &allocation, limit)?;
         Ok(Some(vec![self.start(&job, fit, allocation, limit).ok_or(Obstacle::Resources)?]))
     }
 

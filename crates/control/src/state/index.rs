@@ -11,6 +11,7 @@ use super::timers::Timers;
 use super::{Control, Site, Timer};
 use crate::Effect;
 use crate::jobs::Dependents;
+use crate::policy::Policy;
 use crate::preemption::held;
 use crate::queue::Queue;
 use crate::steps::Lines;
@@ -27,6 +28,7 @@ pub(crate) struct Indexes {
     pub sleepers: BTreeSet<JobId>,
     pub jobs_by_node: Vec<BTreeSet<JobId>>,
     pub queue: Queue,
+    pub policy: Policy,
     pub dependents: Dependents,
     pub step_lines: Lines,
     /// A node's self-test no longer agrees with the site.
@@ -47,6 +49,7 @@ impl Indexes {
             sleepers: BTreeSet::new(),
             jobs_by_node: vec![BTreeSet::new(); site.nodes.len()],
             queue: Queue::default(),
+            policy: Policy::default(),
             dependents: Dependents::default(),
             step_lines: Lines::default(),
             abilities_changed: false,
@@ -118,6 +121,7 @@ impl Control {
     pub(crate) fn put(&mut self, mut job: Job) -> Arc<Job> {
         if job.status.state() == JobState::Pending {
             job.status.eligible_time = crate::queue::eligible_time(&job, self.now);
+            self.review_accrual(&mut job);
         }
         let job = Arc::new(job);
         let old = self.jobs.insert(job.clone());
@@ -131,6 +135,7 @@ impl Control {
     }
 
     pub(super) fn reindex(&mut self, old: Option<&Job>, job: &Job) {
+        self.recount(old, job);
         let index = &mut self.index;
         if let Some(old) = old {
             index.queue.remove(&self.site, old);

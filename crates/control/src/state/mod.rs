@@ -23,6 +23,7 @@ pub(crate) use timers::Timer;
 
 use self::receipts::Receipts;
 use crate::nodes::Link;
+use crate::policy::UsageRecords;
 use crate::reservations::Calendar;
 use crate::steps::{Attendance, StepTable};
 use crate::{Batch, Caller, Command, Effect, Event, Subject, Ticket, View};
@@ -39,6 +40,7 @@ pub struct Control {
     pub(crate) edited_partitions: Option<Vec<Partition>>,
     pub(crate) calendar: Arc<Calendar>,
     pub(crate) counters: Counters,
+    pub(crate) usage: UsageRecords,
     receipts: Receipts,
     /// Every agent that has connected, by name, whether or not the configuration declares it.
     pub(crate) links: imbl::OrdMap<String, Link>,
@@ -60,7 +62,13 @@ pub(crate) struct Outbox {
 
 impl Control {
     pub fn restore(config: Arc<Config>, stored: Stored, now: Timestamp) -> Self {
-        let site = Arc::new(Site::new(config, Arc::new(Accounts::new(stored.accounts)), None, &BTreeMap::new()));
+        let site = Arc::new(Site::new(
+            config,
+            Arc::new(Accounts::new(stored.accounts)),
+            None,
+            &BTreeMap::new(),
+            Default::default(),
+        ));
         let mut control = Self {
             now,
             index: Indexes::new(&site),
@@ -71,6 +79,7 @@ impl Control {
             edited_partitions: stored.partitions,
             calendar: Arc::new(Calendar::new(&site, stored.reservations)),
             counters: stored.counters,
+            usage: stored.usage.into_iter().map(|record| (record.payer(), Arc::new(record))).collect(),
             receipts: Receipts::restore(stored.receipts),
             links: imbl::OrdMap::new(),
             started: now,
@@ -79,6 +88,7 @@ impl Control {
         };
         control.expect_all_attendants();
         control.adopt(control.site.config.clone());
+        control.reset_usage_if_asked();
         control
     }
 
@@ -105,12 +115,14 @@ impl Control {
         self.now = now;
         self.adopt_abilities();
         self.fire_timers();
+        self.keep_policy_time();
         self.schedule();
         // A first step that is refused ends its job, which makes room for another.
         while self.start_waiting_steps() {
             self.settle_dependents();
             self.schedule();
         }
+        self.conclude_policy();
         for id in take(&mut self.out.edited_jobs) {
             self.out.changes.jobs.extend(self.jobs.get(id).map(|job| Job::clone(job)));
         }
@@ -125,7 +137,7 @@ impl Control {
 
     /// When `take_batch` next has something to do if no event comes.
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        self.index.timers.next().into_iter().chain(self.next_forgetting()).min()
+        self.index.timers.next().into_iter().chain(self.next_forgetting()).chain(self.next_policy_deadline()).min()
     }
 
     fn fire_timers(&mut self) {
@@ -184,13 +196,20 @@ impl Control {
         }
         self.drop_node_overrides();
         self.adopt(config);
+        self.reset_usage_if_asked();
     }
 
     /// Works out the site and every index afresh from the records. Only starting and administration come here.
     pub(crate) fn adopt(&mut self, config: Arc<Config>) {
         let accounts = self.accounts_under(&config);
-        let site = Site::new(config, accounts, self.edited_partitions.as_deref(), &self.node_records);
-        self.site = Arc::new(site.with_unable_nodes(self.unable_nodes()));
+        self.adopt_with(config, accounts);
+    }
+
+    pub(crate) fn adopt_with(&mut self, config: Arc<Config>, accounts: Arc<Accounts>) {
+        self.settle_usage();
+        let site =
+            Site::new(config, accounts, self.edited_partitions.as_deref(), &self.node_records, self.unable_nodes());
+        self.site = Arc::new(site);
         self.index = Indexes::new(&self.site);
         self.out.stale = true;
         self.calendar = Arc::new(self.calendar.on(&self.site));
@@ -198,6 +217,7 @@ impl Control {
         self.adopt_nodes();
         let jobs = self.jobs.clone();
         jobs.iter().for_each(|job| self.reindex(None, job));
+        self.adopt_policy();
         self.adopt_steps();
         jobs.iter().for_each(|job| self.adapt_job(job));
         self.settle_dependents();

@@ -1,6 +1,7 @@
 //! The part of the state that only administration changes.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use drover_config::Config;
@@ -8,8 +9,23 @@ use drover_model::{Accounts, NodeRecord, NodeSpec, Partition};
 use drover_sched::{Inventory, NodeIndex, Pool};
 
 use crate::nodes::UnableNodes;
+use crate::policy::{FairShare, Scales};
 
+/// The setup, with the fair shares that usage has led to. They change often, and must not cost a copy of it.
 pub(crate) struct Site {
+    setup: Arc<Setup>,
+    pub fair_share: FairShare,
+}
+
+impl Deref for Site {
+    type Target = Setup;
+
+    fn deref(&self) -> &Setup {
+        &self.setup
+    }
+}
+
+pub(crate) struct Setup {
     pub config: Arc<Config>,
     pub accounts: Arc<Accounts>,
     /// As declared, with scontrol's changes.
@@ -18,6 +34,7 @@ pub(crate) struct Site {
     /// With nothing in use, and no node available.
     pub inventory: Inventory,
     pub unable_nodes: UnableNodes,
+    pub scales: Scales,
     pools: Vec<Pool>,
     partitions_by_node: Vec<Vec<String>>,
 }
@@ -28,6 +45,7 @@ impl Site {
         accounts: Arc<Accounts>,
         edited: Option<&[Partition]>,
         records: &BTreeMap<String, NodeRecord>,
+        unable_nodes: UnableNodes,
     ) -> Self {
         let nodes: Vec<_> = config.nodes.iter().map(|spec| as_edited(spec, records.get(&spec.name))).collect();
         let inventory = Inventory::new(&nodes, &config.selection, &config.gres_types);
@@ -40,20 +58,14 @@ impl Site {
             }
         }
         let pools = partitions.iter().map(|partition| inventory.pool(partition)).collect();
-        Self {
-            config,
-            accounts,
-            nodes,
-            partitions,
-            inventory,
-            unable_nodes: UnableNodes::new(),
-            pools,
-            partitions_by_node,
-        }
+        let scales = Scales::new(&config, &accounts, &partitions);
+        let setup =
+            Setup { config, accounts, nodes, partitions, inventory, unable_nodes, scales, pools, partitions_by_node };
+        Self { setup: Arc::new(setup), fair_share: FairShare::default() }
     }
 
-    pub fn with_unable_nodes(self, unable_nodes: UnableNodes) -> Self {
-        Self { unable_nodes, ..self }
+    pub fn with_fair_share(&self, fair_share: FairShare) -> Arc<Self> {
+        Arc::new(Self { setup: self.setup.clone(), fair_share })
     }
 
     pub fn partition_position(&self, name: &str) -> Option<usize> {

@@ -82,7 +82,8 @@ impl Cluster {
     pub fn commit(&mut self) {
         let Some(batch) = self.control.take_batch(self.now) else { return };
         self.control.check_invariants();
-        let Changes { reservations, jobs, accounts, nodes, partitions, counters, receipts, .. } = batch.changes;
+        let Changes { reservations, jobs, accounts, nodes, partitions, counters, receipts, usage, .. } = batch.changes;
+        self.stored.usage.extend(usage);
         self.stored.accounts.extend(accounts);
         self.records.extend(jobs.into_iter().map(|job| ((job.id(), job.status.attempt), job)));
         self.stored.reservations.extend(reservations);

@@ -26,6 +26,7 @@ impl View {
         for partition in &job.request.partitions {
             let fit = Fit::new(&self.site, &job.request, partition);
             refusal = fit.over_limit.clone().unwrap_or(refusal);
+            refusal = fit.breach.as_ref().map_or(refusal, |(rule, reading)| rule.refusal(self.accounts(), *reading));
             let Ok(demand) = fit.runnable() else { continue };
             let rank = Rank::new(&self.site, &fit, Place::of(&self.site, &job), now);
             let mut planner = self.plan_ahead_of(Some(rank), &inventory, now).0;
@@ -48,7 +49,11 @@ impl View {
     ) -> (Planner, BTreeMap<JobId, Slot>) {
         let mut fits = Annotator::new(self, now);
         let mut line: Vec<(Rank, &Arc<Job>, &str)> = Vec::new();
-        for job in self.jobs.unfinished().filter(|job| is_eligible(job, now) && !self.jobs.is_throttled(job)) {
+        for job in self
+            .jobs
+            .unfinished()
+            .filter(|job| is_eligible(job, now) && !self.jobs.is_throttled(job) && !self.waits_for_limit(job))
+        {
             for partition in &job.request.partitions {
                 let fit = fits.fit(job, partition);
                 let rank = Rank::new(&self.site, fit, Place::of(&self.site, job), now);
@@ -78,7 +83,7 @@ impl View {
     }
 
     /// What is in use now, worked out from the jobs so that `control` need not copy its own at every commit.
-    fn inventory(&self) -> Inventory {
+    pub(super) fn inventory(&self) -> Inventory {
         let mut inventory = self.site.inventory.clone();
         for (node, info) in self.nodes.iter().enumerate() {
             inventory.set_available(node, info.takes_work());

@@ -5,7 +5,9 @@ mod forecast;
 mod progress;
 mod reasons;
 mod reservations;
+mod shares;
 mod why;
+mod why_policy;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,6 +22,7 @@ use imbl::{OrdMap, OrdSet};
 pub use self::progress::Stage;
 use self::reasons::Annotator;
 use crate::nodes::Link;
+use crate::policy::UsageRecords;
 use crate::queue::{ClassKey, Verdict};
 use crate::state::{JobTable, Site};
 use crate::steps::StepTable;
@@ -35,6 +38,7 @@ pub struct View {
     verdicts: OrdMap<Arc<ClassKey>, Verdict>,
     nodes: imbl::Vector<Arc<NodeInfo>>,
     links: OrdMap<String, Link>,
+    usage: UsageRecords,
     licenses_used: Arc<BTreeMap<String, u32>>,
 }
 
@@ -49,6 +53,7 @@ impl View {
             verdicts: control.index.queue.verdicts.clone(),
             nodes: control.index.node_infos.clone(),
             links: control.links.clone(),
+            usage: control.usage.clone(),
             licenses_used: control.index.licenses_used.clone(),
         }
     }
@@ -144,6 +149,7 @@ impl View {
                 default_memory: partition.default_memory.or(site.default_memory),
                 max_memory: partition.max_memory.or(site.max_memory),
                 preempt_mode: partition.preempt_mode.or(Some(self.config().preemption.mode.into())),
+                billing_rule: self.config().priority.billing_rule.into(),
                 ..partition.clone()
             }),
         };

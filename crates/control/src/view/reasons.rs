@@ -7,6 +7,7 @@ use drover_model::{Code, Dependency, Hold, Job, JobState, PartitionState, Timest
 use super::View;
 use super::forecast::expect_start;
 use crate::Control;
+use crate::policy::is_charged;
 use crate::queue::{ClassKey, Fit, Obstacle, shown_priority};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +51,7 @@ impl Wait {
                 "ReqNodeNotAvail, Reserved for maintenance"
             }
             Self::Obstacle(Obstacle::Reserved { .. }) => "ReqNodeNotAvail, May be reserved for other job",
+            Self::Obstacle(Obstacle::Limit(rule)) => return rule.reason(),
             Self::Obstacle(Obstacle::Licenses) => "Licenses",
             Self::Obstacle(Obstacle::Resources) => "Resources",
             Self::Obstacle(Obstacle::Priority(_)) => "Priority",
@@ -82,6 +84,10 @@ impl View {
         })
     }
 
+    pub(super) fn waits_for_limit(&self, job: &Job) -> bool {
+        matches!(self.obstacle(job), Some(Obstacle::Limit(_)))
+    }
+
     /// Of a job's partitions, the one in which it is nearest to starting speaks.
     fn obstacle(&self, job: &Job) -> Option<Obstacle> {
         let verdicts =
@@ -93,7 +99,8 @@ impl View {
         obstacles.min_by_key(|obstacle| match obstacle {
             Obstacle::Resources => 0,
             Obstacle::Priority(_) | Obstacle::Licenses => 1,
-            _ => 2,
+            Obstacle::Limit(_) => 2,
+            _ => 3,
         })
     }
 }
@@ -120,8 +127,10 @@ impl<'a> Annotator<'a> {
         let wait = view.wait(job, now);
         if job.status.hold() != Hold::None {
             job.status.priority = 0;
-        } else if let Some(partition) = job.request.partitions.first().filter(|_| !job.has_started()) {
-            job.status.priority = shown_priority(&view.site, self.fit(job, partition), job, now);
+        } else if !job.has_started() || view.config().priority.covers_running && is_charged(job) {
+            let priorities =
+                job.partitions().iter().map(|name| shown_priority(&view.site, self.fit(job, name), job, now));
+            job.status.priority = priorities.max().unwrap_or(job.status.priority);
         }
         match wait {
             // A requeue that left the job held has already said so.

@@ -98,6 +98,9 @@ impl View {
             Some(Wait::Obstacle(obstacle)) => describe(job, obstacle, |id| self.label(id)),
         };
         lines.push(format!("Job {label} {sentence}."));
+        if job.status.awaits_accrual {
+            lines.push("It gains no priority with age until a limit on accruing jobs has room for it.".to_owned());
+        }
         if job.status.attempt > 0 {
             lines.push(format!("It has been requeued; `sacct -D -j {}` shows how each run ended.", job.id()));
         }
@@ -130,7 +133,11 @@ impl View {
                     ));
                 }
             }
+            Obstacle::Limit(rule) => self.explain_limit(job, rule, now, lines),
             Obstacle::Resources | Obstacle::Priority(_) => {
+                if let Obstacle::Priority(ahead) = obstacle {
+                    self.explain_rank(job, *ahead, now, lines);
+                }
                 let fits: Vec<_> =
                     job.request.partitions.iter().map(|name| Fit::new(&self.site, &job.request, name)).collect();
                 let is_candidate =
@@ -148,7 +155,7 @@ impl View {
         }
     }
 
-    fn name_holders(&self, test: impl Fn(&Job) -> bool) -> String {
+    pub(super) fn name_holders(&self, test: impl Fn(&Job) -> bool) -> String {
         let holders: Vec<_> = self.holders().filter(|job| test(job)).collect();
         let mut names: Vec<_> = holders
             .iter()
@@ -217,6 +224,7 @@ fn describe(job: &Job, obstacle: &Obstacle, label: impl Fn(JobId) -> String) -> 
         Obstacle::Reserved { name, .. } => {
             format!("needs nodes that the reservation {name} has before the job would end")
         }
+        Obstacle::Limit(rule) => format!("is held back by a limit ({})", rule.reason()),
         Obstacle::Licenses => "waits for licences".to_owned(),
         Obstacle::Resources => {
             let (cpus, nodes) = (job.cpu_count(), job.node_count());
@@ -245,6 +253,9 @@ fn fate(job: &Job, elapsed: &str) -> String {
             Some(uid) => format!("was cancelled by an administrator (uid {uid}) {when}"),
             None => "was cancelled because its dependency could never be met".to_owned(),
         },
+        (JobState::Timeout, _) if !status.spent_budget.is_empty() => {
+            format!("was stopped {when}, because {} was used up", status.spent_budget)
+        }
         (JobState::Timeout, _) => format!("reached its time limit {when}; ask for more with --time"),
         (JobState::Deadline, _) => "was dropped because it could no longer end by its --deadline".to_owned(),
         (JobState::NodeFail, _) => format!("lost node {} {when}; `drover doctor` may say why", status.failed_node),

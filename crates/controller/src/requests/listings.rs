@@ -15,7 +15,7 @@ use super::{Call, send, with_reader};
 use crate::shared::{Shared, now};
 
 /// The last reply of a listing, unless the connection broke first.
-type Listed = Result<Result<Reply, Failure>, FrameError>;
+pub(super) type Listed = Result<Result<Reply, Failure>, FrameError>;
 
 impl Call<'_> {
     pub(super) async fn list_jobs(&self, query: ListJobs, writer: &mut FrameWriter) -> Listed {
@@ -64,7 +64,7 @@ impl Call<'_> {
     }
 
     /// `list` runs on another thread, and is held up while the command is not reading.
-    async fn stream(
+    pub(super) async fn stream(
         &self,
         writer: &mut FrameWriter,
         list: impl FnOnce(&Shared, &Caller, &Pages) -> Result<Reply, Failure> + Send + 'static,
@@ -82,11 +82,11 @@ impl Call<'_> {
 }
 
 /// Takes every page but the last.
-struct Pages(mpsc::Sender<Reply>);
+pub(super) struct Pages(mpsc::Sender<Reply>);
 
 impl Pages {
     /// Breaks if the command has gone.
-    fn send(&self, page: reply::Body) -> ControlFlow<()> {
+    pub fn send(&self, page: reply::Body) -> ControlFlow<()> {
         let is_sent = self.0.blocking_send(Reply { more: true, ..page.into() }).is_ok();
         if is_sent { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }

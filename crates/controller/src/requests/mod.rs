@@ -6,6 +6,7 @@ mod changes;
 mod doctor;
 mod jobs;
 mod listings;
+mod policy;
 mod transport;
 mod watch;
 
@@ -79,6 +80,8 @@ impl Call<'_> {
             Body::ListJobs(query) => self.list_jobs(query, writer).await?,
             Body::History(filter) => self.history(filter, writer).await?,
             Body::ListNodes(_) => self.list_nodes(writer).await?,
+            Body::ListPriorities(query) => self.list_priorities(query, writer).await?,
+            Body::ListShares(query) => self.list_shares(query, writer).await?,
             Body::Settings(_) => Ok(self.settings()),
             Body::Licenses(_) => Ok(reply::Body::Licenses(self.shared.view().licenses(crate::shared::now())).into()),
             Body::Payload(job) => self.payload(job).await,

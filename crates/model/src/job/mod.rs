@@ -141,6 +141,11 @@ impl Job {
         self.status.allocation.is_some()
     }
 
+    /// From when it gains priority with age.
+    pub fn accrue_time(&self) -> Option<Timestamp> {
+        self.status.accrue_time.or(self.status.eligible_time).filter(|_| !self.status.awaits_accrual)
+    }
+
     pub fn shares(&self) -> &[NodeShare] {
         self.status.allocation.as_ref().map_or(&[], |allocation| &allocation.shares)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{GresScope, GresShare, Job, Step};
+use crate::{Allocation, BillingRule, GresScope, GresShare, Job, JobRequest, License, NodeSpec, Step, Totals};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tres {
@@ -61,19 +61,57 @@ impl Tres {
         self
     }
 
-    fn with_licenses(mut self, job: &Job) -> Self {
-        for license in &job.request.shape().licenses {
-            self.add(format!("license/{}", license.name), license.count.into());
-        }
+    pub fn with_licenses(mut self, licenses: &[License]) -> Self {
+        licenses.iter().for_each(|license| self.add(format!("license/{}", license.name), license.count.into()));
         self
+    }
+
+    /// All that some nodes have.
+    pub fn of_nodes<'a>(nodes: impl IntoIterator<Item = &'a NodeSpec>) -> Self {
+        nodes.into_iter().fold(Self::default(), |mut sum, node| {
+            sum.nodes += 1;
+            sum.cpus += u64::from(node.cpus);
+            sum.memory_mib = sum.memory_mib.saturating_add(node.memory_mib);
+            node.gres.iter().for_each(|gres| sum.add_gres(&gres.name, &gres.kind, gres.count));
+            Self { billing: sum.cpus, ..sum }
+        })
+    }
+
+    pub fn amount(&self, name: &str) -> u64 {
+        match name {
+            "cpu" => self.cpus,
+            "mem" => self.memory_mib,
+            "node" => self.nodes,
+            "billing" => self.billing,
+            _ => self.counted.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map_or(0, |(_, count)| *count),
+        }
+    }
+
+    /// The bill under a partition's TRESBillingWeights. With none, it is the CPUs.
+    pub fn weighed(&self, weights: &[(String, f64)], rule: BillingRule) -> f64 {
+        if weights.is_empty() {
+            return self.cpus as f64;
+        }
+        let (mut largest, mut sum) = (0.0_f64, 0.0);
+        for (name, weight) in weights.iter().filter(|(name, _)| name != "billing") {
+            let cost = self.amount(name) as f64 * weight;
+            let competes = match rule {
+                BillingRule::Sum => false,
+                BillingRule::Largest => !name.contains('/') || name.starts_with("gres/"),
+                BillingRule::LargestPlusGres => !name.contains('/'),
+            };
+            if competes { largest = largest.max(cost) } else { sum += cost }
+        }
+        // Decimal weights that add up to a whole number must not be rounded down to the one below.
+        ((largest + sum).max(0.0) * 1e6).round() / 1e6
     }
 }
 
-impl Job {
-    pub fn requested_tres(&self) -> Tres {
-        let (least, shape) = (self.status.requested.unwrap_or_default(), self.request.shape());
-        let (cpus, nodes) = (least.cpus.into(), least.nodes.into());
-        let mut tres = Tres { cpus, memory_mib: least.memory_mib, nodes, billing: cpus, ..Tres::default() };
+impl JobRequest {
+    /// What it needs at the least, with no billing.
+    pub fn least_tres(&self, least: Totals) -> Tres {
+        let (shape, nodes) = (self.shape(), least.nodes.into());
+        let mut tres = Tres { cpus: least.cpus.into(), memory_mib: least.memory_mib, nodes, ..Tres::default() };
         for gres in &shape.gres {
             let times = match gres.scope() {
                 GresScope::Job => 1,
@@ -83,20 +121,28 @@ impl Job {
             };
             tres.add_gres(&gres.name, &gres.kind, gres.count.saturating_mul(times));
         }
-        tres.with_licenses(self)
+        tres.with_licenses(&shape.licenses)
+    }
+
+    /// What it has with an allocation, with no billing.
+    pub fn tres_of(&self, allocation: &Allocation) -> Tres {
+        let (cpus, nodes) = (allocation.cpus().into(), allocation.shares.len() as u64);
+        Tres { cpus, memory_mib: allocation.memory_mib(), nodes, ..Tres::default() }
+            .with_gres(allocation.shares.iter().flat_map(|share| &share.gres))
+            .with_licenses(&self.shape().licenses)
+    }
+}
+
+impl Job {
+    pub fn requested_tres(&self) -> Tres {
+        let tres = self.request.least_tres(self.status.requested.unwrap_or_default());
+        Tres { billing: self.status.requested_billing.unwrap_or(tres.cpus), ..tres }
     }
 
     /// Empty for a job that has not started.
     pub fn allocated_tres(&self) -> Tres {
         let Some(allocation) = &self.status.allocation else { return Tres::default() };
-        let tres = Tres {
-            cpus: allocation.cpus().into(),
-            memory_mib: allocation.memory_mib(),
-            nodes: allocation.shares.len() as u64,
-            billing: self.status.billing,
-            ..Tres::default()
-        };
-        tres.with_gres(allocation.shares.iter().flat_map(|share| &share.gres)).with_licenses(self)
+        Tres { billing: self.status.billing, ..self.request.tres_of(allocation) }
     }
 }
 

@@ -9,6 +9,7 @@ pub mod nodes;
 pub mod signal;
 pub mod size;
 pub mod time;
+pub mod weights;
 
 /// Why some text cannot be read, and how to write it. The caller supplies Slurm's phrase, which depends on the option.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

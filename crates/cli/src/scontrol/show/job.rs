@@ -80,7 +80,7 @@ fn times(record: &mut Record, job: &Job, layout: Layout) {
     // A begin time shows even while the job is held.
     let eligible = known(status.eligible_time.or(request.begin));
     record.line().put("SubmitTime", layout.clock.format(status.submit_time)).put("EligibleTime", eligible);
-    record.line().put("AccrueTime", known(status.eligible_time));
+    record.line().put("AccrueTime", known(job.accrue_time()));
     // A job that never ran starts as it ends, and one that is put off starts no sooner than its begin time.
     let put_off = request.begin.filter(|begin| *begin > layout.facts.now && status.hold() == Hold::None);
     let start = status.start_time.or(status.end_time).or(put_off);

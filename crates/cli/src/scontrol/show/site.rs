@@ -64,7 +64,10 @@ pub fn partition(partition: &Partition, site: &Site, one_line: bool) -> String {
     access(&mut record, "Accounts", &partition.allow_accounts, &partition.deny_accounts);
     access(&mut record, "Qos", &partition.allow_qos, &partition.deny_qos);
     record.line().put("AllocNodes", if partition.alloc_nodes.is_empty() { "ALL" } else { &partition.alloc_nodes });
-    record.put_if_any("Alternate", &partition.alternate).put("Default", yes_no(partition.is_default)).put("QoS", "N/A");
+    record
+        .put_if_any("Alternate", &partition.alternate)
+        .put("Default", yes_no(partition.is_default))
+        .put("QoS", if partition.qos.is_empty() { "N/A" } else { &partition.qos });
     let exclusive = match (partition.exclusive, partition.exclusive_user) {
         (true, _) => "NODE",
         (false, true) => "USER",
@@ -102,6 +105,9 @@ pub fn partition(partition: &Partition, site: &Site, one_line: bool) -> String {
     memory(&mut record, "Def", partition.default_memory);
     memory(&mut record, "Max", partition.max_memory);
     record.line().put_text("TRES", &site.tres_text(&tres));
+    if !partition.billing_weights.is_empty() {
+        record.line().put("TRESBillingWeights", &partition.billing_weights);
+    }
     record.finish()
 }
 

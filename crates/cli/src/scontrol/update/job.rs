@@ -79,9 +79,9 @@ const KEYS: &[Keyword<Key>] = &[
     ("ReqThreads", 4, Set(|job, text| set(&mut job.threads_per_core, number(text)))),
     ("Requeue", 4, Set(|job, text| set(&mut job.requeue, yes_or_no(text)))),
     ("ReservationName", 3, Text(|job| &mut job.reservation)),
-    ("ResetAccrueTime", 5, Foreign(NO_SUCH_SETTING)),
+    ("ResetAccrueTime", 5, Set(reset_accrue_time)),
     ("Shared", 2, Set(|job, text| set(&mut job.sharing, sharing(text)))),
-    ("SiteFactor", 2, Foreign(NO_SUCH_SETTING)),
+    ("SiteFactor", 2, Set(|job, text| set(&mut job.site_factor, number(text)))),
     ("StartTime", 2, Time(|job| &mut job.begin)),
     ("StdErr", 4, Text(|job| &mut job.stderr)),
     ("StdIn", 4, Text(|job| &mut job.stdin)),
@@ -104,6 +104,7 @@ pub fn read(pairs: &[Pair], clock: &Clock) -> Result<UpdateJobs> {
     for &pair in pairs {
         let is_bare_nice = pair.value.is_none() && abbreviates(pair.key, "Nice", 2);
         let pair = if is_bare_nice { Pair { value: Some(DEFAULT_NICE), ..pair } } else { pair };
+        let pair = if abbreviates(pair.key, "ResetAccrueTime", 5) { Pair { value: Some(""), ..pair } } else { pair };
         let (name, key, value) = look_up(KEYS, &["TimeLimit"], pair)?;
         let invalid = |why| invalid_value(name, value, why);
         match key {
@@ -139,6 +140,11 @@ fn set_limit(job: &mut UpdateJobs, text: &str) -> Result<(), Invalid> {
     let minutes = i32::try_from(time::parse_limit(amount)?);
     let minutes = minutes.map_err(|_| Invalid("for no limit write TimeLimit=UNLIMITED, with no sign".to_owned()))?;
     job.time_limit_change = Some(if text.starts_with('-') { -minutes } else { minutes });
+    Ok(())
+}
+
+fn reset_accrue_time(job: &mut UpdateJobs, _: &str) -> Result<(), Invalid> {
+    job.reset_accrue_time = true;
     Ok(())
 }
 

@@ -69,7 +69,7 @@ const TIMES: &[Field<JobValue>] = &[
     field('L', "TimeLeft", "TIME_LEFT", |row, context| values::time_left(row.job, context)),
     field(' ', "MinTime", "TIME_MIN", |row, _| Cell::limit(row.job.request.time_min.unwrap_or(0), "UNLIMITED")),
     field(' ', "EligibleTime", "ELIGIBLE_TIME", |row, _| Cell::time(row.job.status.eligible_time)),
-    field(' ', "AccrueTime", "ACCRUE_TIME", |row, _| Cell::time(row.job.status.eligible_time)),
+    field(' ', "AccrueTime", "ACCRUE_TIME", |row, _| Cell::time(row.job.accrue_time())),
     field(' ', "Deadline", "DEADLINE", |row, _| Cell::time(row.job.request.deadline)),
     field(' ', "PendingTime", "PENDING_TIME", |row, context| values::pending_seconds(row.job, context)),
     // A waiting job is weighed at every event, so its last evaluation is never older than the listing.

@@ -1,0 +1,105 @@
+//! Sharing the cluster: limits, usage and fair share.
+//!
+//! `ledger` counts what each association and QOS has and has had, `rules` finds the limits on a request, and `check`
+//! holds one against the other. Nothing here depends on the length of the queue.
+
+mod accrual;
+mod budgets;
+mod check;
+mod fair_share;
+mod ledger;
+mod rules;
+mod scales;
+mod usage;
+mod words;
+
+use drover_model::{Job, Timestamp};
+
+pub(crate) use check::{Ask, Reading, Terms};
+pub(crate) use fair_share::{FairShare, ShareTree};
+pub(crate) use ledger::{Ledger, RAW, Scope, WALL, is_charged};
+pub(crate) use rules::{Measure, Rule};
+pub(crate) use scales::Scales;
+pub(crate) use usage::UsageRecords;
+
+use crate::Control;
+
+/// What is derived from the records for the sake of policy.
+#[derive(Default)]
+pub(crate) struct Policy {
+    pub ledger: Ledger,
+    /// Absent where fair share decides nothing.
+    tree: Option<ShareTree>,
+    ranked_at: Timestamp,
+    budgets: budgets::Watch,
+    waiters: accrual::Waiters,
+    next_reset: Option<Timestamp>,
+    /// When time alone may have lifted a limit that holds a job back.
+    next_try: Option<Timestamp>,
+}
+
+impl Control {
+    /// Counts the change of one record.
+    pub(crate) fn recount(&mut self, old: Option<&Job>, job: &Job) {
+        self.index.policy.ledger.recount(&self.site, old, job, self.now);
+        self.index.policy.waiters.recount(old, job);
+    }
+
+    /// Completes the indexes, once every job has been counted afresh.
+    pub(crate) fn adopt_policy(&mut self) {
+        self.index.policy.ledger.open(&self.site, &self.usage, self.now);
+        self.index.policy.budgets = budgets::Watch::new(&self.site, self.now);
+        self.index.policy.tree = self.site.scales.ranks_users.then(|| ShareTree::new(&self.site.accounts));
+        self.plan_reset();
+        self.rank_users();
+    }
+
+    /// Does what the clock has made due, before jobs are started.
+    pub(crate) fn keep_policy_time(&mut self) {
+        let (now, policy) = (self.now, &mut self.index.policy);
+        if policy.next_try.take_if(|time| *time <= now).is_some() {
+            self.index.queue.touch();
+        }
+        if policy.next_reset.is_some_and(|time| time <= now) {
+            self.reset_usage();
+        }
+        self.watch_budgets();
+        if self.index.policy.ranked_at != now && self.index.policy.ranks_are_stale() {
+            self.rank_users();
+        }
+    }
+
+    /// Follows up the starts and ends of one batch.
+    pub(crate) fn conclude_policy(&mut self) {
+        if self.let_waiters_accrue() {
+            self.schedule();
+        }
+        self.index.policy.budgets.notice(&self.index.policy.ledger, self.now);
+        self.save_usage();
+    }
+
+    pub(crate) fn next_policy_deadline(&self) -> Option<Timestamp> {
+        let policy = &self.index.policy;
+        let ranking = (policy.ranks_are_stale() && !self.index.queue.is_empty()).then_some(policy.ranked_at + 1);
+        [ranking, policy.next_try, policy.next_reset, policy.budgets.due].into_iter().flatten().min()
+    }
+
+    fn rank_users(&mut self) {
+        let (now, policy) = (self.now, &mut self.index.policy);
+        policy.ranked_at = now;
+        let priority = &self.site.config.priority;
+        let fresh = policy.tree.as_ref().map(|tree| tree.fair_share(priority, &policy.ledger, now)).unwrap_or_default();
+        if fresh.differs(&self.site.fair_share, priority.weight_fair_share) {
+            self.site = self.site.with_fair_share(fresh);
+            self.index.queue.touch();
+            self.out.stale = true;
+        }
+    }
+}
+
+impl Policy {
+    /// Decay alone changes nobody's share, so an idle cluster is never ranked again.
+    fn ranks_are_stale(&self) -> bool {
+        self.tree.is_some() && self.ledger.has_moved_since(self.ranked_at)
+    }
+}

@@ -1,0 +1,22 @@
+//! Past usage, a row for each user's association and each QOS.
+
+use drover_model::UsageRecord;
+use prost::Message;
+use rusqlite::Connection;
+
+use crate::Cause;
+use crate::attempts::decode;
+use crate::load::select;
+
+pub fn write(connection: &Connection, records: &[UsageRecord]) -> Result<(), Cause> {
+    let put = "INSERT INTO past_usage VALUES ($1, $2) ON CONFLICT (payer) DO UPDATE SET record = excluded.record";
+    for record in records {
+        let payer = i64::from(record.association) - i64::from(record.qos);
+        connection.prepare_cached(put)?.execute((payer, record.encode_to_vec()))?;
+    }
+    Ok(())
+}
+
+pub fn load(connection: &Connection) -> Result<Vec<UsageRecord>, Cause> {
+    select(connection, "SELECT record FROM past_usage ORDER BY payer", [], |row| decode(row, 0))
+}
