@@ -8,6 +8,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             "site.proto",
             "failure.proto",
             "accounts.proto",
+            "edition.proto",
             "reservation.proto",
             "usage.proto",
         ],

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 use drover_cli::COMMANDS;
 use drover_client::Client;
-use drover_model::JobRef;
+use drover_model::{Edition, JobRef};
 use drover_wire::ClusterDir;
 
 /// A workload manager that runs Slurm's commands, scripts and configuration.
@@ -43,6 +43,11 @@ pub enum Command {
     Why { job: JobRef },
     /// Say what is wrong with the cluster, and exit 1 if anything is
     Doctor,
+    /// List the editions of the rules for job steps, or report what another would change
+    Editions {
+        #[command(subcommand)]
+        action: Option<Editions>,
+    },
     /// Read a slurm.conf and say what becomes of each setting, without starting anything
     Check { file: PathBuf },
     /// Print the command with which another machine can join
@@ -74,6 +79,19 @@ pub enum Command {
         booted: bool,
         #[arg(long, hide = true)]
         detach: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Editions {
+    /// List your scripts whose steps would get something else; for an administrator, everyone's
+    Report {
+        /// The edition to which the cluster might move
+        #[arg(long, value_name = "EDITION")]
+        to: Edition,
+        /// Also those that have their edition from a #DROVER line, DROVER_EDITION or a partition
+        #[arg(long)]
+        all: bool,
     },
 }
 

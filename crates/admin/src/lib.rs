@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod daemon;
 mod down;
+mod editions;
 mod env;
 mod explain;
 mod join;
@@ -17,7 +18,7 @@ use anyhow::Result;
 use clap::Parser;
 use drover_cli::common::Console;
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, Editions};
 
 /// Reads this process's arguments and runs the subcommand.
 pub fn main() -> ExitCode {
@@ -39,6 +40,10 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Down => down::down(&arguments.directory()?, console)?,
         Command::Why { job } => explain::why(&arguments.client()?, job.clone(), console)?,
         Command::Doctor => return explain::doctor(&arguments.client()?, console),
+        Command::Editions { action: None } => editions::list(console),
+        Command::Editions { action: Some(Editions::Report { to, all }) } => {
+            editions::report(&arguments.client()?, *to, *all, console)?
+        }
         Command::Check { file } => return Ok(check::run(file)),
         Command::Invite(terms) => join::invite(&arguments.client()?, terms, console)?,
         Command::Join { token, node } => join::join(&arguments.directory()?, token, node.as_deref(), console)?,

@@ -178,6 +178,8 @@ fn needs(body: &request::Body) -> Vec<Need> {
         Allocate(_) => ("steps", "a job without a script"),
         CreateStep(_) | Watch(_) | Relinquish(_) | WaitForSteps(_) | Stream(_) => ("steps", "a job step"),
         Submit(submit) if !submit.components.is_empty() => ("steps", "a heterogeneous job"),
+        Submit(submit) if submit.job.as_ref().is_some_and(|job| !job.edition.is_empty()) => ("steps", "an edition"),
+        request::Body::Editions(_) => ("steps", "a report on editions"),
         request::Body::ListPriorities(_) => ("policy", "sprio"),
         request::Body::ListShares(_) => ("policy", "sshare"),
         request::Body::UpdateJobs(update) if update.site_factor.is_some() => ("policy", "SiteFactor"),

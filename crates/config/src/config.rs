@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use drover_model::{License, NodeSpec, Partition, Selection};
+use drover_model::{Edition, License, NodeSpec, Partition, Selection};
 
 use crate::{Accounting, Finding, Priority};
 
@@ -58,6 +58,9 @@ pub struct Config {
     pub propagated_limits: Vec<String>,
     pub keep_partitions_on_reconfigure: bool,
     pub tmp_fs: String,
+    pub edition: Edition,
+    /// Users whose steps it would change are told.
+    pub next_edition: Option<Edition>,
     pub max_step_count: u32,
     /// MpiParams=ports=.
     pub reserved_ports: Option<std::ops::RangeInclusive<u16>>,
@@ -145,6 +148,8 @@ impl Default for Config {
             propagated_limits: LIMITS.map(str::to_owned).to_vec(),
             keep_partitions_on_reconfigure: false,
             tmp_fs: "/tmp".to_owned(),
+            edition: Edition::default(),
+            next_edition: None,
             max_step_count: 40_000,
             reserved_ports: None,
             contain: false,

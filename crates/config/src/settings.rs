@@ -18,8 +18,8 @@ const LISTED: &str = "\
     BcastExclude=/lib,/usr/lib,/lib64,/usr/lib64; BcastParameters; BurstBufferType; CertgenParameters; CertgenType;
     CertmgrParameters; CertmgrType; CliFilterParameters; CliFilterPlugins; ClusterName; CommunicationParameters;
     CompleteWait=0 sec; CpuFreqDef=Unknown; CpuFreqGovernors=OnDemand,Performance,UserSpace; CredType;
-    DataParserParameters; DebugFlags; DefMemPerNode; DependencyParameters; DisableRootJobs; EioTimeout=60;
-    EnforcePartLimits; Epilog?; EpilogMsgTime=2000 usec; EpilogSlurmctld?; FairShareDampeningFactor=1;
+    DataParserParameters; DebugFlags; DefMemPerNode; DependencyParameters; DisableRootJobs; Edition;
+    EioTimeout=60; EnforcePartLimits; Epilog?; EpilogMsgTime=2000 usec; EpilogSlurmctld?; FairShareDampeningFactor=1;
     FederationParameters; FirstJobId; GresTypes; GpuFreqDef; GroupUpdateForce=1; GroupUpdateTime=600 sec; HashPlugin;
     HealthCheckInterval=0 sec; HealthCheckNodeState=ANY; HealthCheckProgram; HttpParserType; InactiveLimit=0 sec;
     InteractiveStepOptions=--interactive --preserve-env --pty $SHELL; JobAcctGatherFrequency=30; JobAcctGatherType;
@@ -28,6 +28,7 @@ const LISTED: &str = "\
     LaunchParameters; Licenses; LogTimeFormat=iso8601_ms; MailDomain; MailProg=/bin/mail; MaxArraySize;
     MaxBatchRequeue=5; MaxDBDMsgs=0; MaxJobCount; MaxJobId; MaxMemPerNode; MaxNodeCount; MaxStepCount;
     MaxTasksPerNode=512; MCSPlugin; MCSParameters; MessageTimeout=10 sec; MetricsType; MinJobAge; MpiDefault; MpiParams;
+    NextEdition?;
     NamespaceType; NodeFeaturesPlugins; OverTimeLimit; PluginDir; PlugStackConfig; PreemptMode=OFF; PreemptParameters;
     PreemptType; PreemptExemptTime=00:00:00; PrEpParameters; PrEpPlugins=prep/script; PriorityParameters;
     PrioritySiteFactorParameters; PrioritySiteFactorPlugin; PriorityDecayHalfLife=7-00:00:00;
@@ -99,6 +100,7 @@ impl Config {
                 EnforceLimits::Any => "ANY".to_owned(),
                 EnforceLimits::All => "ALL".to_owned(),
             },
+            "Edition" => self.edition.to_string(),
             "FirstJobId" => self.first_job_id.to_string(),
             "GresTypes" => list(self.gres_types.clone()),
             "JobDefaults" => {

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod api;
+mod editions;
 mod jobs;
 mod nodes;
 mod partitions;

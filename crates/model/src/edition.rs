@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::JobRequest;
-use crate::text::Invalid;
+use crate::text::{Invalid, size};
+use crate::{JobRequest, StepFate, StepLayout, StepResult};
 
 /// Which CPUs a step gets unless it says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +73,7 @@ const TABLE: [Rules; 6] = {
 const DEFAULT_ROW: u8 = 5;
 
 /// A row of the table, under one of its names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edition {
     row: u8,
     release: u8,
@@ -133,5 +133,33 @@ impl fmt::Display for Edition {
 impl JobRequest {
     pub fn edition(&self) -> Edition {
         if self.edition.is_empty() { Edition::default() } else { self.edition.parse().unwrap_or_default() }
+    }
+}
+
+impl StepLayout {
+    pub fn result(&self) -> StepResult {
+        StepResult {
+            fate: StepFate::Starts.into(),
+            nodes: self.nodes.len() as u32,
+            tasks: self.tasks(),
+            cpus: self.shares().map(|share| share.cpus.len() as u64).sum(),
+            memory_mib: self.shares().map(|share| share.memory_mib).fold(0, u64::saturating_add),
+            gres: self.shares().flat_map(|share| &share.gres).map(|gres| gres.count).fold(0, u64::saturating_add),
+        }
+    }
+}
+
+/// What a step gets: `8 CPUs and 800M for 1 task on 1 node`.
+impl fmt::Display for StepResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let some = |count: u64, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let (tasks, nodes) = (some(self.tasks.into(), "task"), some(self.nodes.into(), "node"));
+        let gres = if self.gres > 0 { format!(", {} GRES", self.gres) } else { String::new() };
+        let (cpus, memory) = (some(self.cpus, "CPU"), size::format_mib(self.memory_mib));
+        match self.fate() {
+            StepFate::Starts => write!(f, "{cpus}{gres} and {memory} for {tasks} on {nodes}"),
+            StepFate::Waits => f.write_str("a wait for other steps"),
+            StepFate::Refused => f.write_str("a refusal"),
+        }
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, Reservation, StepRecord, Timestamp,
-    UsageRecord,
+    AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, Reservation, ScriptDifferences, StepRecord,
+    Timestamp, UsageRecord,
 };
 
 /// The next numbers to give out. They only grow.
@@ -40,6 +40,8 @@ pub struct Changes {
     pub payloads: Vec<(Vec<u8>, Arc<Payload>)>,
     /// Each replaces the record with its key.
     pub accounts: Vec<AccountRecord>,
+    /// Each replaces the record of its user and script, or removes it if it has no differences.
+    pub scripts: Vec<Arc<ScriptDifferences>>,
     pub nodes: Vec<NodeRecord>,
     /// Each replaces the one with its id.
     pub reservations: Vec<Reservation>,
@@ -53,11 +55,24 @@ pub struct Changes {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        let Self { jobs, steps, payloads, accounts, nodes, reservations, partitions, counters, receipts, usage } = self;
+        let Self {
+            jobs,
+            steps,
+            payloads,
+            accounts,
+            scripts,
+            nodes,
+            reservations,
+            partitions,
+            counters,
+            receipts,
+            usage,
+        } = self;
         jobs.is_empty()
             && steps.is_empty()
             && payloads.is_empty()
             && accounts.is_empty()
+            && scripts.is_empty()
             && nodes.is_empty()
             && reservations.is_empty()
             && partitions.is_none()
@@ -78,6 +93,7 @@ pub struct Stored {
     /// For each array with a task in `jobs`: the tasks whose last attempt finished other than COMPLETED.
     pub failed_tasks: Vec<(JobId, IndexSet)>,
     pub accounts: Vec<AccountRecord>,
+    pub scripts: Vec<ScriptDifferences>,
     pub nodes: Vec<NodeRecord>,
     /// Those that are not over, and the one with the highest id.
     pub reservations: Vec<Reservation>,

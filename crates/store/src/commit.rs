@@ -20,8 +20,19 @@ pub fn commit(
     if !transaction.prepare_cached("SELECT 1 FROM cluster WHERE epoch = $1")?.exists([epoch])? {
         return Err(Cause::Taken);
     }
-    let Changes { jobs, steps, payloads, accounts, nodes, reservations, partitions, counters, receipts, usage } =
-        changes;
+    let Changes {
+        jobs,
+        steps,
+        payloads,
+        accounts,
+        scripts,
+        nodes,
+        reservations,
+        partitions,
+        counters,
+        receipts,
+        usage,
+    } = changes;
     attempts::write(&transaction, jobs, stored_revisions)?;
     crate::steps::write(&transaction, steps)?;
     for (id, payload) in payloads {
@@ -29,6 +40,7 @@ pub fn commit(
     }
     crate::accounts::write(&transaction, accounts)?;
     crate::reservations::write(&transaction, reservations)?;
+    crate::editions::write(&transaction, scripts)?;
     for node in nodes {
         transaction
             .prepare_cached(

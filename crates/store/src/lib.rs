@@ -6,6 +6,7 @@ mod accounts;
 mod attempts;
 mod commit;
 mod database;
+mod editions;
 mod error;
 mod history;
 mod load;

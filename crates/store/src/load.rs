@@ -25,6 +25,7 @@ pub fn load(connection: &mut Connection, now: Timestamp, min_job_age: u32) -> Re
         steps: crate::steps::live(snapshot)?,
         reservations: crate::reservations::load(snapshot)?,
         accounts: crate::accounts::load(snapshot)?,
+        scripts: crate::editions::load(snapshot)?,
         nodes: select(snapshot, "SELECT record FROM nodes ORDER BY name", [], |row| decode(row, 0))?,
         partitions: select(snapshot, "SELECT partitions FROM edited_partitions", [], partitions)?.pop(),
         counters: snapshot.query_row("SELECT next_job, next_revision FROM cluster", [], |row| {

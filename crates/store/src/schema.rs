@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/003-steps.sql"),
     include_str!("../migrations/004-reservations.sql"),
     include_str!("../migrations/005-usage.sql"),
+    include_str!("../migrations/006-editions.sql"),
 ];
 
 /// Brings the schema up to date and raises the epoch, in one transaction. Returns the new epoch.

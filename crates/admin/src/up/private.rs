@@ -57,6 +57,7 @@ fn slurm_conf(node: &str, hardware: &Hardware, port: u16) -> String {
         [] => ("", String::new()),
         _ => ("GresTypes=gpu\nAccountingStorageTRES=gres/gpu\n", format!(" Gres={}", devices.join(","))),
     };
+    let edition = drover_model::Edition::default();
     format!(
         "\
 # A private cluster of this machine alone. `drover up` wrote this file once, and it is now yours to edit.
@@ -75,6 +76,8 @@ DefMemPerCPU={memory_per_cpu}
 MaxArraySize=1000001
 MaxJobCount=2000000
 ReturnToService=2
+# The rules for job steps. `drover editions` lists the others.
+Edition={edition}
 {gres_types}
 NodeName={node} NodeAddr=127.0.0.1 CPUs={cpus} Sockets={sockets} CoresPerSocket={cores_per_socket} \
 ThreadsPerCore={threads_per_core} RealMemory={memory}{gres}

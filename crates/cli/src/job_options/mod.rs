@@ -19,6 +19,7 @@ pub use component::{
 use drover_model::{JobRequest, Memory, Resources};
 pub use environment::{OF_ENCLOSING_JOB, parse_umask, split_entry};
 pub use hosts::read_hosts;
+pub use request::read_edition;
 pub use table::{Key, Shared};
 pub use value::{BAD_USAGE, Source, Value, put};
 pub use words::{mail_events, set_open_mode};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use drover_model::text::{Invalid, gres, licenses};
-use drover_model::{Code, Failure, GresRequest, GresScope, JobRequest, Memory, Resources};
+use drover_model::{Code, Edition, Failure, GresRequest, GresScope, JobRequest, Memory, Resources};
 
 use super::words::Hint;
 use super::{JobOptions, Lists, Source, hosts};
@@ -20,6 +20,9 @@ impl JobOptions {
                 "Incompatible begin and deadline time specification",
                 "--begin is after --deadline",
             ));
+        }
+        if self.request.edition.is_empty() {
+            self.request.edition = edition_of_variable()?.map_or("", Edition::name).to_owned();
         }
         self.resources.memory = self.chosen_memory()?;
         self.apply_hint();
@@ -129,6 +132,18 @@ impl Lists {
         }
         Ok((asked, cpus))
     }
+}
+
+pub fn read_edition(text: &str) -> Result<Edition> {
+    text.parse().map_err(|invalid: Invalid| Error::new("Invalid edition", invalid))
+}
+
+fn edition_of_variable() -> Result<Option<Edition>> {
+    let Some(text) = std::env::var_os("DROVER_EDITION").filter(|text| !text.is_empty()) else { return Ok(None) };
+    read_edition(&text.to_string_lossy()).map(Some).map_err(|error| {
+        let explanation = format!("the variable DROVER_EDITION: {}", error.explanation);
+        error.explained(explanation)
+    })
 }
 
 fn exclusive(phrase: &str) -> Error {

@@ -34,13 +34,17 @@ fn is_command(line: &Line) -> bool {
     line.text.trim_ascii_start().first().is_some_and(|first| *first != b'#')
 }
 
+/// The lines before the first command.
+pub fn header(script: &[u8]) -> impl Iterator<Item = Line<'_>> {
+    lines(script).take_while(|line| !is_command(line))
+}
+
 /// The options of one component, each with its line.
 pub type Directives<'a, K> = Vec<(Line<'a>, Given<K>)>;
 
 /// The options on the lines that begin with one of `markers`, up to the first command, by component.
 pub fn read<'a, K: Copy>(script: &'a [u8], markers: &[&str], table: &Table<K>) -> Result<Vec<Directives<'a, K>>> {
-    let marked = lines(script)
-        .take_while(|line| !is_command(line))
+    let marked = header(script)
         .filter_map(|line| Some((line, markers.iter().find_map(|marker| line.text.strip_prefix(marker.as_bytes()))?)));
     let (mut marked, mut options, mut words) = (marked.peekable(), Vec::new(), Vec::new());
     let mut components = Vec::new();
@@ -83,7 +87,7 @@ fn stray(word: &str) -> Error {
 }
 
 /// Quotes group, a backslash takes the next character as it is, and `#` begins a comment. Nothing is expanded.
-fn split(text: &[u8]) -> Result<Vec<OsString>> {
+pub fn split(text: &[u8]) -> Result<Vec<OsString>> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     let mut bytes = text.iter().copied();
     while let Some(byte) = bytes.next() {

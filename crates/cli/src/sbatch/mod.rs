@@ -1,6 +1,7 @@
 //! `sbatch`: submits a script.
 
 mod directives;
+mod edition;
 mod foreign;
 mod lookalikes;
 mod options;

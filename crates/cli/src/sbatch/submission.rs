@@ -5,13 +5,13 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use drover_getopt::Given;
-use drover_model::{Failure, JobRequest, Payload};
+use drover_model::{Edition, Failure, JobRequest, Payload};
 use drover_wire::command::Submit;
 
 use super::directives::Directives;
 use super::options::{Settings, TABLE};
 use super::script::Script;
-use super::{directives, foreign};
+use super::{directives, edition, foreign};
 use crate::common::{Choice, Clock, Console, Error, Result, choices};
 use crate::job_options::{
     Caller, Component, Key, Source, carried_over, following, name_of, parse_components, submit_line,
@@ -63,11 +63,13 @@ impl Submission {
         };
 
         let written = directives::read(&script.text, &["#SBATCH", "#SLURM"], &TABLE)?;
+        let edition = edition::of_script(&script.text)?.map_or("", Edition::name);
         let count = written.len().max(typed.len());
         let (mut written, mut from_script, mut from_line) = (written.into_iter(), Vec::new(), Vec::new());
         let (mut components, mut requests) = (Vec::new(), Vec::new());
         for position in 0..count {
             let mut reader = Reader { component: Component::default(), clock: caller.clock, console };
+            edition.clone_into(&mut reader.component.job.request.edition);
             from_script = reader.read_directives(&from_script, written.next().unwrap_or_default())?;
             if position == 0 {
                 reader.component.job.warnings.extend(directives::hidden_end(&script.text));

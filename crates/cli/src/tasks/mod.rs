@@ -97,6 +97,7 @@ pub fn plan(granted: &Granted, choices: &[Choices]) -> Result<Plan, Invalid> {
         parts(granted, choices).ok_or_else(|| Invalid("the controller's grant describes no step".to_owned()))?;
     let step = granted.step.unwrap_or_default();
     let mut plan = Plan { task_count: parts.iter().map(|part| part.task_count).sum(), ..Plan::default() };
+    plan.notes.extend(Some(&granted.edition_notice).filter(|it| !it.is_empty()).map(|it| format!("srun: note: {it}")));
     for (index, part) in parts.iter().enumerate() {
         let choices = part.choices;
         let routes = streams::Routes::new(part, step, index == 0, &mut plan);

@@ -8,7 +8,8 @@ use crate::Verdict::{self, Honoured, NotNeeded, NotSupported};
 use crate::config::LIMITS;
 use crate::report::quoted;
 use crate::text::value::{
-    Parsed, choice, is_one_of, items, list, memory, number, number_or_unlimited, optional_mebibytes, within, yes_no,
+    Parsed, choice, edition, is_one_of, items, list, memory, number, number_or_unlimited, optional_mebibytes, within,
+    yes_no,
 };
 use crate::{Config, EnforceLimits, Host};
 
@@ -56,6 +57,8 @@ const JOBS: Rows<Config> = &[
     ("PrologFlags", Flags(flags::PROLOG)),
     ("MinJobAge", Read(|c, v| set(&mut c.min_job_age, number_or_unlimited(v)))),
     ("KillWait", Read(|c, v| set(&mut c.kill_wait, within(v, 0, 65_535)))),
+    ("Edition", Read(|c, v| set(&mut c.edition, edition(v)))),
+    ("NextEdition", Read(|c, v| set(&mut c.next_edition, edition(v).map(Some)))),
     ("JobRequeue", Read(|c, v| set(&mut c.job_requeue, yes_no(v)))),
     ("JobFileAppend", Read(|c, v| set(&mut c.job_file_append, yes_no(v)))),
     ("OverTimeLimit", Read(|c, v| set(&mut c.over_time_limit, number_or_unlimited(v)))),

@@ -1,13 +1,13 @@
 //! The keys of PartitionName lines, which are also those of `scontrol update PartitionName=`.
 
-use drover_model::{MemoryScope, Partition, PartitionState, UNLIMITED};
+use drover_model::{Edition, MemoryScope, Partition, PartitionState, UNLIMITED};
 
 use super::Rule::{Flags, Judge, Missing, MissingUnless, Read};
 use super::{Rows, Table, set, why};
 use crate::Verdict::{self, Honoured, NotSupported};
 use crate::text::value::{
-    Parsed, choice, hosts, is_one_of, limit, list, memory, minutes, number, number_or_unlimited, optional_mebibytes,
-    within, yes_no,
+    Parsed, choice, edition, hosts, is_one_of, limit, list, memory, minutes, number, number_or_unlimited,
+    optional_mebibytes, within, yes_no,
 };
 
 pub const KEYS: Table<Partition> = Table { scope: "partition", topics: &[BASICS, LIMITS, PER_GPU, ACCESS, PLACEMENT] };
@@ -18,6 +18,7 @@ const BASICS: Rows<Partition> = &[
     ("Nodes", Read(|p, v| set(&mut p.nodes, hosts(v)))),
     ("Default", Read(|p, v| set(&mut p.is_default, yes_no(v)))),
     ("State", Read(|p, v| choice(v, STATES).map(|state| p.set_state(state)))),
+    ("Edition", Read(|p, v| unless_none(v, edition).map(|it| p.edition = it.map_or("", Edition::name).to_owned()))),
     ("Hidden", Read(|p, v| set(&mut p.hidden, yes_no(v)))),
     ("Alternate", Read(|p, v| set(&mut p.alternate, Ok(if is_one_of(v, "NONE") { "" } else { v }.to_owned())))),
 ];
@@ -83,7 +84,7 @@ const STATES: &[(&str, PartitionState)] = &[
     ("INACTIVE", PartitionState::Inactive),
 ];
 
-fn unless_none(value: &str, parse: fn(&str) -> Parsed<u32>) -> Parsed<Option<u32>> {
+fn unless_none<T>(value: &str, parse: fn(&str) -> Parsed<T>) -> Parsed<Option<T>> {
     if is_one_of(value, "NONE") { Ok(None) } else { parse(value).map(Some) }
 }
 

@@ -1,7 +1,7 @@
 //! The spellings of values. An error says what would have been right.
 
 use drover_model::text::{size, time};
-use drover_model::{Memory, MemoryScope, UNLIMITED};
+use drover_model::{Edition, Memory, MemoryScope, UNLIMITED};
 
 use crate::report::{nearest, quoted};
 
@@ -89,4 +89,8 @@ pub fn numbers(list: &str) -> Parsed<Vec<u32>> {
     let invalid = || format!("{} is not a list of numbers, such as 0-3,8", quoted(list));
     let expanded = hosts(&format!("[{}]", list.replace(['[', ']'], ""))).map_err(|_| invalid())?;
     expanded.iter().map(|digits| digits.parse().map_err(|_| invalid())).collect()
+}
+
+pub fn edition(text: &str) -> Parsed<Edition> {
+    text.parse().map_err(|invalid: drover_model::text::Invalid| invalid.0)
 }

@@ -37,6 +37,7 @@ impl Control {
         }
         check_standing(caller, &request, &JobRequest::default())?;
         let fit = self.admit(caller, &mut request)?;
+        self.site.settle_edition(&mut request)?;
         let tasks = request.array.as_ref().map_or(Ok(1), |array| self.check_array(array))?;
         self.check_room(tasks)?;
         self.check_submit_limits(&request, tasks, None)?;
@@ -162,6 +163,7 @@ fn note_script(request: &mut JobRequest, payload: &Payload) {
     request.set_kind(JobKind::Batch);
     (request.first_step, request.immediate_seconds, request.needs_terminal) = (None, None, false);
     request.note_environment(value);
+    request.script_digest = crate::editions::digest(&payload.script);
     let script = String::from_utf8_lossy(&payload.script);
     request.mentions_steps = ["srun", "mpirun", "mpiexec"].iter().any(|word| script.contains(word));
 }

@@ -22,6 +22,7 @@ pub(crate) use table::JobTable;
 pub(crate) use timers::Timer;
 
 use self::receipts::Receipts;
+use crate::editions::Editions;
 use crate::nodes::Link;
 use crate::policy::UsageRecords;
 use crate::reservations::Calendar;
@@ -33,6 +34,7 @@ pub struct Control {
     pub(crate) site: Arc<Site>,
     pub(crate) jobs: JobTable,
     pub(crate) steps: StepTable,
+    pub(crate) editions: Editions,
     /// For each job and step that must have a command waiting for it.
     pub(crate) attendance: BTreeMap<Subject, Attendance>,
     pub(crate) node_records: BTreeMap<String, NodeRecord>,
@@ -74,6 +76,7 @@ impl Control {
             index: Indexes::new(&site),
             jobs: JobTable::restore(stored.jobs, stored.failed_tasks),
             steps: StepTable::restore(stored.steps),
+            editions: Editions::restore(stored.scripts),
             attendance: BTreeMap::new(),
             node_records: stored.nodes.into_iter().map(|record| (record.name.clone(), record)).collect(),
             edited_partitions: stored.partitions,

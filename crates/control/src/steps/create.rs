@@ -29,7 +29,11 @@ impl Control {
         let parts = self.read_parts(caller, create)?;
         let id = self.next_step_id(&parts)?;
         let mut records = drafts(&parts, id);
-        let placement = self.place_step(&records)?;
+        let placement = self.place_step(&records);
+        if !matches!(placement, Ok(Placement::Now(_))) {
+            records.iter().for_each(|record| drop(self.compare_editions(record, None)));
+        }
+        let placement = placement?;
         if let Placement::Later(why) = &placement {
             if immediate.is_some_and(|seconds| seconds <= 1) {
                 return Err(Code::NodesBusy.because(why));

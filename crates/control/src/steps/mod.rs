@@ -59,7 +59,7 @@ impl Control {
     }
 
     /// The job of a step that has not ended.
-    fn job_of(&self, record: &StepRecord) -> Arc<Job> {
+    pub(crate) fn job_of(&self, record: &StepRecord) -> Arc<Job> {
         self.jobs.get(record.job).expect("a job lasts as long as its steps").clone()
     }
 

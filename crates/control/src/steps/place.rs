@@ -61,10 +61,15 @@ impl Control {
         let allocation = job.status.allocation.as_ref().expect("only a job that has started has steps");
         let first = allocation.batch_share as usize;
         match request.kind() {
-            StepKind::Interactive => return Ok(Fit::Now(one_task_each(job, first..first + 1))),
-            StepKind::Transfer => return Ok(Fit::Now(one_task_each(job, receivers(job, request)?))),
-            StepKind::Numbered => {}
+            StepKind::Interactive => Ok(Fit::Now(one_task_each(job, first..first + 1))),
+            StepKind::Transfer => Ok(Fit::Now(one_task_each(job, receivers(job, request)?))),
+            StepKind::Numbered => self.within(job, |within| lay_out(within, request, job.request.edition()))?,
         }
+    }
+
+    /// Gives `look` the job as its next step finds it.
+    pub(crate) fn within<T>(&self, job: &Job, look: impl FnOnce(&Within) -> T) -> Result<T, Failure> {
+        let allocation = job.status.allocation.as_ref().expect("only a job that has started has steps");
         let spec = |share: &NodeShare| self.site.inventory.index(&share.node).map(|node| &self.site.nodes[node]);
         let nodes: Option<Vec<_>> = allocation.shares.iter().map(spec).collect();
         let nodes = nodes.ok_or_else(|| Code::InvalidNodeName.because("a node of the job has left the cluster"))?;
@@ -78,7 +83,7 @@ impl Control {
             memory: job.status.memory,
             selection: &self.site.config.selection,
         };
-        lay_out(&within, request, job.request.edition())
+        Ok(look(&within))
     }
 
     fn trouble(&self, node: &str, needs: Needs) -> Option<Trouble> {

@@ -102,6 +102,7 @@ impl Control {
     }
 
     fn start_step(&mut self, mut record: StepRecord, layout: StepLayout) {
+        record.edition_notice = self.compare_editions(&record, Some(&layout));
         let step = record.step_mut();
         step.set_state(JobState::Running);
         step.start_time = self.now;

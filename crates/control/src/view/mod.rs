@@ -16,11 +16,12 @@ use drover_config::Config;
 use drover_model::{
     Accounts, Code, Failure, IndexSet, Job, JobFilter, JobId, JobRef, JobState, NodeInfo, Partition, Timestamp,
 };
-use drover_wire::command::{LicenseUse, Licenses, ListJobs, PartitionInfo, SiteFacts};
+use drover_wire::command::{EditionQuery, EditionReport, LicenseUse, Licenses, ListJobs, PartitionInfo, SiteFacts};
 use imbl::{OrdMap, OrdSet};
 
 pub use self::progress::Stage;
 use self::reasons::Annotator;
+use crate::editions::Scripts;
 use crate::nodes::Link;
 use crate::policy::UsageRecords;
 use crate::queue::{ClassKey, Verdict};
@@ -34,6 +35,7 @@ pub struct View {
     jobs: JobTable,
     calendar: Arc<crate::reservations::Calendar>,
     steps: StepTable,
+    scripts: Scripts,
     holders: OrdSet<JobId>,
     verdicts: OrdMap<Arc<ClassKey>, Verdict>,
     nodes: imbl::Vector<Arc<NodeInfo>>,
@@ -49,6 +51,7 @@ impl View {
             jobs: control.jobs.clone(),
             calendar: control.calendar.clone(),
             steps: control.steps.clone(),
+            scripts: control.editions.scripts.clone(),
             holders: control.index.holders.clone(),
             verdicts: control.index.queue.verdicts.clone(),
             nodes: control.index.node_infos.clone(),
@@ -64,6 +67,12 @@ impl View {
 
     pub fn accounts(&self) -> &Arc<Accounts> {
         &self.site.accounts
+    }
+
+    pub fn edition_report(&self, query: &EditionQuery, caller: &Caller) -> Result<EditionReport, Failure> {
+        let to =
+            query.to.parse().map_err(|invalid: drover_model::text::Invalid| Code::NotSupported.because(invalid.0))?;
+        Ok(self.scripts.page(query, to, caller))
     }
 
     pub fn site_facts(&self, now: Timestamp) -> SiteFacts {

@@ -102,6 +102,7 @@ impl View {
                 ..config.launch.clone()
             }),
             cluster: config.cluster_name.clone(),
+            edition_notice: records.iter().map(|record| &record.edition_notice).max().cloned().unwrap_or_default(),
             ..Granted::default()
         };
         if step.is_none() || (leader.request.kind() == JobKind::OneStep && step == Some(0)) {

@@ -87,6 +87,12 @@ impl Call<'_> {
             Body::Payload(job) => self.payload(job).await,
             Body::Wait(job) => while_connected(connection, self.wait(job)).await?,
             Body::Why(job) => self.why(job).await,
+            Body::Editions(query) => {
+                self.read(move |shared, caller| {
+                    Ok(reply::Body::Editions(shared.view().edition_report(&query, caller)?).into())
+                })
+                .await
+            }
             Body::Doctor(_) => self.read(|shared, _| Ok(doctor::examine(shared).into())).await,
             Body::Stream(_) => {
                 Err(drover_model::Code::Protocol.because("a stream is opened on the command's own machine"))

@@ -1,6 +1,6 @@
 //! Why a step does not fit: the steps in its way and the options that would let it run, or why it never will.
 
-use drover_model::{Code, Failure, Memory, MemoryScope, NodeShare, StepLayout};
+use drover_model::{Code, Failure, Memory, MemoryScope, NodeShare, StepFate, StepLayout};
 
 use super::choice::attempt;
 use super::gres::Amount;
@@ -12,10 +12,21 @@ use super::{Fit, Within};
 /// How many of the steps in the way an explanation names.
 const MOST_NAMED: usize = 5;
 
+/// What becomes of a step that does not fit now.
+pub(super) fn fate(within: &Within, wish: &Wish) -> StepFate {
+    let fits_alone = attempt(&Within { running: &[], ..*within }, wish).is_ok();
+    let waits = fits_alone && (wish.terms.waits_for_memory || !lacks_only_memory(within, wish));
+    if waits { StepFate::Waits } else { StepFate::Refused }
+}
+
+fn lacks_only_memory(within: &Within, wish: &Wish) -> bool {
+    let terms = Terms { holds_memory: false, ..wish.terms };
+    wish.terms.holds_memory && attempt(within, &Wish { terms, ..wish.clone() }).is_ok()
+}
+
 pub(super) fn explain(within: &Within, wish: &Wish, lack: Lack) -> Result<Fit, Failure> {
     attempt(&Within { running: &[], ..*within }, wish).map_err(|lack| refusal(within, wish, lack))?;
-    let fits = |terms: Terms| attempt(within, &Wish { terms, ..wish.clone() }).is_ok();
-    let only_memory = wish.terms.holds_memory && fits(Terms { holds_memory: false, ..wish.terms });
+    let only_memory = lacks_only_memory(within, wish);
     let resource = if only_memory { Resource::Memory } else { lack.of };
     let (steps, nodes) = in_the_way(within, wish, resource);
     let what = match resource {

@@ -63,7 +63,7 @@ fn choose<'a>(within: &'a Within, wish: &'a Wish) -> Result<Vec<Offer<'a>>, Lack
         room.lack(least).map_or_else(|| Ok(Offer { most_tasks: room.capacity(most), room }), Err)
     };
     let mut offers = wish.required.iter().map(|node| offer(*node)).collect::<Result<Vec<_>, _>>()?;
-    let is_idle = |node: &&usize| tenants[**node].iter().all(|(step, _)| !step.holds_cpus);
+    let is_idle = |node: &&usize| tenants[**node].iter().all(|(step, _)| !(step.holds_cpus || step.holds_gres));
     let mut rest = wish.optional.iter().filter(is_idle).chain(wish.optional.iter().filter(|node| !is_idle(node)));
     let mut first_lack = None;
     let mut next = || rest.find_map(|node| offer(*node).map_err(|lack| *first_lack.get_or_insert(lack)).ok());

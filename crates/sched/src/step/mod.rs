@@ -3,9 +3,11 @@
 //! - `terms` is all that an edition decides; `wish` is the whole request, with the job's defaults filled in.
 //! - `room` weighs one node, `choice` picks the nodes, and `ranks` numbers the tasks.
 //! - `blame` says why a step must wait, or can never run.
+//! - `compare` works a step out under the other editions.
 
 mod blame;
 mod choice;
+mod compare;
 mod gres;
 mod ranks;
 mod room;
@@ -14,6 +16,7 @@ mod wish;
 
 use drover_model::{Allocation, Edition, Failure, JobRequest, Memory, NodeSpec, Selection, StepLayout, StepRequest};
 
+pub use compare::{Shadows, Trial, result};
 use terms::Terms;
 use wish::Wish;
 
@@ -27,7 +30,7 @@ pub struct Within<'a> {
     pub selection: &'a Selection,
     /// One for each share.
     pub nodes: &'a [&'a NodeSpec],
-    /// By step id.
+    /// In the order of their ids.
     pub running: &'a [(u32, &'a StepLayout)],
 }
 

@@ -61,6 +61,11 @@ impl Terms {
         if request.overlap { terms.overlapping() } else { terms }
     }
 
+    /// A step that can start gets the same under both.
+    pub fn lays_out_like(self, other: Self) -> bool {
+        self == Self { overlap_shares_all: self.overlap_shares_all, waits_for_memory: self.waits_for_memory, ..other }
+    }
+
     /// With `--overlap`.
     pub fn overlapping(self) -> Self {
         let holds = |held: bool| held && !self.overlap_shares_all;

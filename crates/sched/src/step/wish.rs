@@ -1,6 +1,6 @@
 //! A step's request, with what it inherits filled in and what conflicts settled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use drover_model::text::distribution::{self, OverNodes};
 use drover_model::{Code, Failure, Memory, Resources, StepRequest};
@@ -70,7 +70,8 @@ impl<'a> Wish<'a> {
         wish.name_nodes(within)?;
         wish.tasks = wish.count_tasks(within)?;
         wish.count_nodes(within)?;
-        let per_node = shape.tasks_per_node.map(u64::from).filter(|_| wish.listed.is_empty());
+        let per_node =
+            shape.tasks_per_node.map(u64::from).filter(|_| wish.listed.is_empty() && !within.made_for_step());
         // As in Slurm, a count for each node that cannot add up to the total gives way to it.
         wish.most_tasks_per_node = per_node.filter(|each| match wish.tasks {
             Tasks::Total(total) => each.saturating_mul(wish.max_nodes as u64) >= total,
@@ -123,9 +124,11 @@ impl<'a> Wish<'a> {
                 return Err(Code::InvalidDistribution.because(why));
             }
             self.listed.truncate(tasks as usize);
-            let listed = &self.listed;
-            self.required = listed.iter().copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+            self.required = Vec::from_iter(BTreeSet::from_iter(self.listed.iter().copied()));
             return Ok(Tasks::Total(tasks));
+        }
+        if within.made_for_step() && shape.tasks_per_node.or(shape.tasks_per_gpu).is_some() {
+            return Ok(Tasks::Total(within.allocation.tasks().into()));
         }
         // A count that the job only worked out from its nodes does not bind a step that has other nodes or counts.
         let is_derived = request.tasks_inherited

@@ -17,10 +17,10 @@ const OPTIONS: &str = "-N# -N1-# -n# -n# -n1# -c# --ntasks-per-node=# --ntasks-p
     --mem-per-cpu=$ --mem-per-gpu=$ --gres=gpu:# --gres=gpu:t4:# --gres=scratch:# -G# -G# --gpus-per-task=# \
     --gpus-per-socket=# -Cintel -C[intel|amd] -Camd*# --prefer=amd -wn# -xn# -mplane=# -mblock:block,Pack -marbitrary \
     --exclusive --exclusive=user -O --contiguous --spread-job --use-min-nodes --uid=#";
-const SMALL: &[u64] = &[1, 1, 2, 2, 3, 4];
-const EXTREME: &[u64] = &[0, 1, 2, 65535, 65536, u32::MAX as u64, u64::MAX];
+pub const SMALL: &[u64] = &[1, 1, 2, 2, 3, 4];
+pub const EXTREME: &[u64] = &[0, 1, 2, 65535, 65536, u32::MAX as u64, u64::MAX];
 
-fn job(numbers: &'static [u64]) -> impl Strategy<Value = String> {
+pub fn job(numbers: &'static [u64]) -> impl Strategy<Value = String> {
     let word = (select(OPTIONS.split_whitespace().collect::<Vec<_>>()), select(numbers)).prop_map(|(word, number)| {
         word.replace('#', &number.to_string()).replace('$', &number.saturating_sub(1).saturating_mul(700).to_string())
     });
@@ -47,7 +47,7 @@ fn node() -> impl Strategy<Value = NodeSpec> {
     )
 }
 
-fn site() -> impl Strategy<Value = Site> {
+pub fn site() -> impl Strategy<Value = Site> {
     let granularity = select(&[Granularity::Cpu, Granularity::Core, Granularity::Core, Granularity::Socket]);
     (vec(node(), 1..7), granularity, any::<bool>(), 0..12).prop_map(|(nodes, granularity, least_loaded, limit)| {
         lab().with(|site| {

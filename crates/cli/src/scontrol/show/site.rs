@@ -75,6 +75,7 @@ pub fn partition(partition: &Partition, site: &Site, one_line: bool) -> String {
     };
     record.line().put_or("DefaultTime", partition.default_time.map(format_limit), "NONE");
     record.put("DisableRootJobs", yes_no(partition.disable_root_jobs)).put("Exclusive", exclusive);
+    record.put_if_any("Edition", &partition.edition);
     record.put("GraceTime", partition.grace_seconds).put("Hidden", yes_no(partition.hidden));
     record.line().put_or("MaxNodes", partition.max_nodes, "UNLIMITED");
     record.put("MaxTime", format_limit(partition.max_time.unwrap_or(UNLIMITED))).put("MinNodes", partition.min_nodes);

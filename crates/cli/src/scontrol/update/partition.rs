@@ -23,6 +23,7 @@ const KEYS: &[Keyword<()>] = &[
     ("DenyAccounts", 5, ()),
     ("DenyQos", 5, ()),
     ("DisableRootJobs", 2, ()),
+    ("Edition", 2, ()),
     ("Exclusive", 1, ()),
     ("ExclusiveTopo", 10, ()),
     ("ExclusiveUser", 10, ()),

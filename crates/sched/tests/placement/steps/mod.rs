@@ -4,6 +4,7 @@
 
 mod editions;
 mod layout;
+mod properties;
 mod sharing;
 
 use drover_model::{Allocation, Edition, Failure, JobKind, JobRequest, NodeSpec, StepLayout, StepNode, StepRequest};
