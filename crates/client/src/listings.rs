@@ -1,6 +1,6 @@
 //! The requests that are answered in pages.
 
-use drover_model::{Failure, HistoryFilter, Job, NodeInfo};
+use drover_model::{Failure, HistoryFilter, Job, NodeInfo, Step};
 use drover_wire::command::{
     Empty, JobPage, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, SharePage, SiteFacts, reply, request,
 };
@@ -19,15 +19,16 @@ pub struct Nodes {
 
 impl Client {
     pub fn jobs(&self, query: ListJobs) -> Result<(SiteFacts, Vec<Job>), Failure> {
-        self.gather(request::Body::ListJobs(query), |(site, jobs): &mut (SiteFacts, Vec<Job>), reply| {
-            jobs.extend(job_page(reply, site)?.into_jobs());
+        let gather = |(site, jobs, ahead): &mut (SiteFacts, Vec<Job>, Vec<Step>), reply| {
+            jobs.extend(job_page(reply, site, ahead)?.into_jobs());
             Ok(())
-        })
+        };
+        self.gather(request::Body::ListJobs(query), gather).map(|(site, jobs, _)| (site, jobs))
     }
 
     /// Passes each job to `each` as it comes. It fails if the listing is cut off after the first.
     pub fn history(&self, filter: HistoryFilter, each: impl FnMut(&SiteFacts, Job)) -> Result<SiteFacts, Failure> {
-        let mut stream = Stream { site: SiteFacts::default(), has_begun: false, each };
+        let mut stream = Stream { site: SiteFacts::default(), steps_ahead: Vec::new(), has_begun: false, each };
         self.exchange(request::Body::History(filter), &mut stream).map(|()| stream.site)
     }
 
@@ -67,13 +68,14 @@ impl Client {
 
 struct Stream<F> {
     site: SiteFacts,
+    steps_ahead: Vec<Step>,
     has_begun: bool,
     each: F,
 }
 
 impl<F: FnMut(&SiteFacts, Job)> Receiver for Stream<F> {
     fn take(&mut self, reply: Reply) -> Result<(), Failure> {
-        for job in job_page(reply, &mut self.site)?.into_jobs() {
+        for job in job_page(reply, &mut self.site, &mut self.steps_ahead)?.into_jobs() {
             self.has_begun = true;
             (self.each)(&self.site, job);
         }
@@ -81,13 +83,15 @@ impl<F: FnMut(&SiteFacts, Job)> Receiver for Stream<F> {
     }
 
     fn start_over(&mut self) -> bool {
+        self.steps_ahead.clear();
         !self.has_begun
     }
 }
 
 /// The page in `reply`. Its facts, if it has them, are moved to `site`.
-fn job_page(reply: Reply, site: &mut SiteFacts) -> Result<JobPage, Failure> {
+fn job_page(reply: Reply, site: &mut SiteFacts, steps_ahead: &mut Vec<Step>) -> Result<JobPage, Failure> {
     let Some(reply::Body::Jobs(mut page)) = reply.body else { return Err(unexpected_reply()) };
+    page.join_steps(steps_ahead);
     if let Some(facts) = page.site.take() {
         *site = facts;
     }

@@ -1,7 +1,7 @@
 //! A job and its steps in the shape of Slurm's accounting, which differs from that of its queue.
 
 use drover_model::text::licenses;
-use drover_model::{Hold, JobState, MemoryScope, Step, Stream, Tres, TresOrder, Usage};
+use drover_model::{Hold, MemoryScope, Step, Stream, Tres, TresOrder, Usage};
 use serde_json::Value;
 
 use super::row::{self, Row};
@@ -63,7 +63,7 @@ pub fn job(row: Row<'_>, names: &Names) -> Value {
         "failed_node": status.failed_node.as_str(),
         "flags": Vec::from_iter(job.has_started().then_some("START_RECEIVED")),
         "group": request.group_name.as_str(),
-        "het": object! {"job_id": 0, "job_offset": unset()},
+        "het": object! {"job_id": row.job.status.het.map_or(0, |het| het.leader), "job_offset": row.job.status.het.map_or_else(unset, |het| number(het.offset))},
         "job_id": job.id(),
         "name": row.name(),
         "licenses": licenses::format(&request.shape().licenses),
@@ -109,7 +109,7 @@ fn step(row: Row<'_>, step: &Step, names: &Names) -> Value {
             "start": time(row.start()),
             "suspended": row.suspended(),
             "system": cpu_time(row, |usage| usage.system_cpu_us),
-            "limit": unset(),
+            "limit": step.time_limit.map_or_else(unset, number),
             "total": cpu_time(row, total_cpu),
             "user": cpu_time(row, |usage| usage.user_cpu_us),
         },
@@ -126,7 +126,7 @@ fn step(row: Row<'_>, step: &Step, names: &Names) -> Value {
         "state": [row.state().name()],
         "statistics": object! {"CPU": object! {"actual_frequency": 0}, "energy": object! {"consumed": number(0)}},
         "step": object! {"id": row.with_step(row.job.id().to_string()), "name": row.name()},
-        "task": object! {"distribution": "Unknown"},
+        "task": object! {"distribution": step.layout_name()},
         "tres": object! {
             "requested": usage(row, step, INPUTS),
             "consumed": usage(row, step, OUTPUTS),
@@ -136,7 +136,7 @@ fn step(row: Row<'_>, step: &Step, names: &Names) -> Value {
 }
 
 fn killer(row: Row<'_>, names: &Names) -> String {
-    let uid = row.job.status.cancelled_by.filter(|_| row.state() == JobState::Cancelled);
+    let uid = row.cancelled_by();
     uid.map(|uid| names.user(uid)).unwrap_or_default()
 }
 

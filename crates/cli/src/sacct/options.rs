@@ -60,7 +60,7 @@ enum Key {
     Users,
     Verbose,
     WcKeys,
-    /// With one cluster and no heterogeneous jobs, every value selects the same jobs.
+    /// With one cluster, every value selects the same jobs.
     Scope,
 }
 
@@ -92,7 +92,8 @@ const WHICH_JOBS: &[Opt<Key>] = &[
     Opt::flag(Key::AllClusters, "allclusters", "the same as --clusters=all").short('L'),
     Opt::flag(Key::Scope, "local", "this cluster's jobs, as without it"),
     Opt::flag(Key::Scope, "federation", "the same as --local, since a cluster is in no federation"),
-    Opt::flag(Key::Scope, "whole-hetjob", "a job has one component, so it is always whole").optionally_taking("yes|no"),
+    Opt::ignored("whole-hetjob", "a leader's id names every component, and other choices only those that match")
+        .optionally_taking("yes|no"),
     Opt::refused("associations", "jobs have no association ids; use --accounts and --user").short('x').taking("ID,..."),
     Opt::refused("flags", "Drover does not record which scheduler started a job").short('F').taking("FLAG,..."),
     Opt::refused("completion", NO_COMPLETION_LOG).short('c'),

@@ -93,6 +93,15 @@ impl<'a> Row<'a> {
         }
     }
 
+    pub fn cancelled_by(self) -> Option<u32> {
+        let uid = self.step.map_or(self.job.status.cancelled_by, |step| step.cancelled_by);
+        uid.filter(|_| self.state() == JobState::Cancelled)
+    }
+
+    pub fn submit_line(self) -> &'a str {
+        self.step.map_or(&self.job.request.submit_line, |step| &step.submit_line)
+    }
+
     pub fn exit(self) -> Exit {
         self.step.map_or(self.job.status.exit, |step| step.exit).unwrap_or_default()
     }
@@ -120,8 +129,9 @@ impl<'a> Row<'a> {
 
     pub fn suspended(self) -> i64 {
         let status = &self.job.status;
-        let since = status.suspend_time.filter(|_| status.state() == JobState::Suspended);
-        status.suspended_seconds + since.map_or(0, |since| (self.context.site.now - since).max(0))
+        let since = status.suspend_time.filter(|_| self.state() == JobState::Suspended);
+        self.step.map_or(status.suspended_seconds, |step| step.suspended_seconds)
+            + since.map_or(0, |since| (self.context.site.now - since).max(0))
     }
 
     pub fn elapsed(self) -> i64 {

@@ -78,7 +78,13 @@ impl Selection {
         } else if caller != 0 && jobs.uids.is_empty() && jobs.jobs.is_empty() {
             jobs.uids.push(caller);
         }
-        HistoryFilter { jobs: Some(jobs), from, until, all_attempts: self.all_attempts, with_steps: false }
+        HistoryFilter {
+            jobs: Some(jobs),
+            from,
+            until,
+            all_attempts: self.all_attempts,
+            with_steps: !self.without_steps,
+        }
     }
 
     /// Passes on `job` if it is selected. Waiting tasks are narrowed to those named, and listed singly on request.
@@ -108,7 +114,7 @@ impl Selection {
         }
         let whole = self.lists_job_itself(job);
         let named = |step: &Step| self.steps.iter().any(|wanted| wanted.step == Some(step.id) && wanted.names(job));
-        job.batch_step().into_iter().filter(|step| whole || named(step)).collect()
+        job.steps().filter(|step| whole || named(step)).collect()
     }
 
     /// A job that is named only by its steps has no line of its own.

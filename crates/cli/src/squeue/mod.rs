@@ -142,7 +142,7 @@ fn load_jobs(client: &Client, options: &Options, listing: &Nodes, estimate: bool
     }
     let hidden = options.shows_hidden || !filter.jobs.is_empty() || !filter.partitions.is_empty();
     client
-        .jobs(ListJobs { filter: Some(filter), estimate_starts: estimate, hidden, with_steps: false })
+        .jobs(ListJobs { filter: Some(filter), estimate_starts: estimate, hidden, with_steps: options.lists_steps })
         .map_err(load_error)
 }
 

@@ -75,11 +75,11 @@ pub fn job_rows<'a>(jobs: &'a [Job], options: &Options) -> Vec<JobRow<'a>> {
     rows
 }
 
-/// The steps that are running, of those that `wanted` names.
+/// The steps that have not ended, of those that `wanted` names.
 pub fn step_rows<'a>(jobs: &'a [Job], wanted: &[JobRef]) -> Vec<StepRow<'a>> {
     let is_wanted = |StepRow { job, step }: &StepRow<'_>| {
         wanted.is_empty() || wanted.iter().any(|id| id.names(job) && id.step.is_none_or(|id| id == step.id))
     };
-    let rows = jobs.iter().filter_map(|job| Some(StepRow { job, step: job.batch_step()? }));
-    rows.filter(|row| !row.job.is_finished() && !row.step.state().has_ended() && is_wanted(row)).collect()
+    let rows = jobs.iter().flat_map(|job| job.live_steps().into_iter().map(move |step| StepRow { job, step }));
+    rows.filter(|row| !row.job.is_finished() && is_wanted(row)).collect()
 }

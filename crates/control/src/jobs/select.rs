@@ -51,7 +51,10 @@ impl Control {
             let chosen = found.into_iter().filter(|job| picks(job) && !(skip_finished && job.is_finished()));
             for job in chosen.cloned().collect::<Vec<_>>() {
                 let Some(job) = self.still(&job) else { continue };
-                note(&mut acted, &job.label(), deed(self, Target { job, tasks: name.tasks.as_ref(), step: name.step }));
+                let label = name
+                    .step
+                    .map_or_else(|| job.label(), |step| format!("{}.{}", job.label(), JobRef::step_name(step)));
+                note(&mut acted, &label, deed(self, Target { job, tasks: name.tasks.as_ref(), step: name.step }));
             }
         }
         Ok(reply::Body::Acted(acted).into())

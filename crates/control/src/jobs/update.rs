@@ -33,6 +33,10 @@ impl Control {
         if let Some(step) = target.step {
             return self.update_step(old, step, update);
         }
+        if update.every_step {
+            let steps: Vec<u32> = self.steps.of(old.id()).map(|record| record.id()).collect();
+            return steps.into_iter().try_for_each(|step| self.update_step(old, step, update));
+        }
         if update.requeue == Some(true) && old.request.kind() != drover_model::JobKind::Batch {
             return Err(Code::BatchOnly.because("it has no script to run again"));
         }

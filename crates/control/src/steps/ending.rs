@@ -1,6 +1,8 @@
 //! How a step ends: once each of its nodes has said that its processes are gone, or is lost.
 
-use drover_model::{Exit, Failure, Job, JobId, JobKind, JobState, LaunchFailure, StepKind, StepRecord, Usage};
+use drover_model::{
+    Exit, FailedStep, Failure, Job, JobId, JobKind, JobState, LaunchFailure, StepKind, StepRecord, Usage,
+};
 use drover_wire::agent::{Outcome, RunKey, Terminate, order};
 use drover_wire::command::{Ended, progress};
 
@@ -162,6 +164,9 @@ impl Control {
         let derived = job.status.derived_exit.unwrap_or_default();
         if record.layout.is_some() && record.request().kind() == StepKind::Numbered && derived.worse(exit) != derived {
             self.amend(job.id(), |status| status.derived_exit = Some(exit));
+        }
+        if let failure @ Some(_) = record.step().launch_failure.clone() {
+            self.amend(job.id(), |status| status.failed_step = Some(FailedStep { step: record.id(), failure }));
         }
         let is_last_part = self.parts_of(job.id(), record.id()).is_empty();
         if job.request.kind() == JobKind::OneStep && record.id() == 0 {

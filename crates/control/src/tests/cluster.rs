@@ -7,7 +7,7 @@ use drover_config::Config;
 use drover_model::text::{gres, licenses};
 use drover_model::*;
 use drover_wire::Hello;
-use drover_wire::agent::{Outcome, Register, Report, RunKey, order, report};
+use drover_wire::agent::{Outcome, Register, Report, RunKey, Signal, Terminate, order, report};
 use drover_wire::command::{Act, Action, ListJobs, Reply, UpdateJobs, reply};
 
 use crate::{Caller, Command, Control, Effect, Event, View};
@@ -30,6 +30,7 @@ struct Agent {
     boots: u32,
     /// The markers: each with its exit, once it has ended.
     runs: BTreeMap<Attempt, Option<Exit>>,
+    grants: BTreeMap<RunKey, Option<Outcome>>,
 }
 
 pub struct Cluster {
@@ -39,7 +40,10 @@ pub struct Cluster {
     agents: BTreeMap<String, Agent>,
     /// The store: every attempt, and the rest.
     pub records: BTreeMap<Attempt, Job>,
+    pub steps: BTreeMap<RunKey, Arc<StepRecord>>,
     stored: Stored,
+    /// The orders for steps since this was last emptied, each with its node.
+    pub step_orders: Vec<(String, order::Body)>,
     pub launched: BTreeSet<Attempt>,
     /// Those that have been told to stop.
     pub terminated: BTreeSet<Attempt>,
@@ -62,6 +66,8 @@ impl Cluster {
             control,
             agents: NODES.iter().map(|name| (name.to_string(), Agent::default())).collect(),
             records: BTreeMap::new(),
+            steps: BTreeMap::new(),
+            step_orders: Vec::new(),
             stored: Stored::default(),
             launched: BTreeSet::new(),
             terminated: BTreeSet::new(),
@@ -73,7 +79,7 @@ impl Cluster {
         cluster
     }
 
-    fn handle(&mut self, event: Event) {
+    pub fn handle(&mut self, event: Event) {
         self.control.handle(event, self.now);
         self.control.check_invariants();
     }
@@ -82,11 +88,16 @@ impl Cluster {
     pub fn commit(&mut self) {
         let Some(batch) = self.control.take_batch(self.now) else { return };
         self.control.check_invariants();
-        let Changes { reservations, jobs, accounts, nodes, partitions, counters, receipts, usage, .. } = batch.changes;
+        let Changes { reservations, jobs, steps, accounts, nodes, partitions, counters, receipts, usage, .. } =
+            batch.changes;
         self.stored.usage.extend(usage);
         self.stored.accounts.extend(accounts);
         self.records.extend(jobs.into_iter().map(|job| ((job.id(), job.status.attempt), job)));
         self.stored.reservations.extend(reservations);
+        let key = |record: &StepRecord| RunKey { job: record.job, attempt: record.attempt, step: record.id() };
+        self.steps.extend(steps.into_iter().map(|record| (key(&record), record)));
+        let live: BTreeMap<_, _> = self.control.steps.iter().map(|record| (key(record), record)).collect();
+        assert!(self.steps.iter().filter(|(_, it)| !it.has_ended()).map(|(key, it)| (*key, it)).eq(live));
         self.stored.nodes.extend(nodes);
         self.stored.receipts.extend(receipts);
         self.stored.counters = counters.unwrap_or(self.stored.counters);
@@ -104,7 +115,9 @@ impl Cluster {
             Effect::Launch { session, .. } | Effect::Order { session, .. } => *session,
             _ => return,
         };
-        let Some(agent) = self.agents.values_mut().find(|agent| agent.session == Some(session)) else { return };
+        let Some((name, agent)) = self.agents.iter_mut().find(|(_, agent)| agent.session == Some(session)) else {
+            return;
+        };
         let attempt = |key: Option<RunKey>| key.map(|key| (key.job, key.attempt)).unwrap();
         match effect {
             Effect::Launch { launch, .. } => {
@@ -112,6 +125,19 @@ impl Cluster {
                 agent.runs.insert(attempt(launch.key), None);
             }
             Effect::Order { order, .. } => match *order {
+                order::Body::Grant(grant) => {
+                    let is_new = agent.grants.insert(grant.key.unwrap(), None).is_none();
+                    assert!(is_new, "{:?} was granted twice", grant.key);
+                }
+                order::Body::Forget(key) if key.step != BATCH_STEP => drop(agent.grants.remove(&key)),
+                order::Body::Terminate(Terminate { key: Some(key), .. })
+                | order::Body::Signal(Signal { key: Some(key), .. })
+                | order::Body::Suspend(key)
+                | order::Body::Resume(key)
+                    if key.step != BATCH_STEP =>
+                {
+                    self.step_orders.push((name.clone(), *order));
+                }
                 order::Body::Forget(key) => drop(agent.runs.remove(&attempt(Some(key)))),
                 order::Body::Terminate(terminate) => drop(self.terminated.insert(attempt(terminate.key))),
                 _ => {}
@@ -182,11 +208,31 @@ impl Cluster {
         self.commit();
     }
 
+    /// The steps' runs whose processes are alive, each with its node.
+    pub fn open_grants(&self) -> Vec<(&'static str, RunKey)> {
+        let open = |node: &'static str| {
+            self.agents[node].grants.iter().filter(|it| it.1.is_none()).map(move |it| (node, *it.0))
+        };
+        NODES.into_iter().flat_map(open).collect()
+    }
+
+    /// Ends a step's run on one node, and leaves the report uncommitted.
+    pub fn exit_grant(&mut self, node: &str, key: RunKey, outcome: Outcome) {
+        let outcome = Outcome { key: Some(key), end_time: self.now, ..outcome };
+        self.agents.get_mut(node).unwrap().grants.insert(key, Some(outcome));
+        self.report(node);
+    }
+
     fn report(&mut self, name: &str) {
-        let Agent { session: Some(session), runs, .. } = &self.agents[name] else { return };
+        let Agent { session: Some(session), runs, grants, .. } = &self.agents[name] else { return };
         let session = *session;
-        for (attempt, exit) in runs.clone().into_iter().filter(|(_, exit)| exit.is_some()) {
-            let outcome = Outcome { key: Some(run_key(attempt)), exit, end_time: self.now, ..Outcome::default() };
+        let scripts = runs.iter().filter(|(_, exit)| exit.is_some()).map(|(attempt, exit)| Outcome {
+            key: Some(run_key(*attempt)),
+            exit: *exit,
+            end_time: self.now,
+            ..Outcome::default()
+        });
+        for outcome in scripts.chain(grants.values().flatten().cloned()).collect::<Vec<_>>() {
             let report = Report { body: Some(report::Body::Ended(outcome)) };
             self.handle(Event::NodeReported { node: name.to_owned(), session, report });
         }
@@ -196,7 +242,7 @@ impl Cluster {
         self.sessions += 1;
         let agent = self.agents.get_mut(name).unwrap();
         agent.session = Some(self.sessions);
-        let runs = agent.runs.keys().copied().map(run_key).collect();
+        let runs = agent.runs.keys().copied().map(run_key).chain(agent.grants.keys().copied()).collect();
         let register = Box::new(Register { boot_id: format!("boot {}", agent.boots), runs, ..Register::default() });
         self.handle(Event::NodeConnected {
             node: name.to_owned(),
@@ -216,13 +262,14 @@ impl Cluster {
     pub fn reboot(&mut self, name: &str) {
         self.disconnect(name);
         let agent = self.agents.get_mut(name).unwrap();
-        (agent.boots, agent.runs) = (agent.boots + 1, BTreeMap::new());
+        *agent = Agent { boots: agent.boots + 1, ..Agent::default() };
     }
 
     /// Loses all that was not committed, and starts again from the store with no node connected.
     pub fn crash(&mut self) {
         let last: BTreeMap<JobId, &Job> = self.records.values().map(|job| (job.id(), job)).collect();
-        let stored = Stored { jobs: last.into_values().cloned().collect(), ..self.stored.clone() };
+        let steps = self.steps.values().filter(|it| !it.has_ended()).map(|it| StepRecord::clone(it)).collect();
+        let stored = Stored { jobs: last.into_values().cloned().collect(), steps, ..self.stored.clone() };
         self.control = Control::restore(self.view.config().clone(), stored, self.now);
         self.control.check_invariants();
         self.agents.values_mut().for_each(|agent| agent.session = None);
@@ -278,12 +325,18 @@ pub fn update(jobs: &str, changes: UpdateJobs) -> Command {
 
 /// Reads options spelt like sbatch's, each joined to its value: `-N2 -t60 --hold`.
 pub fn submission(options: &str) -> Command {
+    Command::Submit { request: Box::new(request(options)), payload: Arc::default(), test_only: false }
+}
+
+pub fn request(options: &str) -> JobRequest {
     let (mut request, mut shape) = (JobRequest::default(), Resources::default());
     for option in options.split_whitespace() {
         let (name, value) =
             if option.starts_with("--") { option.split_once('=').unwrap_or((option, "")) } else { option.split_at(2) };
         match name {
             "-N" => (shape.min_nodes, shape.max_nodes) = (value.parse().ok(), value.parse().ok()),
+            "-n" => shape.tasks = value.parse().ok(),
+            "--immediate" => request.immediate_seconds = value.parse().ok(),
             "-c" => shape.cpus_per_task = value.parse().ok(),
             "-w" => shape.required_nodes = value.to_owned(),
             "-L" => shape.licenses = licenses::parse(value).unwrap(),
@@ -306,6 +359,5 @@ pub fn submission(options: &str) -> Command {
             _ => panic!("the tests know no option {option}"),
         }
     }
-    request.resources = Some(shape);
-    Command::Submit { request: Box::new(request), payload: Arc::default(), test_only: false }
+    JobRequest { resources: Some(shape), ..request }
 }

@@ -1,13 +1,15 @@
 //! Random histories of commands and faults. Once the faults stop, every job must end or have a true reason to wait.
 
-use drover_model::{JobId, JobState};
+use drover_model::{JobId, JobKind, JobState};
+use drover_wire::agent::Outcome;
 use drover_wire::command::{Action, NodeChange, UpdateJobs, UpdateNodes};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
 use super::cluster::{Cluster, NODES, USER, act, submission, update};
-use crate::Command;
+use super::srun::{allocation, exited, relinquish, step};
+use crate::{Command, Event, Route, Subject};
 
 const SHAPES: [&str; 20] = [
     "-pnap -c3",
@@ -31,6 +33,19 @@ const SHAPES: [&str; 20] = [
     "-a1-6%2 -c2",
     "-a0-8:2 --nice=3 -t9 --time-min=1",
 ];
+const ALLOCATIONS: [&str; 7] =
+    ["", "-N2 -n4", "-N2 --no-kill", "-n2 -t1", "--exclusive --immediate=9", "-n1 : -n2", "-wn2 -t2 : -N2 : -n1"];
+const JOB_KINDS: [JobKind; 4] = [JobKind::Batch, JobKind::Attended, JobKind::Unattended, JobKind::OneStep];
+const STEPS: [&str; 8] = [
+    "",
+    "-n1 --exact",
+    "-N1 -n1 -t1",
+    "-N2 --overlap",
+    "-N2 --overlap --no-kill",
+    "--overlap --resv-ports",
+    "--immediate=20",
+    "-n1 : -n1",
+];
 const KINDS: [&str; 5] = ["after", "afterany", "afterok", "afternotok", "aftercorr"];
 const ACTIONS: [Action; 8] = [
     Action::Cancel,
@@ -49,6 +64,12 @@ enum Happening {
     Act(Action, String),
     Update(String, u32),
     Exit(Index, u32),
+    Allocate(JobKind, &'static str),
+    Relinquish(JobId),
+    /// In one of the jobs that have not finished.
+    Step(Index, &'static str),
+    StepExit(Index, u32),
+    Desert(Subject),
     Node(&'static str, NodeChange),
     Connect(&'static str),
     Disconnect(&'static str),
@@ -61,11 +82,13 @@ enum Happening {
 }
 
 fn happening() -> impl Strategy<Value = Happening> {
-    let job = || (1..12u32, select(&["", "", "", "_2", "_[1-3]"][..])).prop_map(|(id, tasks)| format!("{id}{tasks}"));
+    let job = || {
+        (1..12u32, select(&["", "", "", "_2", "_[1-3]", ".0", "+1"][..])).prop_map(|(id, tasks)| format!("{id}{tasks}"))
+    };
     let dependency = prop_oneof![
         4 => Just(String::new()),
         1 => Just("-dsingleton".to_owned()),
-        3 => (select(&KINDS[..]), job()).prop_map(|(kind, job)| format!("-d{kind}:{job}")),
+        3 => (select(&KINDS[..]), job()).prop_map(|(kind, job)| format!("-d{kind}:{}", job.trim_end_matches("+1"))),
     ];
     let node = || select(&NODES[..]);
     let changes = &[NodeChange::Drain, NodeChange::Down, NodeChange::Resume][..];
@@ -74,6 +97,11 @@ fn happening() -> impl Strategy<Value = Happening> {
         8 => (select(&ACTIONS[..]), job()).prop_map(|(action, job)| Happening::Act(action, job)),
         2 => (job(), 1..5u32).prop_map(|(job, number)| Happening::Update(job, number)),
         10 => (any::<Index>(), 0..2u32).prop_map(|(run, code)| Happening::Exit(run, code)),
+        5 => (select(&JOB_KINDS[..]), select(&ALLOCATIONS[..])).prop_map(|(kind, it)| Happening::Allocate(kind, it)),
+        1 => (1..12u32).prop_map(Happening::Relinquish),
+        12 => (any::<Index>(), select(&STEPS[..])).prop_map(|(job, options)| Happening::Step(job, options)),
+        8 => (any::<Index>(), 0..4u32).prop_map(|(run, how)| Happening::StepExit(run, how)),
+        1 => (1..12u32, prop::option::of(0..2u32)).prop_map(|(job, step)| Happening::Desert(Subject { job, step })),
         1 => (node(), select(changes)).prop_map(|(node, change)| Happening::Node(node, change)),
         4 => node().prop_map(Happening::Connect),
         1 => node().prop_map(Happening::Disconnect),
@@ -107,7 +135,20 @@ fn play(c: &mut Cluster, happening: Happening) {
             c.send(0, &[], update(&job, changes));
         }
         Happening::Exit(run, code) if !c.alive().is_empty() => c.exit(*run.get(&c.alive()), code),
-        Happening::Exit(..) | Happening::Commit => c.commit(),
+        Happening::Allocate(kind, options) => c.send(USER, &[], allocation(kind, options)),
+        Happening::Relinquish(job) => c.send(USER, &[], relinquish(job, 0)),
+        Happening::Step(job, options) if !c.unfinished().is_empty() => {
+            c.send(USER, &[], step(job.get(&c.unfinished()).id(), options));
+        }
+        Happening::StepExit(run, how) if !c.open_grants().is_empty() => {
+            let (node, key) = *run.get(&c.open_grants());
+            c.exit_grant(node, key, Outcome { lost: how == 2, abandoned: how == 3, ..exited(how % 2, 0) });
+        }
+        Happening::Desert(subject) => {
+            c.handle(Event::Attended { subject, attendant: 0 });
+            c.handle(Event::Deserted { subject, attendant: 0, route: Route::Direct });
+        }
+        Happening::Exit(..) | Happening::Step(..) | Happening::StepExit(..) | Happening::Commit => c.commit(),
         Happening::Node(node, change) => change_node(c, node, change),
         Happening::Connect(node) => c.connect(node),
         Happening::Disconnect(node) => c.disconnect(node),
@@ -129,9 +170,14 @@ fn heal(c: &mut Cluster) {
     for _ in 0..1000 {
         c.send(0, &[], act(Action::Release, ""));
         c.commit();
-        if c.alive().is_empty() && c.unfinished().iter().all(|job| !job.status.reason.contains("eld")) {
+        let is_allocation = |job: &&drover_model::Job| job.has_started() && !job.has_script();
+        let allocations: Vec<_> = c.unfinished().iter().filter(is_allocation).map(|job| job.id()).collect();
+        let is_idle = c.alive().is_empty() && c.open_grants().is_empty() && allocations.is_empty();
+        if is_idle && c.unfinished().iter().all(|job| !job.status.reason.contains("eld")) {
             return;
         }
+        c.open_grants().into_iter().for_each(|(node, key)| c.exit_grant(node, key, exited(0, 0)));
+        allocations.into_iter().for_each(|job| c.send(USER, &[], relinquish(job, 0)));
         c.alive().into_iter().for_each(|attempt| c.exit(attempt, 0));
     }
     panic!("the queue never drained: {}", c.queue());
@@ -157,7 +203,7 @@ proptest! {
 
     #[test]
     fn every_attempt_launches_once_and_every_job_ends(history in prop::collection::vec(happening(), 1..120)) {
-        let mut c = Cluster::with(super::preemption::TIERS);
+        let mut c = Cluster::with(&format!("{}\nMpiParams=ports=12000-12004", super::preemption::TIERS));
         for happening in history {
             play(&mut c, happening);
         }
@@ -166,9 +212,10 @@ proptest! {
             prop_assert!(is_doomed(&c, job.id()), "{} is stuck in {}", job.label(), c.queue());
         }
         for (attempt, job) in &c.records {
-            let ran = matches!(job.status.state(), JobState::Completed | JobState::Failed);
+            let ran = job.status.script.is_some() && matches!(job.status.state(), JobState::Completed | JobState::Failed);
             prop_assert!(!ran || c.launched.contains(attempt), "{attempt:?} has an outcome and was never launched");
         }
+        prop_assert!(c.steps.values().all(|record| record.has_ended()), "a step is left in {}", c.step_states());
         for attempt in &c.launched {
             prop_assert!(c.records[attempt].is_finished(), "{attempt:?} was launched and has no outcome");
         }

@@ -1,5 +1,6 @@
 //! Tests drive `Control` through `Cluster`, which checks the invariants after every event.
 
+mod allocations;
 mod cluster;
 mod dependencies;
 mod faults;
@@ -7,3 +8,5 @@ mod histories;
 mod preemption;
 mod reservations;
 mod scheduling;
+mod srun;
+mod steps;

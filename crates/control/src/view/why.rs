@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use drover_model::text::signal;
 use drover_model::text::time::format_short_duration;
-use drover_model::{Condition, DependencyKind, Exit, Hold, Job, JobId, JobRef, JobState, NodeInfo, Stream, Timestamp};
+use drover_model::{
+    Condition, DependencyKind, Exit, FailedStep, Hold, Job, JobId, JobRef, JobState, NodeInfo, Stream, Timestamp,
+};
 
 use super::View;
 use super::reasons::Wait;
@@ -67,8 +69,30 @@ impl View {
             let (name, timeout) = (node_name(info), self.config().node_timeout);
             lines.push(format!("Node {name} is not responding. It counts as lost after SlurmdTimeout, {timeout} s."));
         }
-        if job.has_started() && job.status.state() != JobState::Completed && job.status.launch_failure.is_none() {
+        self.explain_steps(job, lines);
+        if job.status.script.is_some()
+            && job.status.state() != JobState::Completed
+            && job.status.launch_failure.is_none()
+        {
             lines.push(format!("Its errors go to {}.", job.path(Stream::Error)));
+        }
+    }
+
+    fn explain_steps(&self, job: &Job, lines: &mut Vec<String>) {
+        if let Some(first) = self.steps.waiting(job.id()).next() {
+            let (label, others) = (job.step_label(first.step()), self.steps.waiting(job.id()).count() - 1);
+            let more = if others > 0 { format!(" {others} more wait after it.") } else { String::new() };
+            lines.push(format!("Step {label} waits: {}.{more}", first.obstacle.trim_end_matches('.')));
+        }
+        // Of a job that srun made, this is the failure that has just been told.
+        let is_news = |failed: &&FailedStep| failed.failure != job.status.launch_failure;
+        if let Some(FailedStep { step, failure: Some(failure) }) = job.status.failed_step.as_ref().filter(is_news) {
+            let (label, failure) = (job.label(), failure.to_string());
+            lines.push(format!(
+                "Step {label}.{} failed: {}.",
+                JobRef::step_name(*step),
+                failure.trim_end_matches(['.', ' '])
+            ));
         }
     }
 
@@ -100,6 +124,9 @@ impl View {
         lines.push(format!("Job {label} {sentence}."));
         if job.status.awaits_accrual {
             lines.push("It gains no priority with age until a limit on accruing jobs has room for it.".to_owned());
+        }
+        if let Some(ids) = job.het_id_set() {
+            lines.push(format!("It starts only together with the other components, {ids}, when all have room."));
         }
         if job.status.attempt > 0 {
             lines.push(format!("It has been requeued; `sacct -D -j {}` shows how each run ended.", job.id()));
@@ -241,6 +268,7 @@ fn describe(job: &Job, obstacle: &Obstacle, label: impl Fn(JobId) -> String) -> 
 fn fate(job: &Job, elapsed: &str) -> String {
     let status = &job.status;
     let when = if job.has_started() { format!("after {elapsed}") } else { "before it started".to_owned() };
+    let program = if job.has_script() { "script" } else { "command" };
     if let Some(failure) = &status.launch_failure {
         return format!("never ran: {}", failure.to_string().trim_end_matches(['.', ' ']));
     }
@@ -261,13 +289,16 @@ fn fate(job: &Job, elapsed: &str) -> String {
         (JobState::NodeFail, _) => format!("lost node {} {when}; `drover doctor` may say why", status.failed_node),
         (JobState::Preempted, _) => format!("was preempted by job {} {when}", status.preemption.unwrap_or_default().by),
         (JobState::Requeued, _) => format!("was requeued {when}"),
+        (JobState::Failed, _) if !job.has_started() => {
+            format!("gave up because of --immediate, while it waited for {}", status.reason)
+        }
         (JobState::Failed, Exit { signal: number @ 1.., .. }) => {
             format!("was killed by signal {number} ({}) {when}", signal::name(number).unwrap_or("real-time"))
         }
         (JobState::Failed, Exit { code: 127, .. }) => {
-            format!("failed {when}: its script exited with code 127, which is a shell's \"command not found\"")
+            format!("failed {when}: its {program} exited with code 127, which is a shell's \"command not found\"")
         }
-        (JobState::Failed, Exit { code, .. }) => format!("failed {when}: its script exited with code {code}"),
+        (JobState::Failed, Exit { code, .. }) => format!("failed {when}: its {program} exited with code {code}"),
         (state, _) => format!("ended as {} {when}", state.name()),
     }
 }

@@ -104,8 +104,14 @@ impl<'a> JobListing<'a> {
         Self { pager: JobPager::default(), site: Some(site), pages }
     }
 
-    fn push(&mut self, job: Job) -> ControlFlow<()> {
-        let Some(page) = self.pager.push(job) else { return ControlFlow::Continue(()) };
+    fn push(&mut self, mut job: Job) -> ControlFlow<()> {
+        while let Some(page) = self.pager.split_steps(&mut job) {
+            self.send(page)?;
+        }
+        self.pager.push(job).map_or(ControlFlow::Continue(()), |page| self.send(page))
+    }
+
+    fn send(&mut self, page: JobPage) -> ControlFlow<()> {
         self.pages.send(reply::Body::Jobs(JobPage { site: self.site.take(), ..page }))
     }
 

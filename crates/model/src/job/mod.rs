@@ -81,6 +81,15 @@ impl Job {
         first..=first.saturating_add(size.saturating_sub(1))
     }
 
+    pub fn has_script(&self) -> bool {
+        self.request.kind() == crate::JobKind::Batch
+    }
+
+    /// The ids of a heterogeneous job's components, as in `7-9`.
+    pub fn het_id_set(&self) -> Option<String> {
+        self.status.het.map(|het| format!("{}-{}", het.leader, self.family().end()))
+    }
+
     /// Its script has been sent to a node, which has not said how it ended.
     pub fn awaits_script(&self) -> bool {
         self.status.script.as_ref().is_some_and(|run| run.state.is_none())

@@ -28,13 +28,13 @@ pub struct TaskPlace<'a> {
 impl Job {
     /// The absolute path of a stream as a pattern, with Slurm's default where none was given.
     pub fn path_pattern(&self, stream: Stream) -> String {
-        self.absolute(self.pattern(stream).to_owned())
+        if self.has_script() { self.absolute(self.pattern(stream).to_owned()) } else { String::new() }
     }
 
-    /// The absolute path of a stream. A letter whose value is not known yet is left as it is.
+    /// The absolute path of the script's stream, if there is a script. A letter whose value is not known yet stays.
     pub fn path(&self, stream: Stream) -> String {
         let script = TaskPlace { step: BATCH_STEP, node: self.batch_host(), node_id: 0, task: 0 };
-        self.absolute(self.fill(self.pattern(stream), &script))
+        if self.has_script() { self.absolute(self.fill(self.pattern(stream), &script)) } else { String::new() }
     }
 
     fn pattern(&self, stream: Stream) -> &str {

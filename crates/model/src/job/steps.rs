@@ -78,6 +78,19 @@ impl Step {
         (FIRST_TRANSFER_STEP..INTERACTIVE_STEP).contains(&self.id)
     }
 
+    /// Slurm's word for how its tasks were dealt out to its nodes.
+    pub fn layout_name(&self) -> &'static str {
+        match self.distribution.split([':', ',', '=']).next().unwrap_or_default().to_lowercase().as_str() {
+            _ if !self.is_numbered() => "Unknown",
+            "cyclic" => "Cyclic",
+            "plane" => "Plane",
+            "arbitrary" => "Arbitrary",
+            "block" => "Block",
+            _ if self.tasks <= self.node_count => "Cyclic",
+            _ => "Block",
+        }
+    }
+
     /// Seconds for which it has run, less the suspensions that are over.
     pub fn elapsed(&self, now: Timestamp) -> i64 {
         match self.state() {
@@ -111,6 +124,13 @@ impl Job {
         let made = |interactive| self.status.steps.iter().filter(move |it| (it.id == INTERACTIVE_STEP) == interactive);
         let first = made(true).cloned().chain(self.batch_step()).chain(self.extern_step());
         first.chain(made(false).cloned())
+    }
+
+    /// The steps that have not ended, in the order of the queue.
+    pub fn live_steps(&self) -> Vec<Step> {
+        let mut steps: Vec<Step> = self.steps().filter(|step| !step.state().has_ended()).collect();
+        steps.sort_by_key(|step| step.id);
+        steps
     }
 
     /// `7.0`, `7_3.batch` or `7+1.2`.

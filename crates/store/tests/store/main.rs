@@ -3,6 +3,7 @@
 mod durability;
 mod history;
 mod payloads;
+mod steps;
 
 use std::sync::Arc;
 

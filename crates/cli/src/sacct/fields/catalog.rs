@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use drover_model::text::licenses;
 use drover_model::text::size::Unit;
 use drover_model::text::time::{format_duration, format_limit};
-use drover_model::{JobState, Stream, Timestamp, UNLIMITED};
+use drover_model::{Stream, Timestamp, UNLIMITED};
 
 use super::Field;
 use super::Source::{self, Blank, Both, Job, Step, Used, UsedList};
@@ -54,7 +54,7 @@ pub const FIELDS: &[Field] = &[
     text("JobID", -12, Both(|row| row.with_step(row.label()).into())),
     text("JobIDRaw", -12, Both(|row| row.with_step(row.job.id().to_string()).into())),
     text("JobName", 10, Both(|row| row.name().into())),
-    text("Layout", 9, Step(|_| "Unknown".into())),
+    text("Layout", 9, Step(|row| row.step.map_or("", |step| step.layout_name()).into())),
     text("Licenses", 19, Job(|row| licenses::format(&row.job.request.shape().licenses).into())),
     text("MaxDiskRead", 12, Used(Read, PerTask)),
     text("MaxDiskReadNode", 15, Used(Read, Node)),
@@ -109,12 +109,12 @@ pub const FIELDS: &[Field] = &[
     text("StdIn", 20, Job(|row| path(row, Stream::Input))),
     text("StdOut", 20, Job(|row| path(row, Stream::Output))),
     date("Submit", |row| time(row, Some(row.submitted()))),
-    text("SubmitLine", 20, Job(|row| (&row.job.request.submit_line).into())),
+    text("SubmitLine", 20, Both(|row| row.submit_line().into())),
     number("Suspended", 10, Both(|row| format_duration(row.suspended()).into())),
     text("SystemComment", 15, Blank),
     text("SystemCPU", 10, Both(|row| format_cpu_time(row.cpu_time(|usage| usage.system_cpu_us)).into())),
-    text("Timelimit", 10, Job(|row| limit(row, format_limit))),
-    text("TimelimitRaw", 10, Job(|row| limit(row, |minutes| minutes.to_string()))),
+    text("Timelimit", 10, Both(|row| limit(row, format_limit))),
+    text("TimelimitRaw", 10, Both(|row| limit(row, |minutes| minutes.to_string()))),
     text("TotalCPU", 10, Both(|row| format_cpu_time(row.cpu_time(total_cpu)).into())),
     text("TRESUsageInAve", 14, UsedList(INPUTS, PerTask)),
     text("TRESUsageInMax", 14, UsedList(INPUTS, PerTask)),
@@ -165,13 +165,13 @@ fn start(row: Row<'_>) -> Cow<'_, str> {
 }
 
 fn state(row: Row<'_>) -> Cow<'_, str> {
-    match (row.state(), row.step, row.job.status.cancelled_by) {
-        (JobState::Cancelled, None, Some(uid)) => format!("CANCELLED by {uid}").into(),
-        (state, ..) => state.name().into(),
-    }
+    row.cancelled_by().map_or(row.state().name().into(), |uid| format!("CANCELLED by {uid}").into())
 }
 
 fn limit(row: Row<'_>, format: fn(u32) -> String) -> Cow<'_, str> {
+    if let Some(step) = row.step {
+        return step.time_limit.map(format).unwrap_or_default().into();
+    }
     match row.job.status.time_limit {
         _ if !row.job.has_started() && row.job.request.time_limit.is_none() => "Partition_Limit".into(),
         UNLIMITED => "UNLIMITED".into(),

@@ -2,9 +2,7 @@
 
 use drover_model::text::time::{format_duration, format_limit};
 use drover_model::text::{gres, licenses, size};
-use drover_model::{
-    GresScope, GresShare, Hold, Job, JobRef, MemoryScope, NodeShare, Sharing, Step, Stream, Tres, TresOrder,
-};
+use drover_model::{GresScope, GresShare, Hold, Job, MemoryScope, NodeShare, Sharing, Step, Stream, Tres, TresOrder};
 
 use super::record::{Layout, Record};
 use crate::common::waiting_tasks_text;
@@ -25,18 +23,22 @@ pub fn job(job: &Job, layout: Layout) -> String {
 
 pub fn step(job: &Job, step: &Step, layout: Layout) -> String {
     let mut record = Record::new(layout.one_line);
-    record.put("StepId", format_args!("{}.{}", job.label(), JobRef::step_name(step.id)));
-    record.put("UserId", job.request.uid()).put("StartTime", layout.clock.format(step.start_time));
-    record.put("TimeLimit", "UNLIMITED");
+    record.put("StepId", job.step_label(step));
+    record
+        .put("UserId", job.request.uid())
+        .put("StartTime", layout.time_or(Some(step.start_time).filter(|_| step.node_count > 0), "Unknown"));
+    record.put_or("TimeLimit", step.time_limit.map(format_limit), "UNLIMITED");
     record.line().put("State", step.state().name()).put("Partition", &job.status.partition);
     record.put("NodeList", &step.nodes);
     record.line().put("Nodes", step.node_count).put("CPUs", step.cpus).put("Tasks", step.tasks);
     record.put("Name", &step.name).put("Network", "(null)");
     let tres = step.tres().to_text(&layout.facts.tracked_tres, TresOrder::Alphabetical, size::format_mib);
     record.line().put_text("TRES", &tres);
-    record.line().put("ResvPorts", "(null)");
+    record.line().put_text("ResvPorts", &step.ports);
     record.line().put("CPUFreqReq", "Default");
-    record.line().put("SrunHost:Pid", "(null):0");
+    record.put_if_any("Dist", if step.is_numbered() { step.layout_name() } else { "" });
+    let host = if step.submit_host.is_empty() { "(null)" } else { &step.submit_host };
+    record.line().put("SrunHost:Pid", format_args!("{host}:{}", step.submit_pid));
     record.finish()
 }
 
@@ -51,7 +53,11 @@ fn identity(record: &mut Record, job: &Job, layout: Layout) {
             record.put("ArrayTaskThrottle", array.throttle);
         }
     }
+    if let Some(het) = status.het {
+        record.put("HetJobId", het.leader).put("HetJobOffset", het.offset);
+    }
     record.put("JobName", &request.name);
+    record.line().put_if_any("HetJobIdSet", &job.het_id_set().unwrap_or_default());
     record.line().put("UserId", format_args!("{}({})", request.user_name, request.uid()));
     record.put("GroupId", format_args!("{}({})", request.group_name, request.gid())).put("MCS_label", "N/A");
     record.line().put("Priority", status.priority).put("Nice", request.nice);
@@ -62,7 +68,10 @@ fn identity(record: &mut Record, job: &Job, layout: Layout) {
     record.put_if_any("FailedNode", &status.failed_node);
     record.put_text("Dependency", &status.dependency.as_ref().map(ToString::to_string).unwrap_or_default());
     record.line().put("Requeue", u8::from(status.requeue)).put("Restarts", status.attempt);
-    record.put("BatchFlag", 1).put("Reboot", 0).put("ExitCode", status.exit.unwrap_or_default());
+    record
+        .put("BatchFlag", u8::from(job.has_script()))
+        .put("Reboot", 0)
+        .put("ExitCode", status.exit.unwrap_or_default());
     if layout.details {
         record.line().put("DerivedExitCode", status.derived_exit.unwrap_or_default());
     }
@@ -168,6 +177,9 @@ fn files(record: &mut Record, job: &Job) {
         [("AdminComment", &request.admin_comment), ("Comment", &request.comment), ("Extra", &request.extra)]
     {
         record.line().put_if_any(key, text);
+    }
+    if !job.has_script() {
+        return;
     }
     record.line().put("StdErr", if request.stderr.is_empty() { String::new() } else { job.path(Stream::Error) });
     record.line().put("StdIn", job.path(Stream::Input));

@@ -105,10 +105,10 @@ fn steps(session: &mut Session, id: Option<&str>) -> Result {
     let step_id = wanted.as_ref().and_then(|wanted| wanted.step);
     let job = wanted.map(|wanted| JobRef { step: None, ..wanted });
     let under_way = [JobState::Running, JobState::Suspended, JobState::Completing];
-    let (facts, jobs) = list_jobs(session, CONTEXT, job.as_slice(), under_way)?;
-    let steps = jobs.iter().filter_map(|job| Some((job, job.batch_step()?)));
-    let steps: Vec<_> =
-        steps.filter(|(_, step)| !step.state().has_ended() && step_id.is_none_or(|id| id == step.id)).collect();
+    let query = ListJobs { with_steps: true, estimate_starts: false, ..query(session, job.as_slice(), under_way) };
+    let (facts, jobs) = session.client()?.jobs(query).map_err(|failure| session.refusal(CONTEXT, failure))?;
+    let steps = jobs.iter().flat_map(|job| job.live_steps().into_iter().map(move |step| (job, step)));
+    let steps: Vec<_> = steps.filter(|(_, step)| step_id.is_none_or(|id| id == step.id)).collect();
     if let Some(style) = session.settings.document {
         let listing = list_nodes(session)?;
         let site = Site::new(&listing);
@@ -258,15 +258,18 @@ fn list_jobs(
     ids: &[JobRef],
     states: impl IntoIterator<Item = JobState>,
 ) -> Result<(SiteFacts, Vec<Job>)> {
+    session.client()?.jobs(query(session, ids, states)).map_err(|failure| session.refusal(context, failure))
+}
+
+fn query(session: &Session, ids: &[JobRef], states: impl IntoIterator<Item = JobState>) -> ListJobs {
     let filter = JobFilter { states: states.into_iter().map(i32::from).collect(), ..JobFilter::of(ids.to_vec()) };
     let named = !ids.is_empty();
-    let query = ListJobs {
+    ListJobs {
         filter: Some(filter),
         estimate_starts: true,
         hidden: session.settings.all || named,
         ..ListJobs::default()
-    };
-    session.client()?.jobs(query).map_err(|failure| session.refusal(context, failure))
+    }
 }
 
 fn list_nodes(session: &Session) -> Result<Nodes> {

@@ -130,7 +130,7 @@ fn set<T>(field: &mut Option<T>, value: Result<T, Invalid>) -> Result<(), Invali
     value.map(|value| *field = Some(value))
 }
 
-fn set_limit(job: &mut UpdateJobs, text: &str) -> Result<(), Invalid> {
+pub fn set_limit(job: &mut UpdateJobs, text: &str) -> Result<(), Invalid> {
     let Some(amount) = text.strip_prefix(['+', '-']) else {
         return set(
             &mut job.time_limit,

@@ -4,6 +4,7 @@ mod job;
 mod node;
 mod partition;
 mod reservation;
+mod step;
 
 use drover_model::text::Invalid;
 use drover_wire::command::{Edit, reply, request};
@@ -55,7 +56,7 @@ pub fn request(arguments: &[String], clock: &Clock) -> Result<request::Body> {
         Some(Entity::Job | Entity::NamedJob) => job::read(&pairs, clock).map(request::Body::UpdateJobs),
         Some(Entity::Node) => node::read(&pairs).map(request::Body::UpdateNodes),
         Some(Entity::Partition) => partition::read(Edit::Update, &pairs).map(request::Body::EditPartition),
-        Some(Entity::Step) => Err(unsupported("update step", "a step has its job's time limit; update the job")),
+        Some(Entity::Step) => step::read(&pairs).map(request::Body::UpdateJobs),
         Some(Entity::Reservation) => reservation::read(Edit::Update, &pairs, clock).map(request::Body::EditReservation),
         None => {
             let advice = "name what to change with JobId=, JobName=, NodeName= or PartitionName=";

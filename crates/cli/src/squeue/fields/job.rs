@@ -37,7 +37,7 @@ const IDENTITY: &[Field<JobValue>] = &[
     field(' ', "Cluster", "CLUSTER", |_, context| Cell::text(&context.listing.site.cluster)),
     field(' ', "AllocNodes", "ALLOC_NODES", |row, _| Cell::or_null(&row.job.request.submit_host)),
     field(' ', "AllocSID", "ALLOC_SID", |row, _| Cell::number(row.job.request.submit_session)),
-    field(' ', "BatchFlag", "BATCH_FLAG", |_, _| Cell::Number(1)),
+    field(' ', "BatchFlag", "BATCH_FLAG", |row, _| Cell::Number(row.job.has_script().into())),
 ];
 
 #[rustfmt::skip]
@@ -136,9 +136,9 @@ const UNUSED: &[Field<JobValue>] = &[
     field(' ', "ContainerID", "CONTAINER_ID", |_, _| Cell::Null),
     field(' ', "CronJob", "CRON_JOB", |_, _| Cell::text("No")),
     field(' ', "DelayBoot", "DELAY_BOOT", |_, _| Cell::Seconds(0)),
-    field(' ', "HetJobID", "HET_JOB_ID", |_, _| Cell::text("N/A")),
-    field(' ', "HetJobIDSet", "HET_JOB_ID_SET", |_, _| Cell::text("N/A")),
-    field(' ', "HetJobOffset", "HET_JOB_OFFSET", |_, _| Cell::text("N/A")),
+    field(' ', "HetJobID", "HET_JOB_ID", |row, _| Cell::number_or(row.job.status.het.map(|het| het.leader), "N/A")),
+    field(' ', "HetJobIDSet", "HET_JOB_ID_SET", |row, _| Cell::text(row.job.het_id_set().unwrap_or_else(|| "N/A".to_owned()))),
+    field(' ', "HetJobOffset", "HET_JOB_OFFSET", |row, _| Cell::number_or(row.job.status.het.map(|het| het.offset), "N/A")),
     field(' ', "MCSLabel", "MCSLABEL", |_, _| Cell::Null),
     field(' ', "Network", "NETWORK", |_, _| Cell::Null),
     field(' ', "NTPerBoard", "NTASKS_PER_BOARD", |_, _| Cell::Number(0)),

@@ -1,6 +1,6 @@
 //! The columns for steps.
 
-use drover_model::{JobRef, Stream, UNLIMITED};
+use drover_model::{JobState, Stream, UNLIMITED};
 
 use super::{Context, values};
 use crate::squeue::rows::StepRow;
@@ -31,15 +31,16 @@ const USED: &[Field<StepValue>] = &[
     field('N', "Nodes", "NODELIST", |row, _| Cell::Hosts { first: &row.step.nodes, list: row.step.nodes.clone() }),
     field('A', "NumTasks", "TASKS", |row, _| Cell::number(row.step.tasks)),
     field(' ', "NumCPUs", "NUM_CPUS", |row, _| Cell::number(row.step.cpus)),
-    field('S', "StartTime", "START_TIME", |row, _| Cell::Time(row.step.start_time)),
-    field('M', "TimeUsed", "TIME", |row, context| Cell::Seconds(context.listing.site.now - row.step.start_time)),
-    field('l', "TimeLimit", "TIME_LIMIT", |_, _| Cell::limit(UNLIMITED, "UNLIMITED")),
+    field('S', "StartTime", "START_TIME", |row, _| if row.step.state() == JobState::Pending { Cell::text("N/A") } else { Cell::Time(row.step.start_time) }),
+    field('M', "TimeUsed", "TIME", |row, context| Cell::Seconds(row.step.elapsed(context.listing.site.now))),
+    field('l', "TimeLimit", "TIME_LIMIT", |row, _| Cell::limit(row.step.time_limit.unwrap_or(UNLIMITED), "UNLIMITED")),
+    field(' ', "ResvPort", "RESERVED_PORTS", |row, _| Cell::or_null(&row.step.ports)),
     field(' ', "STDIN", "STDIN", |row, context| values::path(row.job, Stream::Input, context)),
     field(' ', "STDOUT", "STDOUT", |row, context| values::path(row.job, Stream::Output, context)),
     field(' ', "STDERR", "STDERR", |row, context| values::path(row.job, Stream::Error, context)),
 ];
 
-/// What a batch step never has.
+/// What the controller does not keep of a step.
 #[rustfmt::skip]
 const UNUSED: &[Field<StepValue>] = &[
     field('b', "tres-per-node", "TRES_PER_NODE", |_, _| Cell::Null),
@@ -55,9 +56,8 @@ const UNUSED: &[Field<StepValue>] = &[
     field(' ', "ContainerID", "CONTAINER_ID", |_, _| Cell::Null),
     field(' ', "CPUFreq", "CPU_FREQ", |_, _| Cell::text("0-0:0")),
     field(' ', "Network", "NETWORK", |_, _| Cell::Null),
-    field(' ', "ResvPort", "RESERVED_PORTS", |_, _| Cell::Null),
 ];
 
 fn id<'a>(StepRow { job, step }: &StepRow<'_>) -> Cell<'a> {
-    Cell::ranked(values::id_rank(job, job.task()), format!("{}.{}", job.label(), JobRef::step_name(step.id)))
+    Cell::ranked(values::id_rank(job, job.task()), job.step_label(step))
 }

@@ -15,7 +15,8 @@ const TASK_BITS: u32 = 24;
 /// Orders jobs by the id that was submitted, then by index, with an array's waiting tasks last.
 pub fn id_rank(job: &Job, task: Option<u32>) -> i64 {
     let last = (1 << TASK_BITS) - 1;
-    i64::from(job.submitted_id()) << TASK_BITS | i64::from(task.unwrap_or(last).min(last))
+    i64::from(job.submitted_id()) << TASK_BITS
+        | i64::from(task.or(job.status.het.map(|het| het.offset)).unwrap_or(last).min(last))
 }
 
 pub fn id<'a>(row: JobRow<'_>, context: &Context<'_>) -> Cell<'a> {
@@ -23,7 +24,7 @@ pub fn id<'a>(row: JobRow<'_>, context: &Context<'_>) -> Cell<'a> {
     let text = match (row.task, waiting_tasks(row.job, context)) {
         (Some(task), _) => format!("{array}_{task}"),
         (None, Some(tasks)) => format!("{array}_[{tasks}]"),
-        (None, None) => array.to_string(),
+        (None, None) => row.job.label(),
     };
     Cell::ranked(id_rank(row.job, row.task), text)
 }
