@@ -1,7 +1,15 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
     println!("cargo::rerun-if-changed=../model/proto");
-    let protos = ["hello.proto", "command.proto", "watch.proto", "agent.proto", "join.proto", "stream.proto"];
+    let protos = [
+        "hello.proto",
+        "accounting.proto",
+        "command.proto",
+        "watch.proto",
+        "agent.proto",
+        "join.proto",
+        "stream.proto",
+    ];
     let files = protox::compile(protos, ["proto", "../model/proto"])?;
     prost_build::Config::new()
         .type_attribute("RunKey", "#[derive(PartialOrd, Ord)]")

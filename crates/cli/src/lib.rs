@@ -9,6 +9,7 @@ pub mod json;
 mod report_table;
 mod running_step;
 pub mod sacct;
+pub mod sacctmgr;
 pub mod salloc;
 pub mod sattach;
 pub mod sbatch;
@@ -36,6 +37,7 @@ pub type Main = fn(Vec<OsString>) -> ExitCode;
 /// Every command, by the name under which it is started.
 pub const COMMANDS: &[(&str, Main)] = &[
     ("sacct", sacct::main),
+    ("sacctmgr", sacctmgr::main),
     ("salloc", salloc::main),
     ("sattach", sattach::main),
     ("sbatch", sbatch::main),

@@ -2,7 +2,8 @@
 
 use drover_model::{Failure, HistoryFilter, Job, NodeInfo, Step};
 use drover_wire::command::{
-    Empty, JobPage, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, SharePage, SiteFacts, reply, request,
+    AccountPage, Empty, JobPage, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, SharePage, SiteFacts, reply,
+    request,
 };
 
 use crate::exchange::Receiver;
@@ -19,11 +20,34 @@ pub struct Nodes {
 
 impl Client {
     pub fn jobs(&self, query: ListJobs) -> Result<(SiteFacts, Vec<Job>), Failure> {
+        self.job_pages(request::Body::ListJobs(query))
+    }
+
+    /// The jobs that the store has as unfinished, and the queue has not.
+    pub fn runaways(&self) -> Result<(SiteFacts, Vec<Job>), Failure> {
+        self.job_pages(request::Body::ListRunaways(Empty {}))
+    }
+
+    /// All the pages of a listing of accounts, transactions or events, as one.
+    pub fn account_pages(&self, listing: request::Body) -> Result<AccountPage, Failure> {
+        self.gather(listing, |all: &mut AccountPage, reply| {
+            let Some(reply::Body::Accounts(page)) = reply.body else { return Err(unexpected_reply()) };
+            all.cluster += &page.cluster;
+            all.tracks_wckeys |= page.tracks_wckeys;
+            all.records.extend(page.records);
+            all.hidden.extend(page.hidden);
+            all.transactions.extend(page.transactions);
+            all.events.extend(page.events);
+            Ok(())
+        })
+    }
+
+    fn job_pages(&self, listing: request::Body) -> Result<(SiteFacts, Vec<Job>), Failure> {
         let gather = |(site, jobs, ahead): &mut (SiteFacts, Vec<Job>, Vec<Step>), reply| {
             jobs.extend(job_page(reply, site, ahead)?.into_jobs());
             Ok(())
         };
-        self.gather(request::Body::ListJobs(query), gather).map(|(site, jobs, _)| (site, jobs))
+        self.gather(listing, gather).map(|(site, jobs, _)| (site, jobs))
     }
 
     /// Passes each job to `each` as it comes. It fails if the listing is cut off after the first.

@@ -7,7 +7,9 @@ use drover_config::Config;
 use drover_model::{Changes, Failure, Identity, Job, JobId, JobRequest, Payload};
 use drover_wire::Hello;
 use drover_wire::agent::{Launch, Register, Report, order};
-use drover_wire::command::{Act, CreateStep, EditPartition, Relinquish, Reply, UpdateJobs, UpdateNodes, progress};
+use drover_wire::command::{
+    Act, AmendJobs, CreateStep, EditAccounts, EditPartition, Relinquish, Reply, UpdateJobs, UpdateNodes, progress,
+};
 
 use crate::View;
 
@@ -76,6 +78,12 @@ pub enum Command {
     UpdateNodes(UpdateNodes),
     EditPartition(EditPartition),
     EditReservation(Box<drover_wire::command::EditReservation>),
+    EditAccounts(EditAccounts),
+    /// The daemon has read the jobs from the store.
+    AmendJobs {
+        amend: AmendJobs,
+        stored: Vec<Job>,
+    },
     /// The daemon has read the files again, having checked that the caller is an administrator.
     Reconfigure(Arc<Config>),
 }

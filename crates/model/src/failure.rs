@@ -50,6 +50,7 @@ impl Code {
             Self::InvalidTime => "Invalid time specified",
             Self::InvalidAccount => "Invalid account or account/partition combination specified",
             Self::InvalidQos => "Invalid qos specification",
+            Self::InvalidWckey => "Invalid wckey specification",
             Self::InvalidTimeLimit => "Requested time limit is invalid (missing or exceeds some limit)",
             Self::InvalidArray => "Invalid job array specification",
             Self::Dependency => "Job dependency problem",

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    AccountRecord, IndexSet, Job, JobId, NodeRecord, Partition, Payload, Reservation, ScriptDifferences, StepRecord,
-    Timestamp, UsageRecord,
+    AccountRecord, IndexSet, Job, JobId, NodeEvent, NodeRecord, Partition, Payload, Reservation, ScriptDifferences,
+    StepRecord, Timestamp, Transaction, UsageRecord,
 };
 
 /// The next numbers to give out. They only grow.
@@ -42,6 +42,9 @@ pub struct Changes {
     pub accounts: Vec<AccountRecord>,
     /// Each replaces the record of its user and script, or removes it if it has no differences.
     pub scripts: Vec<Arc<ScriptDifferences>>,
+    pub transactions: Vec<Transaction>,
+    /// Each ends the last event of its node.
+    pub node_events: Vec<NodeEvent>,
     pub nodes: Vec<NodeRecord>,
     /// Each replaces the one with its id.
     pub reservations: Vec<Reservation>,
@@ -60,6 +63,8 @@ impl Changes {
             steps,
             payloads,
             accounts,
+            transactions,
+            node_events,
             scripts,
             nodes,
             reservations,
@@ -73,6 +78,8 @@ impl Changes {
             && payloads.is_empty()
             && accounts.is_empty()
             && scripts.is_empty()
+            && transactions.is_empty()
+            && node_events.is_empty()
             && nodes.is_empty()
             && reservations.is_empty()
             && partitions.is_none()
@@ -94,6 +101,8 @@ pub struct Stored {
     pub failed_tasks: Vec<(JobId, IndexSet)>,
     pub accounts: Vec<AccountRecord>,
     pub scripts: Vec<ScriptDifferences>,
+    /// What the cluster had when it last ran.
+    pub cluster_event: Option<NodeEvent>,
     pub nodes: Vec<NodeRecord>,
     /// Those that are not over, and the one with the highest id.
     pub reservations: Vec<Reservation>,

@@ -2,7 +2,7 @@
 //!
 //! Whatever is stored or sent is generated from `proto/`; the modules here add behaviour to those types.
 
-mod accounts;
+pub mod accounts;
 pub mod edition;
 mod failure;
 mod index_set;
@@ -18,9 +18,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/drover.model.rs"));
 }
 
-pub use accounts::{
-    Accounts, AssociationId, LimitField, Member, NORMAL_QOS, QosId, ROOT, ROOT_ASSOCIATION, TresAmounts,
-};
+pub use accounts::{Accounts, AssociationId, Member, NORMAL_QOS, QosId, ROOT, ROOT_ASSOCIATION, TresAmounts};
 pub use edition::Edition;
 pub use generated::*;
 pub use job::{

@@ -25,6 +25,8 @@ pub fn commit(
         steps,
         payloads,
         accounts,
+        transactions,
+        node_events,
         scripts,
         nodes,
         reservations,
@@ -38,7 +40,8 @@ pub fn commit(
     for (id, payload) in payloads {
         payloads::write(&transaction, id, payload)?;
     }
-    crate::accounts::write(&transaction, accounts)?;
+    crate::accounts::write(&transaction, accounts, transactions)?;
+    crate::accounts::write_events(&transaction, node_events)?;
     crate::reservations::write(&transaction, reservations)?;
     crate::editions::write(&transaction, scripts)?;
     for node in nodes {

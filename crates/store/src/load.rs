@@ -26,6 +26,7 @@ pub fn load(connection: &mut Connection, now: Timestamp, min_job_age: u32) -> Re
         reservations: crate::reservations::load(snapshot)?,
         accounts: crate::accounts::load(snapshot)?,
         scripts: crate::editions::load(snapshot)?,
+        cluster_event: crate::accounts::open_event(snapshot, "")?,
         nodes: select(snapshot, "SELECT record FROM nodes ORDER BY name", [], |row| decode(row, 0))?,
         partitions: select(snapshot, "SELECT partitions FROM edited_partitions", [], partitions)?.pop(),
         counters: snapshot.query_row("SELECT next_job, next_revision FROM cluster", [], |row| {

@@ -3,6 +3,7 @@
 mod clock;
 mod clusters;
 mod console;
+mod dialogue;
 mod error;
 mod input;
 mod jobs;
@@ -13,6 +14,7 @@ mod tasks;
 pub use clock::Clock;
 pub use clusters::check_clusters;
 pub use console::{Console, run};
+pub use dialogue::{next_command, read_line, split_words};
 pub use error::{Error, Result, chosen_code, with_chosen_code};
 pub use input::read_at_most;
 pub use jobs::{enclosing_job, job_id};

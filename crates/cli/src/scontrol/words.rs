@@ -59,21 +59,3 @@ impl std::fmt::Display for Pair<'_> {
         self.value.map_or(Ok(()), |value| write!(f, "={value}"))
     }
 }
-
-/// Splits a line at spaces that are outside quotes, and drops the quotes.
-pub fn split(line: &str) -> Vec<String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    for letter in line.trim().chars() {
-        match (letter, quote) {
-            (_, Some(open)) if letter == open => quote = None,
-            ('"' | '\'', None) => {
-                quote = Some(letter);
-                word.get_or_insert_default();
-            }
-            (_, None) if letter.is_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(letter),
-        }
-    }
-    words.extend(word);
-    words
-}

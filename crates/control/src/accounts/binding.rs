@@ -1,6 +1,7 @@
 //! Finding the association, the QOS and the wckey of a request.
 
-use drover_model::{Code, Failure, JobRequest, Member, NORMAL_QOS, Partition, Qos};
+use drover_model::{Code, Failure, JobRequest, Member, NORMAL_QOS, Partition, Qos, User};
+use drover_wire::command::UpdateJobs;
 
 use crate::Caller;
 use crate::state::Site;
@@ -13,7 +14,25 @@ impl Site {
         request.account = member.map_or_else(|| request.account.to_ascii_lowercase(), |it| it.account.clone());
         request.association_id = member.map_or(0, |member| member.id);
         (request.qos_id, request.qos) = qos.map(|qos| (qos.id, qos.name.clone())).unwrap_or_default();
-        Ok(())
+        self.bind_wckey(request)
+    }
+
+    /// A job that names no key gets its user's default, marked with a star.
+    pub(crate) fn bind_wckey(&self, request: &mut JobRequest) -> Result<(), Failure> {
+        let (accounting, user) = (&self.config.accounting, self.accounts.user(&request.user_name));
+        if accounting.track_wckey && (request.wckey.is_empty() || request.wckey.starts_with('*')) {
+            request.wckey = format!("*{}", user.map_or("", |user| &user.default_wckey));
+        }
+        let known = user.and_then(|user| user.wckey(request.wckey.trim_start_matches('*')));
+        request.wckey_id = known.filter(|_| accounting.track_wckey).map_or(0, |wckey| wckey.id);
+        if known.is_some() || !accounting.enforce.wckeys {
+            return Ok(());
+        }
+        let name = &request.user_name;
+        Err(Code::InvalidWckey.because(match user.map(User::wckey_names).filter(|keys| !keys.is_empty()) {
+            Some(keys) => format!("{name} has no wckey {:?}; --wckey may be: {keys}", request.wckey),
+            None => format!("{name} has no wckey; an administrator can run `sacctmgr add user {name} wckeys=KEY`"),
+        }))
     }
 
     /// Where associations are not enforced, a job may have none, and a wrong account gives way to the default.
@@ -52,13 +71,26 @@ impl Site {
         if qos.is_some_and(|qos| allowed.contains(&qos.id) || caller.is_operator()) {
             return Ok(qos);
         }
-        let names: Vec<_> = allowed.iter().filter_map(|id| Some(accounts.qos(*id)?.name.as_str())).collect();
         let fault = match qos {
             Some(qos) => format!("{} may not use the QOS {}", request.user_name, qos.name),
             None if request.qos.is_empty() => "the association has no default QOS".to_owned(),
             None => format!("there is no QOS {:?}", request.qos),
         };
-        Err(Code::InvalidQos.because(format!("{fault}; --qos may be: {}", names.join(", "))))
+        Err(Code::InvalidQos.because(format!("{fault}; --qos may be: {}", accounts.qos_text(allowed))))
+    }
+
+    /// An edit that names an account or a QOS gets that one or fails, whatever is enforced.
+    pub(crate) fn check_names(&self, update: &UpdateJobs, request: &JobRequest) -> Result<(), Failure> {
+        if let Some(qos) = update.qos.as_ref().filter(|qos| !qos.is_empty() && self.accounts.qos_named(qos).is_none()) {
+            return Err(Code::InvalidQos.because(format!("there is no QOS {qos:?}; `sacctmgr show qos` lists them")));
+        }
+        let is_other = |member: &&Member| !member.account.eq_ignore_ascii_case(&request.account);
+        match update.account.as_ref().filter(|account| !account.is_empty()) {
+            Some(account) if self.association_of(request)?.filter(is_other).is_some() => {
+                Err(Code::InvalidAccount.because(format!("{} is not in the account {account:?}", request.user_name)))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Whether the partition's lists admit the account, in its own name or that of an account above it.
@@ -75,4 +107,12 @@ impl Site {
         let lists = |names: &[String]| names.iter().any(|name| name.eq_ignore_ascii_case(qos));
         if partition.allow_qos.is_empty() { !lists(&partition.deny_qos) } else { lists(&partition.allow_qos) }
     }
+}
+
+/// Tells of an account or a QOS that was asked for, and that gave way to the default.
+pub(crate) fn substitutions((account, qos): &(String, String), bound: &JobRequest) -> impl Iterator<Item = String> {
+    [("account", account, &bound.account), ("QOS", qos, &bound.qos)]
+        .into_iter()
+        .filter(|(_, asked, given)| !asked.is_empty() && !asked.eq_ignore_ascii_case(given))
+        .map(|(what, asked, given)| format!("{} has no {what} {asked:?}, so the job gets {given:?}", bound.user_name))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use drover_model::{Accounts, AdminLevel, Job};
+use drover_model::{Accounts, AdminLevel, Hold, Job};
 
 use crate::Caller;
 
@@ -48,5 +48,16 @@ impl Caller {
 
     pub fn may_touch(&self, job: &Job) -> bool {
         self.identity.uid == job.request.uid() || self.governs(&job.request.account)
+    }
+
+    /// Whether the caller may act as the job's owner, which no operator or coordinator may.
+    pub fn may_stand_for(&self, job: &Job) -> bool {
+        self.is_admin || self.identity.uid == job.request.uid()
+    }
+
+    /// A coordinator holds their own job as any user does.
+    pub(crate) fn hold_on(&self, job: &Job) -> Hold {
+        let is_own = self.identity.uid == job.request.uid();
+        if self.is_operator() || (!is_own && self.governs(&job.request.account)) { Hold::Admin } else { Hold::User }
     }
 }

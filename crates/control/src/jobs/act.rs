@@ -17,8 +17,8 @@ impl Control {
         let action = act.action();
         let denial = match action {
             Action::Unspecified => return Err(Code::NotSupported.because("this release does not know that action")),
-            Action::Suspend | Action::Resume | Action::Top if !caller.is_admin => {
-                return Err(Code::AccessDenied.because("only an administrator may suspend, resume or reorder jobs"));
+            Action::Top if !caller.is_operator() => {
+                return Err(Code::AccessDenied.because("only an operator may reorder jobs"));
             }
             Action::Signal if act.signal > MAX_SIGNAL => return Err(Code::Other.because("there is no such signal")),
             Action::Notify if act.message.len() > MAX_MESSAGE_BYTES => {
@@ -34,8 +34,11 @@ impl Control {
         };
         self.for_each_target(caller, act.filter.as_ref(), denial, |control, target| match action {
             Action::Cancel | Action::Signal => control.cancel_or_signal(caller, act, &target),
-            Action::Hold if caller.is_admin => control.hold(caller, &target, Hold::Admin),
-            Action::Hold | Action::UserHold => control.hold(caller, &target, Hold::User),
+            Action::Suspend | Action::Resume if !caller.governs(&target.job.request.account) => {
+                Err(Code::AccessDenied.because("only an operator or a coordinator may suspend or resume a job"))
+            }
+            Action::Hold => control.hold(caller, &target, caller.hold_on(&target.job)),
+            Action::UserHold => control.hold(caller, &target, Hold::User),
             Action::Release => control.hold(caller, &target, Hold::None),
             Action::Requeue => control.requeue(&target.job, Hold::None, act.incomplete_only),
             Action::RequeueHold => control.requeue(&target.job, Hold::User, act.incomplete_only),
@@ -96,7 +99,7 @@ impl Control {
         if job.status.state().has_ended() && job.status.next_attempt.is_none() {
             return Err(wrong_state(Code::AlreadyFinished, job));
         }
-        if job.status.hold() == Hold::Admin && !caller.is_admin {
+        if job.status.hold() == Hold::Admin && caller.hold_on(job) != Hold::Admin {
             return Err(Code::AccessDenied.because("an administrator holds the job, and only one can release it"));
         }
         let id = self.isolate(job, target.tasks)?.id();

@@ -73,7 +73,7 @@ impl Control {
         let id = done.job;
         let job =
             self.jobs.get(id).ok_or_else(|| Code::InvalidJobId.because(format!("job {id} is not in the queue")))?;
-        if !caller.may_touch(job) {
+        if !caller.may_stand_for(job) {
             return Err(Code::AccessDenied.because(format!("job {id} is {}'s", job.request.user_name)));
         }
         let by = caller.identity.uid;

@@ -6,6 +6,7 @@ use drover_model::{ArrayPart, ArrayRequest, Code, Failure, Hold, Job, JobId, Job
 use drover_wire::command::{Reply, Submitted, reply};
 
 use super::admission::{apply_fit, check_standing};
+use crate::accounts::substitutions;
 use crate::{Caller, Control, View};
 
 impl Control {
@@ -17,8 +18,12 @@ impl Control {
         test_only: bool,
     ) -> Result<Reply, Failure> {
         request.heterogeneous = false;
+        let asked = (request.account.clone(), request.qos.clone());
         let job = self.draft(caller, request, Some(&payload))?;
-        self.accept(vec![job], Some(payload), test_only)
+        let bound = job.request.clone();
+        let mut reply = self.accept(vec![job], Some(payload), test_only)?;
+        reply.warnings.extend(substitutions(&asked, &bound));
+        Ok(reply)
     }
 
     /// A job with an id, which is not in the queue yet.

@@ -47,7 +47,7 @@ impl Control {
         if update.throttle.is_some() && old.status.array.is_none() {
             return Err(Code::NotSupported.because("the job is not an array, so it has no throttle"));
         }
-        if update.priority.is_some() && old.status.hold() == Hold::Admin && !caller.is_admin {
+        if update.priority.is_some() && old.status.hold() == Hold::Admin && caller.hold_on(old) != Hold::Admin {
             return Err(Code::AccessDenied.because("an administrator holds the job"));
         }
         let mut request = JobRequest::clone(&old.request);
@@ -56,7 +56,16 @@ impl Control {
         if (reshaped || update.begin.is_some()) && !pending && !old.status.completing {
             return Err(wrong_state(Code::JobNotPending, old));
         }
+        let moves_files =
+            [&update.work_dir, &update.stdin, &update.stdout, &update.stderr].iter().any(|it| it.is_some());
+        if moves_files && !caller.may_stand_for(old) {
+            return Err(Code::AccessDenied.because("only its owner or an administrator may change a job's files"));
+        }
         apply_to_any(&mut request, update);
+        if update.wckey.is_some() {
+            self.site.bind_wckey(&mut request)?;
+        }
+        self.site.check_names(update, &request)?;
         let limit = self.new_limit(caller, old, update)?;
         request.time_limit = limit.or(request.time_limit);
         if limit.is_some() {
@@ -129,7 +138,7 @@ impl Control {
         };
         let limit = u32::try_from(minutes).ok().filter(|limit| *limit > 0);
         let limit = limit.ok_or_else(|| Code::InvalidTimeLimit.because("the limit would be out of range"))?;
-        if limit > current && !caller.is_admin {
+        if limit > current && !caller.is_operator() {
             return Err(Code::AccessDenied.because("only an administrator may raise a time limit"));
         }
         Ok(Some(limit))
@@ -225,18 +234,14 @@ fn apply_to_any(request: &mut JobRequest, update: &UpdateJobs) {
 }
 
 fn apply_to_status(caller: &Caller, job: &mut Job, update: &UpdateJobs) {
-    let status = &mut job.status;
+    let (hold, status) = (caller.hold_on(job), &mut job.status);
     set(&mut status.requeue, &update.requeue);
     if let Some(array) = &mut status.array {
         set(&mut array.throttle, &update.throttle);
     }
     if let Some(priority) = update.priority {
         status.priority = priority;
-        status.set_hold(match priority {
-            0 if caller.is_admin => Hold::Admin,
-            0 => Hold::User,
-            _ => Hold::None,
-        });
+        status.set_hold(if priority == 0 { hold } else { Hold::None });
     }
 }
 

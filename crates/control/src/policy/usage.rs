@@ -35,7 +35,6 @@ impl Control {
     }
 
     /// `RawUsage=`. An account has no usage of its own, so all that lie beneath it start again from nothing.
-    #[expect(dead_code, reason = "sacctmgr is its caller")]
     pub(crate) fn set_raw_usage(&mut self, associations: &[AssociationId], qos: &[QosId], value: u64) {
         let accounts = self.site.accounts.clone();
         self.rewrite_usage(|payer| match payer {

@@ -92,6 +92,7 @@ impl Control {
         control.expect_all_attendants();
         control.adopt(control.site.config.clone());
         control.reset_usage_if_asked();
+        control.note_cluster_event(stored.cluster_event.as_ref());
         control
     }
 
@@ -134,6 +135,7 @@ impl Control {
             return None;
         }
         self.refresh_node_infos();
+        self.note_node_events();
         let Outbox { changes, effects, .. } = take(&mut self.out);
         Some(Batch { changes, effects, view: View::of(self) })
     }
@@ -184,6 +186,8 @@ impl Control {
             Command::Relinquish(done) => self.relinquish(caller, done)?,
             Command::Act(act) => return self.act(caller, &act),
             Command::UpdateJobs(update) => return self.update_jobs(caller, &update),
+            Command::EditAccounts(edit) => return self.edit_accounts(caller, &edit),
+            Command::AmendJobs { amend, stored } => return self.amend_jobs(caller, &amend, stored),
             Command::UpdateNodes(update) => self.update_nodes(caller.as_admin("change nodes")?, &update)?,
             Command::EditPartition(edit) => self.edit_partition(caller.as_admin("change partitions")?, &edit)?,
             Command::EditReservation(edit) => return self.edit_reservation(caller, &edit),
@@ -200,6 +204,7 @@ impl Control {
         self.drop_node_overrides();
         self.adopt(config);
         self.reset_usage_if_asked();
+        self.note_cluster_event(None);
     }
 
     /// Works out the site and every index afresh from the records. Only starting and administration come here.

@@ -96,9 +96,11 @@ impl View {
         } else {
             Box::new(self.jobs.unfinished())
         };
-        let sees_all = list.hidden || caller.is_admin || !filter.jobs.is_empty() || !filter.partitions.is_empty();
+        let sees_all = list.hidden || caller.is_operator() || !filter.jobs.is_empty() || !filter.partitions.is_empty();
         let hidden: Vec<_> = self.site.partitions.iter().filter(|it| !sees_all && is_hidden(it, caller)).collect();
-        let is_visible = move |job: &Job| !job.partitions().iter().all(|name| hidden.iter().any(|it| it.name == *name));
+        let is_visible = move |job: &Job| {
+            self.shows(job, caller) && !job.partitions().iter().all(|name| hidden.iter().any(|it| it.name == *name))
+        };
         let in_state = move |job: &Job| match filter.states[..] {
             [] => !job.is_finished(),
             _ => filter.states.contains(&job.shown_state().into()),
@@ -145,6 +147,11 @@ impl View {
         self.jobs.is_unfinished(id)
     }
 
+    /// Whether this attempt of the job waits or runs.
+    pub fn is_under_way(&self, id: JobId, attempt: u32) -> bool {
+        self.jobs.get(id).is_some_and(|job| job.status.attempt == attempt && !job.is_finished())
+    }
+
     /// Fills in the reason and the priority of a job that waits.
     pub fn annotate(&self, job: &mut Job, now: Timestamp) {
         Annotator::new(self, now).annotate(job);
@@ -153,7 +160,7 @@ impl View {
     pub fn partitions(&self, caller: &Caller) -> Vec<PartitionInfo> {
         let site = &self.config().selection;
         let info = |partition: &Partition| PartitionInfo {
-            hidden_from_caller: !caller.is_admin && is_hidden(partition, caller),
+            hidden_from_caller: !caller.is_operator() && is_hidden(partition, caller),
             partition: Some(Partition {
                 default_memory: partition.default_memory.or(site.default_memory),
                 max_memory: partition.max_memory.or(site.max_memory),

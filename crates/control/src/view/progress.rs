@@ -28,7 +28,7 @@ impl View {
     /// What a caller may watch. A job that has left the queue is its own subject.
     pub fn subject(&self, caller: &Caller, id: JobId, step: Option<u32>) -> Result<Subject, Failure> {
         match self.jobs.get(id) {
-            Some(job) if caller.may_touch(job) => Ok(Subject::of(job, step)),
+            Some(job) if caller.may_stand_for(job) => Ok(Subject::of(job, step)),
             Some(job) => Err(Code::AccessDenied.because(format!("job {id} is {}'s", job.request.user_name))),
             None => Ok(Subject { job: id, step }),
         }

@@ -101,5 +101,8 @@ fn is_open_to_all(body: &Body) -> bool {
             | Doctor(_)
             | Ping(_)
             | Recognise(_)
+            | Body::ListAccounts(_)
+            | Body::ListTransactions(_)
+            | Body::ListEvents(_)
     )
 }

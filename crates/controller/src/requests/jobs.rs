@@ -60,7 +60,7 @@ pub(super) fn find(shared: &Shared, job: &JobRef, limit: usize) -> Result<Vec<Jo
     if records.is_empty() { Err(unknown(job)) } else { Ok(records) }
 }
 
-fn each_stored(
+pub(super) fn each_stored(
     shared: &Shared,
     job: &JobRef,
     all_attempts: bool,

@@ -92,7 +92,7 @@ impl Pages {
     }
 }
 
-struct JobListing<'a> {
+pub(super) struct JobListing<'a> {
     pager: JobPager,
     /// Until the first page has taken them.
     site: Option<SiteFacts>,
@@ -100,11 +100,11 @@ struct JobListing<'a> {
 }
 
 impl<'a> JobListing<'a> {
-    fn new(site: SiteFacts, pages: &'a Pages) -> Self {
+    pub(super) fn new(site: SiteFacts, pages: &'a Pages) -> Self {
         Self { pager: JobPager::default(), site: Some(site), pages }
     }
 
-    fn push(&mut self, mut job: Job) -> ControlFlow<()> {
+    pub(super) fn push(&mut self, mut job: Job) -> ControlFlow<()> {
         while let Some(page) = self.pager.split_steps(&mut job) {
             self.send(page)?;
         }
@@ -115,7 +115,7 @@ impl<'a> JobListing<'a> {
         self.pages.send(reply::Body::Jobs(JobPage { site: self.site.take(), ..page }))
     }
 
-    fn finish(self) -> Reply {
+    pub(super) fn finish(self) -> Reply {
         reply::Body::Jobs(JobPage { site: self.site, ..self.pager.finish() }).into()
     }
 }

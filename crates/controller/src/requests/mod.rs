@@ -1,5 +1,6 @@
 //! Answering one request from a command, wherever it came from.
 
+mod accounting;
 mod administration;
 mod admission;
 mod changes;
@@ -74,6 +75,12 @@ impl Call<'_> {
             Body::UpdateNodes(update) => self.change(Command::UpdateNodes(update)).await,
             Body::EditPartition(edit) => self.change(Command::EditPartition(edit)).await,
             Body::EditReservation(edit) => self.change(Command::EditReservation(edit.into())).await,
+            Body::EditAccounts(edit) => self.change(Command::EditAccounts(edit)).await,
+            Body::AmendJobs(amend) => self.amend_jobs(amend).await,
+            Body::ListAccounts(list) => self.list_accounts(list, writer).await?,
+            Body::ListTransactions(period) => self.list_transactions(period, writer).await?,
+            Body::ListEvents(period) => self.list_events(period, writer).await?,
+            Body::ListRunaways(_) => self.list_runaways(writer).await?,
             Body::Reconfigure(_) => self.reconfigure().await,
             Body::Shutdown(_) => self.shutdown(),
             Body::Invite(invite) => self.invite(invite).await,

@@ -158,7 +158,7 @@ impl Call<'_> {
         self.read(move |shared, caller| {
             let mut jobs = find(shared, &JobRef::whole(subject.job), usize::MAX)?;
             jobs.retain(|job| *job.family().start() == subject.job);
-            let leader = jobs.iter().rfind(|job| job.id() == subject.job).filter(|job| caller.may_touch(job));
+            let leader = jobs.iter().rfind(|job| job.id() == subject.job).filter(|job| caller.may_stand_for(job));
             let leader =
                 leader.ok_or_else(|| Code::InvalidJobId.because(format!("you have no job {}", subject.job)))?;
             let Some(step) = subject.step else { return Ok(progress::Body::Ended(Ended::of_job(leader)).into()) };

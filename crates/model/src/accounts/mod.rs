@@ -1,13 +1,18 @@
 //! Accounts, users, associations and QOS.
 
+mod conditions;
+mod keys;
 mod limits;
 mod tree;
+mod values;
 
-pub use limits::{LimitField, TresAmounts};
+pub use conditions::Conditions;
+pub use keys::{Key, Sign, Term, spelt};
+pub use limits::{Limit, TresAmounts, tres_text};
 pub use tree::{Accounts, Member};
 
 use crate::account_record::Kind;
-use crate::{AccountRecord, Association, Limits, Qos, QosFlag};
+use crate::{AccountRecord, Association, Limits, NodeEvent, Qos, QosFlag, User, Wckey};
 
 pub type AssociationId = u32;
 pub type QosId = u32;
@@ -42,6 +47,24 @@ impl Qos {
 
     pub fn has(&self, flag: QosFlag) -> bool {
         self.flags.contains(&flag.into())
+    }
+}
+
+impl User {
+    pub fn wckey_names(&self) -> String {
+        self.wckeys.iter().filter(|wckey| !wckey.deleted).map(|wckey| &*wckey.name).collect::<Vec<_>>().join(",")
+    }
+
+    pub fn wckey(&self, name: &str) -> Option<&Wckey> {
+        self.wckeys.iter().find(|wckey| !wckey.deleted && wckey.name.eq_ignore_ascii_case(name))
+    }
+}
+
+impl NodeEvent {
+    /// Whether `other` only goes on with this one.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.state, &self.reason, &self.tres, &self.cluster_nodes)
+            == (&other.state, &other.reason, &other.tres, &other.cluster_nodes)
     }
 }
 

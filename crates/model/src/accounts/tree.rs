@@ -47,6 +47,7 @@ pub struct Accounts {
     by_account: OrdMap<String, AssociationId>,
     by_user: OrdMap<String, Vec<AssociationId>>,
     qos_by_name: OrdMap<String, QosId>,
+    last_wckey_id: u32,
 }
 
 impl Accounts {
@@ -70,7 +71,10 @@ impl Accounts {
     fn insert(&mut self, kind: Kind) {
         match kind {
             Kind::Account(account) => drop(self.accounts.insert(account.name.clone(), Arc::new(account))),
-            Kind::User(user) => drop(self.users.insert(user.name.clone(), Arc::new(user))),
+            Kind::User(user) => {
+                self.last_wckey_id = user.wckeys.iter().map(|wckey| wckey.id).fold(self.last_wckey_id, u32::max);
+                self.users.insert(user.name.clone(), Arc::new(user));
+            }
             Kind::Tres(tres) => drop(self.tres.insert(tres.id, tres.name)),
             Kind::Qos(qos) => {
                 if let Some(old) = self.qos.get(&qos.id) {
@@ -108,16 +112,6 @@ impl Accounts {
             self.members.insert(id, Arc::new(member));
             due.extend(self.children(id).map(|child| child.id));
         }
-    }
-
-    /// Every record, deleted or not.
-    pub fn records(&self) -> impl Iterator<Item = AccountRecord> {
-        let accounts = self.all_accounts().cloned().map(Kind::Account);
-        let users = self.all_users().cloned().map(Kind::User);
-        let associations = self.all_associations().map(|member| Kind::Association(Association::clone(member)));
-        let qos = self.all_qos().cloned().map(Kind::Qos);
-        let tres = self.tres().map(|(id, name)| Kind::Tres(TresId { id, name: name.to_owned() }));
-        tres.chain(qos).chain(accounts).chain(users).chain(associations).map(AccountRecord::from)
     }
 
     /// Deleted ones too, as with the next three.
@@ -187,19 +181,24 @@ impl Accounts {
         self.edges.range((id, 0)..=(id, AssociationId::MAX)).filter_map(|(_, child)| self.association(*child))
     }
 
+    /// As Slurm lists them: users first, then by name.
+    pub fn sorted_children(&self, id: AssociationId) -> Vec<&Member> {
+        let mut children: Vec<_> = self.children(id).collect();
+        children.sort_by_key(|&child| (!child.is_user(), &child.account, &child.user, &child.partition));
+        children
+    }
+
     /// The association, its parent, and so on up to the root.
     pub fn lineage(&self, id: AssociationId) -> impl Iterator<Item = &Member> {
         std::iter::successors(self.association(id), |member| self.association(member.parent))
     }
 
-    /// The association and all beneath it, with their depths, as Slurm lists them: users first, then by name.
+    /// The association and all beneath it, with their depths, each before its sorted children.
     pub fn subtree(&self, id: AssociationId) -> impl Iterator<Item = (usize, &Member)> {
         let mut due: Vec<_> = self.association(id).map(|member| (0, member)).into_iter().collect();
         std::iter::from_fn(move || {
             let (depth, member) = due.pop()?;
-            let mut children: Vec<_> = self.children(member.id).collect();
-            children.sort_by_key(|&child| (!child.is_user(), &child.account, &child.user, &child.partition));
-            due.extend(children.into_iter().rev().map(|child| (depth + 1, child)));
+            due.extend(self.sorted_children(member.id).into_iter().rev().map(|child| (depth + 1, child)));
             Some((depth, member))
         })
     }
@@ -230,6 +229,10 @@ impl Accounts {
 
     pub fn next_tres_id(&self) -> u32 {
         self.tres.get_max().map_or(0, |(id, _)| id + 1).max(FIRST_ADDED_TRES)
+    }
+
+    pub fn last_wckey_id(&self) -> u32 {
+        self.last_wckey_id
     }
 
     pub fn admin_level(&self, user: &str) -> AdminLevel {

@@ -99,6 +99,7 @@ impl JobFilter {
             && any(&self.accounts, |name| name.eq_ignore_ascii_case(&request.account))
             && any(&self.qos, |name| name.eq_ignore_ascii_case(&request.qos))
             && any(&self.reservations, |name| *name == request.reservation)
+            && (self.associations.is_empty() || self.associations.contains(&request.association_id))
             && any(&self.wckeys, |name| *name == request.wckey)
             && any(&self.licenses, |name| request.shape().licenses.iter().any(|license| license.name == *name))
             && any(&self.nodes, |name| job.shares().iter().any(|share| share.node == *name))

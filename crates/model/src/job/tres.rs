@@ -48,7 +48,7 @@ impl Tres {
         *sum = sum.saturating_add(count);
     }
 
-    fn add_gres(&mut self, name: &str, kind: &str, count: u64) {
+    pub fn add_gres(&mut self, name: &str, kind: &str, count: u64) {
         self.add(format!("gres/{name}"), count);
         if !kind.is_empty() {
             self.add(format!("gres/{name}:{kind}"), count);

@@ -3,13 +3,13 @@ use drover_wire::command::request::Body;
 use drover_wire::command::{Action, NodeChange, UpdateJobs};
 
 use super::{NOW, clock};
-use crate::common::Result;
+use crate::common::{Result, split_words};
 use crate::scontrol::commands::COMMANDS;
 use crate::scontrol::jobs::{JobList, refusal};
-use crate::scontrol::{update, words};
+use crate::scontrol::update;
 
 fn request(line: &str) -> Result<Body> {
-    update::request(&words::split(line), &clock())
+    update::request(&split_words(line), &clock())
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn commands_may_be_abbreviated_in_any_case() {
 
 #[test]
 fn quotes_keep_a_typed_word_together() {
-    assert_eq!(words::split(" update  Reason=\"it's hot\" '' x\n"), ["update", "Reason=it's hot", "", "x"]);
+    assert_eq!(split_words(" update  Reason=\"it's hot\" '' x\n"), ["update", "Reason=it's hot", "", "x"]);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn job_lists_take_ids_and_names() {
         (Action::Release, "x '' 7.0 7", "7 [] 3 false"),
         (Action::Requeue, "Incomplete 7", "7 [] 0 true"),
     ] {
-        let list = JobList::read(action, &words::split(line)).unwrap();
+        let list = JobList::read(action, &split_words(line)).unwrap();
         let ids = list.ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
         assert_eq!(format!("{ids} {:?} {} {}", list.names, list.mistakes.len(), list.incomplete_only), expected);
     }
