@@ -145,6 +145,7 @@ impl Run {
         self.phase = Phase::Running;
         let Self { start, streams, labellers, emptied, tasks, .. } = self;
         let launched = start.tasks.iter().enumerate().try_for_each(|(position, task)| {
+            tasks.iter_mut().for_each(Task::shed);
             let launcher = Launcher { start, context, streams, labellers, emptied, lent: Vec::new() };
             launcher.launch(task).map(|child| tasks.push(Task::new(task.id, position, child)))
         });

@@ -93,6 +93,12 @@ impl Task {
         complaint
     }
 
+    pub fn shed(&mut self) {
+        if let Progress::Running(child) = &mut self.progress {
+            child.shed();
+        }
+    }
+
     pub fn on_time(&mut self, now: Instant) {
         if let Progress::Epilog { child, deadline, .. } = &mut self.progress
             && deadline.take_if(|deadline| *deadline <= now).is_some()

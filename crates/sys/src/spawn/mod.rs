@@ -201,6 +201,7 @@ pub struct Child {
 enum Memory {
     Borrowed(Loan),
     Own(Mailbox),
+    Returned(Option<Fault>),
 }
 
 struct Loan(NonNull<Shared>);
@@ -258,6 +259,14 @@ impl Child {
             },
             Memory::Borrowed(_) => None,
             Memory::Own(mailbox) => mailbox.fault(),
+            Memory::Returned(fault) => fault.clone(),
+        }
+    }
+
+    /// Frees its stack and its copy of the environment, if it has done with them.
+    pub fn shed(&mut self) {
+        if matches!(&self.memory, Memory::Borrowed(loan) if loan.has_left()) {
+            self.memory = Memory::Returned(self.fault());
         }
     }
 }
