@@ -45,6 +45,26 @@ A second user submits on one machine, and the job runs as that user on the other
   games
   10.7.0.3/
 
+A step runs on both machines, and its input and output cross the network.
+
+  $ echo hello | on left as-user games srun -N2 -l sh -c 'echo $(cat) $(id -un) $(ip -o -4 address show eth0 | grep -o "10[0-9.]*/")' | sort
+  0: hello games 10.7.0.2/
+  1: hello games 10.7.0.3/
+
+The controller relays for its own machine. No line is lost or repeated when it and the node's agent are killed.
+
+  $ crash_on() { pid=$(cat $1/run/$2.pid); kill -9 $pid; await '' sh -c "ps -o stat= -p $pid | grep -v Z; true"; }
+  $ on head srun -w right sh -c 'seq 300000; until [ -e go ]; do sleep 0.1; done; seq 300001 600000; exit 3' >lines 2>err & srun=$!
+  $ await 300000 tail -n1 lines; crash_on head controller; crash_on right right; touch go
+  $ for name in head right; do on $name drover up >/dev/null 2>&1; done; wait $srun
+  [3]
+  $ seq 600000 | cmp - lines
+
+A step ends when its srun dies on another machine.
+
+  $ on head sh -c 'echo $$ >srun.pid; exec srun -w right sh -c "echo \$\$; exec sleep 300"' >task.pid 2>err & disown
+  $ await 1 grep -c . task.pid; kill -9 $(cat srun.pid); await '' sh -c "ps -o pid= -p $(cat task.pid); true"
+
 A compute node's root is not the cluster's.
 
   $ on left scontrol update nodename=right state=drain reason=spite 2>/dev/null

@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use drover_model::{BATCH_STEP, Exit, Identity};
+use drover_model::{BATCH_STEP, Code, Exit, Identity};
 use drover_node::Control;
 use drover_supervisor::protocol::command::Body;
 use drover_supervisor::protocol::{Join, Start};
@@ -18,6 +18,9 @@ use drover_supervisor::{Socket, Zygote, launch_failure, now, outcome_of};
 use drover_wire::ClusterDir;
 use drover_wire::agent::{Grant, Launch, Outcome, RunKey, Welcome};
 use drover_wire::command::Empty;
+use drover_wire::stream::Resume;
+use drover_wire::stream::open::Purpose;
+use prost::Message as _;
 use rustix::io::Errno;
 use rustix::process::Signal;
 use tokio::sync::mpsc::Sender;
@@ -33,6 +36,7 @@ use crate::streams::Caller;
 use crate::{folders, self_test};
 
 const MAX_IDLE_SUPERVISORS: usize = 256;
+const MAX_JOIN_BYTES: usize = 8 << 10;
 const IDLE_LIFETIME: Duration = Duration::from_secs(30);
 
 struct Run {
@@ -157,9 +161,20 @@ impl<'a> Runs<'a> {
         self.runs.insert(key, Run { slot, script, has_ended: false });
     }
 
-    pub fn join(&mut self, caller: Caller) {
-        if let Some(run) = self.runs.get(&caller.key()) {
-            run.slot.hand(Body::Join(Join { uid: caller.uid, open: Some(caller.open) }.into()), Some(caller.socket));
+    pub fn join(&mut self, mut caller: Caller) {
+        if let Some(Purpose::Launch(launch)) = &mut caller.open.purpose {
+            caller.open.purpose = Some(Purpose::Resume(Resume { token: std::mem::take(&mut launch.token) }));
+        }
+        // Anyone can get this far, and must not crowd out the controller's orders.
+        match self.runs.get(&caller.key()) {
+            _ if caller.open.encoded_len() > MAX_JOIN_BYTES => {
+                caller.refuse(Code::TooLarge.because("it is no request for a running step"))
+            }
+            Some(run) if !run.slot.is_behind() => {
+                run.slot
+                    .hand(Body::Join(Join { uid: caller.uid, open: Some(caller.open) }.into()), Some(caller.socket));
+            }
+            _ => caller.refuse(Code::Unreachable.because(format!("the supervisor on {} is busy", self.settings.node))),
         }
     }
 

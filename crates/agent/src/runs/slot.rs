@@ -27,6 +27,8 @@ const MARKER: &str = ".run";
 const SOCKET: &str = ".sock";
 /// Further commands are dropped while a supervisor leaves this many unread.
 const MAX_UNSENT: usize = 4096;
+/// With this many unread, it is given no more connections.
+const BEHIND: usize = 64;
 /// After this, a supervisor that has not greeted a new agent is known by its marker.
 const GREETING_DEADLINE: Duration = Duration::from_secs(5);
 
@@ -65,6 +67,10 @@ impl Slot {
         if let Err(TrySendError::Full(_)) = self.commands.try_send(parcel) {
             warn!("supervisor {} is not reading its commands, so one was dropped", self.id);
         }
+    }
+
+    pub fn is_behind(&self) -> bool {
+        MAX_UNSENT - self.commands.capacity() >= BEHIND
     }
 
     pub fn is_reusable(&self) -> bool {

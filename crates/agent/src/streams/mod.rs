@@ -10,8 +10,10 @@ use drover_model::{Code, Failure, StepKind};
 use drover_node::Standing;
 use drover_supervisor::{Socket, refuse};
 use drover_wire::agent::{Grant, Outcome, RunKey};
+use drover_wire::frame::MAX_BYTES;
 use drover_wire::stream::Open;
 use drover_wire::stream::open::Purpose;
+use prost::Message as _;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
 
@@ -19,6 +21,8 @@ use crate::agent::Message;
 
 /// How long a stream may be ahead of its grant.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// Leaves room in a frame for what the agent adds.
+const MAX_OPEN_BYTES: usize = MAX_BYTES / 2;
 /// How many outcomes are kept for a command that comes, or comes back, after its run has been forgotten.
 const REMEMBERED_OUTCOMES: usize = 256;
 
@@ -114,6 +118,12 @@ impl Lobby {
     pub fn judge(&self, waiting: &Waiting, standing: Standing) -> Verdict {
         let (caller, node) = (&waiting.caller, &waiting.caller.open.node);
         let verdict = match standing {
+            _ if caller.open.encoded_len() > MAX_OPEN_BYTES => {
+                let limit = MAX_OPEN_BYTES >> 20;
+                Verdict::Refuse(
+                    Code::TooLarge.because(format!("a node's tasks may have {limit} MiB of arguments and variables")),
+                )
+            }
             Standing::Running => Verdict::Join,
             Standing::Granted(grant) => caller.fits(grant),
             Standing::Preparing => Verdict::Wait,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use drover_model::Code;
 use drover_wire::stream::frame::Body;
 use drover_wire::stream::open::Purpose;
-use drover_wire::stream::{Finished, Launch, Resume, Started, StartedTask};
+use drover_wire::stream::{Finished, Resume, Started, StartedTask};
 
 use super::{Phase, Run, measure};
 use crate::protocol::{Join, Signal};
@@ -23,9 +23,7 @@ impl Run {
                 return self.streams.admit(Role::Enquirer, socket, Some(usage), Vec::new());
             }
             (Some(Purpose::Attach(_)), Some(_)) => return self.attach(socket),
-            (Some(Purpose::Launch(Launch { token, .. }) | Purpose::Resume(Resume { token })), Some(step))
-                if token == step.token =>
-            {
+            (Some(Purpose::Resume(Resume { token })), Some(step)) if token == step.token => {
                 return self.streams.resume(socket);
             }
             (None, _) => Code::Protocol.because(format!("the step's supervisor on {node} is too old for this request")),
@@ -54,6 +52,20 @@ impl Run {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Says why nothing seems to happen.
+    pub(super) fn explain_slow_start(&mut self) {
+        let stuck = match &self.phase {
+            Phase::Preparing(..) => Some("the step".to_owned()),
+            _ => self.tasks.iter().find(|task| task.is_starting()).map(|task| format!("task {}", task.id)),
+        };
+        if let Some(stuck) = stuck {
+            let (node, what) = (&self.start.node, "its files, working directory or program");
+            self.note(&format!(
+                "warning: on {node}, {stuck} is still opening {what}; check for a FIFO or a slow file server\n"
+            ));
         }
     }
 

@@ -35,6 +35,8 @@ use crate::streams::{Role, Socket, Streams};
 const NOTE_PATIENCE: Duration = Duration::from_secs(1);
 /// Further lines are dropped while this many are stuck on their way to standard error.
 const MAX_NOTE_WRITERS: usize = 16;
+/// After this, a command is told of a task that has not yet become its program.
+const SLOW_START: Duration = Duration::from_secs(5);
 /// For emptying files before the tasks, and for finishing labelled ones after.
 const FILE_PATIENCE: Duration = Duration::from_secs(60);
 /// How long output that nobody reads may hold up a run that the controller has ended.
@@ -59,6 +61,7 @@ enum Phase {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Timer {
+    SlowStart,
     PreparationTooSlow,
     Stop,
     Term,
@@ -109,6 +112,7 @@ impl Run {
         };
         if let Some(socket) = launcher {
             run.streams.admit(Role::Launcher, socket, None, Vec::new());
+            run.set(Timer::SlowStart, SLOW_START);
         }
         if let Err(outcome) = run.prepare(context) {
             run.abort(*outcome);
@@ -311,6 +315,7 @@ impl Run {
                     self.abort(self.start.failed("write the output files", Errno::TIMEDOUT, "Check their file server"));
                 }
             }
+            Timer::SlowStart => self.explain_slow_start(),
             Timer::Stop => Family::stop(|| self.family()),
             Timer::Term => self.ask_to_end(),
             Timer::Kill => self.kill(),

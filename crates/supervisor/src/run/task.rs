@@ -52,6 +52,10 @@ impl Task {
         if let Progress::Epilog { child, .. } = &self.progress { Some(child.pid()) } else { None }
     }
 
+    pub fn is_starting(&self) -> bool {
+        matches!(&self.progress, Progress::Running(child) if child.is_preparing())
+    }
+
     pub fn is_over(&self) -> bool {
         matches!(self.progress, Progress::Over)
     }

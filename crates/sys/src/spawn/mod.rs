@@ -263,6 +263,11 @@ impl Child {
         }
     }
 
+    /// Whether a child that was spawned, not forked, has yet to start its program.
+    pub fn is_preparing(&self) -> bool {
+        matches!(&self.memory, Memory::Borrowed(loan) if !loan.has_left())
+    }
+
     /// Frees its stack and its copy of the environment, if it has done with them.
     pub fn shed(&mut self) {
         if matches!(&self.memory, Memory::Borrowed(loan) if loan.has_left()) {

@@ -58,6 +58,18 @@ async fn what_a_task_can_do_without_is_only_reported() {
 }
 
 #[tokio::test]
+async fn a_task_that_is_stuck_on_its_file_is_named() {
+    let mut rig = Rig::start().await;
+    assert!(Command::new("mkfifo").arg(rig.path("fifo")).status().unwrap().success());
+    let mut launch = rig.tasks(2, "true");
+    launch.tasks[1].stdout = rig.file("fifo", "");
+    let mut client = rig.start_step(0, launch).await;
+    client.read_until(|client| client.notes.contains("on n1, task 1 is still opening its files"));
+    drop(client);
+    assert!(rig.outcome().await.abandoned);
+}
+
+#[tokio::test]
 async fn tasks_that_cannot_all_start_are_all_ended() {
     let mut rig = Rig::start_with(|agent| wrap(agent, "ulimit -n 200")).await;
     let (client, outcome) = rig.run_step(0, rig.tasks(100, "exec sleep 600")).await;
@@ -84,6 +96,8 @@ async fn a_launch_must_fit_its_grant_and_happens_once() {
     let code = |refused: Result<Client, drover_model::Failure>| refused.err().unwrap().code();
     assert_eq!(code(rig.connect(0, Purpose::Launch(rig.tasks(2, "true")))), Code::InvalidTaskCount);
     assert_eq!(code(rig.connect(0, Purpose::Broadcast(Default::default()))), Code::Disabled);
+    let huge = Launch { arguments: vec![vec![b'x'; 20 << 20]], ..rig.tasks(1, "") };
+    assert_eq!(code(rig.connect(0, Purpose::Launch(huge))), Code::TooLarge);
     let _first = rig.connect(0, Purpose::Launch(rig.tasks(1, "cat"))).unwrap();
     let second = Launch { token: "another".into(), ..rig.tasks(1, "true") };
     assert_eq!(code(rig.connect(0, Purpose::Launch(second))), Code::Disabled);
