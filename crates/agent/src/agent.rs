@@ -216,6 +216,7 @@ impl<'a> Agent<'a> {
                 Verdict::Wait => position += 1,
                 Verdict::Join => self.runs.join(self.lobby.waiting.remove(position).caller),
                 Verdict::Refuse(failure) => self.lobby.waiting.remove(position).caller.refuse(failure),
+                Verdict::Over(outcome) => self.lobby.waiting.remove(position).caller.tell(&outcome),
                 Verdict::Start => {
                     self.launchers.insert(key, self.lobby.waiting.remove(position).caller);
                     self.handle(Event::Opened(key));
@@ -257,7 +258,9 @@ impl<'a> Agent<'a> {
         }
         let node = &self.node;
         for (key, launcher) in self.launchers.extract_if(|&key, _| node.standing(key) != Standing::Preparing) {
-            launcher.refuse_as(node.standing(key));
+            if let Standing::Ended(outcome) = node.standing(key) {
+                launcher.tell(outcome);
+            }
         }
     }
 

@@ -24,7 +24,7 @@ pub use marker::Marker;
 pub use orphans::kill_orphans;
 pub use passing::send_with;
 pub use run::name_of;
-pub use streams::{Socket, refuse};
+pub use streams::{Socket, break_news, refuse};
 pub use zygote::Zygote;
 
 /// Holds the id of a run's first process, which leads its session.

@@ -172,7 +172,7 @@ impl Channel {
                 self.peer_consumed = ack.consumed.clamp(self.peer_consumed, self.data_sent);
                 Ok(None)
             }
-            (0, body @ Some(Body::Gone(_))) => Ok(body),
+            (0, body @ Some(Body::Gone(_) | Body::Finished(_))) => Ok(body),
             (serial, _) if serial <= self.own.received => Ok(None),
             (serial, _) if serial > self.own.received + 1 => refuse("a frame is missing"),
             (serial, body) => {

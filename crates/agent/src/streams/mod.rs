@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use drover_model::{Code, Failure, StepKind};
 use drover_node::Standing;
-use drover_supervisor::{Socket, refuse};
+use drover_supervisor::{Socket, break_news, refuse};
 use drover_wire::agent::{Grant, Outcome, RunKey};
 use drover_wire::frame::MAX_BYTES;
-use drover_wire::stream::Open;
 use drover_wire::stream::open::Purpose;
+use drover_wire::stream::{Finished, Open};
 use prost::Message as _;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout_at};
@@ -48,6 +48,7 @@ pub enum Verdict {
     /// The supervisor decides.
     Join,
     Refuse(Failure),
+    Over(Box<Outcome>),
 }
 
 #[derive(Default)]
@@ -69,12 +70,21 @@ impl Caller {
         refuse(self.socket.descriptor, failure);
     }
 
-    /// For a launcher whose run ended before it had a supervisor.
-    pub fn refuse_as(self, standing: Standing) {
-        if let Standing::Ended(outcome) = standing {
-            let failure = ended(&self.open.node, outcome);
-            self.refuse(failure);
-        }
+    /// For a command whose run is over.
+    pub fn tell(self, outcome: &Outcome) {
+        let node = &self.open.node;
+        let is_launcher = !matches!(self.open.purpose, Some(Purpose::Attach(_) | Purpose::Measure(_)));
+        let detail = match &outcome.failure {
+            Some(failure) if is_launcher => {
+                return break_news(
+                    self.socket.descriptor,
+                    Finished { exit: outcome.exit, failure: Some(failure.clone()) },
+                );
+            }
+            _ if outcome.abandoned => format!("{node} ended the step, having had no word from its srun in time"),
+            _ => format!("the step has ended on {node}"),
+        };
+        self.refuse(Code::AlreadyCompleting.because(detail));
     }
 
     /// Gives it to the agent's loop, and returns once it has been passed on or refused.
@@ -127,9 +137,9 @@ impl Lobby {
             Standing::Running => Verdict::Join,
             Standing::Granted(grant) => caller.fits(grant),
             Standing::Preparing => Verdict::Wait,
-            Standing::Ended(outcome) => Verdict::Refuse(ended(node, outcome)),
+            Standing::Ended(outcome) => Verdict::Over(outcome.clone().into()),
             Standing::Unknown => match self.recent.iter().rfind(|outcome| outcome.key == Some(caller.key())) {
-                Some(outcome) => Verdict::Refuse(ended(node, outcome)),
+                Some(outcome) => Verdict::Over(outcome.clone().into()),
                 None if matches!(caller.open.purpose, Some(Purpose::Resume(_))) => {
                     Verdict::Refuse(Code::AlreadyCompleting.because(format!("the step is no longer on {node}")))
                 }
@@ -144,15 +154,5 @@ impl Lobby {
         Verdict::Refuse(
             Code::Unreachable.because(format!("{node} has not been given the step in {seconds} s; {remedy}")),
         )
-    }
-}
-
-fn ended(node: &str, outcome: &Outcome) -> Failure {
-    match &outcome.failure {
-        Some(failure) => Code::Other.because(failure.to_string()),
-        None if outcome.abandoned => {
-            Code::AlreadyCompleting.because(format!("{node} ended the step, having had no word from its srun in time"))
-        }
-        None => Code::AlreadyCompleting.because(format!("the step has ended on {node}")),
     }
 }

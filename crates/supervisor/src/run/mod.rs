@@ -113,6 +113,10 @@ impl Run {
         if let Some(socket) = launcher {
             run.streams.admit(Role::Launcher, socket, None, Vec::new());
             run.set(Timer::SlowStart, SLOW_START);
+            // Many tasks take a while to start, and the command should not take that for silence.
+            if run.start.tasks.len() > 1 {
+                run.streams.tend();
+            }
         }
         if let Err(outcome) = run.prepare(context) {
             run.abort(*outcome);

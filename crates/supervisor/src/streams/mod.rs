@@ -19,7 +19,7 @@ use rustix::pipe::{PipeFlags, pipe_with};
 use self::input::Inputs;
 use self::output::Outputs;
 use self::peer::Peer;
-pub use self::peer::{Role, Socket, refuse};
+pub use self::peer::{Role, Socket, break_news, refuse};
 use crate::poll::Waits;
 use crate::serve::Source;
 

@@ -9,6 +9,7 @@ use drover_wire::channel::{CHUNK_BYTES, Channel, RESUME_SECONDS};
 use drover_wire::command::{Empty, Reply, reply};
 use drover_wire::frame::{self, FrameError};
 use drover_wire::stream::frame::Body;
+use drover_wire::stream::{Finished, Frame};
 use rustix::event::PollFlags;
 use rustix::net::{SendFlags, send};
 
@@ -25,8 +26,18 @@ pub struct Socket {
 
 /// Tells a command why its stream was not opened. A socket that has carried only hellos has room for this.
 pub fn refuse(socket: impl AsFd, failure: Failure) {
+    dismiss(socket, &failure.into(), None);
+}
+
+/// Tells a command, in a supervisor's place, how its step ended.
+pub fn break_news(socket: impl AsFd, finished: Finished) {
+    let last = Frame { serial: 0, body: Some(Body::Finished(finished)) };
+    dismiss(socket, &reply::Body::Done(Empty {}).into(), Some(last));
+}
+
+fn dismiss(socket: impl AsFd, reply: &Reply, last: Option<Frame>) {
     let mut bytes = Vec::new();
-    if frame::append(&mut bytes, &Reply::from(failure)).is_ok() {
+    if frame::append(&mut bytes, reply).is_ok() && last.is_none_or(|last| frame::append(&mut bytes, &last).is_ok()) {
         let _ = send(socket, &bytes, SendFlags::NOSIGNAL | SendFlags::DONTWAIT);
     }
 }

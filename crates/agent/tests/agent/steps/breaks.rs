@@ -5,7 +5,7 @@ use drover_wire::agent::order;
 use drover_wire::stream::Resume;
 use drover_wire::stream::open::Purpose;
 
-use super::client::{TOKEN, key};
+use super::client::{TOKEN, admitted, key, open};
 use crate::rig::{Rig, exit, is_gone, until};
 
 #[tokio::test]
@@ -53,10 +53,8 @@ async fn a_command_learns_that_its_supervisor_was_killed() {
         let outcome = rig.outcome().await;
         assert!(outcome.lost && tasks.iter().all(is_gone));
         rig.order(order::Body::Forget(key(0))).await;
-        let refusal = rig.connect(0, Purpose::Resume(Resume { token: TOKEN.to_vec() })).err().unwrap();
-        assert!(
-            refusal.detail.starts_with("n1 could not keep the step running: Its supervisor was killed"),
-            "{refusal}"
-        );
+        client.socket = admitted(rig.knock(open(0, Purpose::Resume(Resume { token: TOKEN.to_vec() })))).unwrap();
+        client.channel.reconnect();
+        assert_eq!(client.finish().failure.unwrap().cause, "Its supervisor was killed");
     }
 }

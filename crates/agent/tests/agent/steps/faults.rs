@@ -84,9 +84,9 @@ async fn a_user_that_the_node_cannot_become_is_named() {
     }
     let mut rig = Rig::start_as(Some(54_321)).await;
     rig.order(order::Body::Grant(rig.grant(0, 1))).await;
-    let refusal = rig.connect(0, Purpose::Launch(rig.tasks(1, "true"))).err().unwrap();
-    assert!(refusal.detail.starts_with("n1 could not become user 0"), "{refusal}");
-    assert_eq!(rig.outcome().await.failure.unwrap().to_string(), refusal.detail);
+    let failure = rig.connect(0, Purpose::Launch(rig.tasks(1, "true"))).unwrap().finish().failure.unwrap();
+    assert_eq!(failure.stage, "become user 0");
+    assert_eq!(rig.outcome().await.failure, Some(failure));
 }
 
 #[tokio::test]
