@@ -10,6 +10,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             "accounts.proto",
             "edition.proto",
             "reservation.proto",
+            "trigger.proto",
             "usage.proto",
         ],
         ["proto"],

@@ -12,6 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     ];
     let files = protox::compile(protos, ["proto", "../model/proto"])?;
     prost_build::Config::new()
+        .btree_map(["."])
         .type_attribute("RunKey", "#[derive(PartialOrd, Ord)]")
         .extern_path(".drover.model", "::drover_model")
         .compile_fds(files)?;

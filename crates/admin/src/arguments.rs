@@ -50,6 +50,8 @@ pub enum Command {
     },
     /// Read a slurm.conf and say what becomes of each setting, without starting anything
     Check { file: PathBuf },
+    /// Replay a trace, or this cluster's history, through the scheduler, and print the waits
+    Simulate(crate::simulate::Simulation),
     /// Print the command with which another machine can join
     Invite(Invitation),
     /// Make this machine a node of a cluster, and start its agent

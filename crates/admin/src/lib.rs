@@ -10,6 +10,7 @@ mod explain;
 mod join;
 mod layout;
 mod run;
+mod simulate;
 mod up;
 
 use std::process::ExitCode;
@@ -45,6 +46,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
             editions::report(&arguments.client()?, *to, *all, console)?
         }
         Command::Check { file } => return Ok(check::run(file)),
+        Command::Simulate(simulation) => simulate::run(arguments, simulation, console)?,
         Command::Invite(terms) => join::invite(&arguments.client()?, terms, console)?,
         Command::Join { token, node } => join::join(&arguments.directory()?, token, node.as_deref(), console)?,
         Command::Controller { config, detach } => {

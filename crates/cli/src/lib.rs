@@ -16,13 +16,16 @@ pub mod sbatch;
 pub mod sbcast;
 pub mod scancel;
 pub mod scontrol;
+pub mod sdiag;
 pub mod sinfo;
 pub mod site;
 pub mod sprio;
 pub mod squeue;
+pub mod sreport;
 pub mod srun;
 pub mod sshare;
 pub mod sstat;
+pub mod strigger;
 pub mod swait;
 mod table;
 mod task_io;
@@ -44,11 +47,14 @@ pub const COMMANDS: &[(&str, Main)] = &[
     ("sbcast", sbcast::main),
     ("scancel", scancel::main),
     ("scontrol", scontrol::main),
+    ("sdiag", sdiag::main),
     ("sinfo", sinfo::main),
     ("sprio", sprio::main),
     ("squeue", squeue::main),
+    ("sreport", sreport::main),
     ("srun", srun::main),
     ("sshare", sshare::main),
     ("sstat", sstat::main),
+    ("strigger", strigger::main),
     ("swait", swait::main),
 ];

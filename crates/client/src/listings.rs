@@ -2,8 +2,8 @@
 
 use drover_model::{Failure, HistoryFilter, Job, NodeInfo, Step};
 use drover_wire::command::{
-    AccountPage, Empty, JobPage, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, SharePage, SiteFacts, reply,
-    request,
+    AccountPage, Empty, JobPage, ListAccounts, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, SharePage,
+    SiteFacts, UsagePage, UsageQuery, reply, request,
 };
 
 use crate::exchange::Receiver;
@@ -74,6 +74,21 @@ impl Client {
             (all.cluster, all.is_fair_tree, all.tres) = (page.cluster, page.is_fair_tree, page.tres);
             Ok(())
         })
+    }
+
+    /// All the pages, as one.
+    pub fn usage(&self, query: UsageQuery) -> Result<UsagePage, Failure> {
+        self.gather(request::Body::Usage(query), |all: &mut UsagePage, reply| {
+            let Some(reply::Body::Usage(page)) = reply.body else { return Err(unexpected_reply()) };
+            all.groups.extend(page.groups);
+            (all.cluster, all.reservations) = (page.cluster, page.reservations);
+            Ok(())
+        })
+    }
+
+    /// Every account, user, association and QOS that the caller may see.
+    pub fn account_records(&self) -> Result<Vec<drover_model::AccountRecord>, Failure> {
+        Ok(self.account_pages(request::Body::ListAccounts(ListAccounts::default()))?.records)
     }
 
     pub fn nodes(&self) -> Result<Nodes, Failure> {

@@ -48,6 +48,10 @@ pub struct Config {
     pub kill_invalid_depend: bool,
     /// A job may pass others if it delays none of them.
     pub backfill: bool,
+    pub backfill_policy: BackfillPolicy,
+    /// Minutes after which the adaptive policy puts a job first.
+    pub adaptive_max_wait: u32,
+    pub notices: crate::Notices,
     pub preemption: crate::Preemption,
     /// ResvOverRun: minutes, or `UNLIMITED`.
     pub reservation_overrun: u32,
@@ -100,6 +104,18 @@ pub struct Host {
     pub address: String,
 }
 
+/// Whom a job may pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum BackfillPolicy {
+    /// Any job that it does not delay.
+    #[default]
+    Conservative,
+    /// Any job but the first, which it may not delay.
+    Easy,
+    /// As `Easy`, with the queue in order of likely size.
+    Adaptive,
+}
+
 /// Whether a request over a partition's limits is refused, rather than left to wait.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum EnforceLimits {
@@ -141,6 +157,9 @@ impl Default for Config {
             enforce_part_limits: EnforceLimits::No,
             kill_invalid_depend: false,
             backfill: true,
+            backfill_policy: BackfillPolicy::default(),
+            adaptive_max_wait: 2 * 24 * 60,
+            notices: crate::Notices::default(),
             preemption: crate::Preemption::default(),
             reservation_overrun: 0,
             config_overrides: false,

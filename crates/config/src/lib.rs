@@ -5,6 +5,7 @@
 mod accounting;
 mod config;
 mod keys;
+mod notices;
 mod preemption;
 mod priority;
 mod read;
@@ -13,7 +14,8 @@ mod settings;
 mod text;
 
 pub use accounting::{Accounting, Enforce, PrivateData};
-pub use config::{Config, EnforceLimits, Host};
+pub use config::{BackfillPolicy, Config, EnforceLimits, Host};
+pub use notices::{Completion, Notices};
 pub use preemption::{PreemptBasis, Preemption};
 pub use priority::{FairShareRule, Priority, ResetPeriod, Unscaled, UsageReset};
 pub use report::{Errors, Finding, Mistake, Place, Verdict};

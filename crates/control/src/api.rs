@@ -78,6 +78,9 @@ pub enum Command {
     UpdateNodes(UpdateNodes),
     EditPartition(EditPartition),
     EditReservation(Box<drover_wire::command::EditReservation>),
+    SetTrigger(Box<drover_model::Trigger>),
+    ClearTriggers(drover_wire::command::ClearTriggers),
+    ResetStatistics,
     EditAccounts(EditAccounts),
     /// The daemon has read the jobs from the store.
     AmendJobs {
@@ -164,8 +167,21 @@ pub enum Effect {
         subject: Subject,
         news: Option<Box<progress::Body>>,
     },
+    Notice(Notice),
     /// A line for the controller's log.
     Log(String),
+}
+
+/// For the site's own programs and files.
+#[derive(Debug)]
+pub enum Notice {
+    Finished(Arc<drover_model::Job>),
+    /// `kind` is a word of `--mail-type`.
+    Mail {
+        job: Arc<drover_model::Job>,
+        kind: &'static str,
+    },
+    Trigger(Box<drover_model::Trigger>),
 }
 
 /// One group commit.

@@ -8,6 +8,7 @@ mod api;
 mod editions;
 mod jobs;
 mod nodes;
+mod notices;
 mod partitions;
 mod policy;
 mod preemption;
@@ -17,7 +18,7 @@ mod state;
 mod steps;
 mod view;
 
-pub use api::{Attendant, Batch, Caller, Command, Effect, Event, Route, Session, Subject, Ticket};
+pub use api::{Attendant, Batch, Caller, Command, Effect, Event, Notice, Route, Session, Subject, Ticket};
 pub use state::Control;
 pub use view::{Stage, View};
 

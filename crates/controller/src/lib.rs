@@ -5,12 +5,14 @@
 mod callers;
 mod daemon;
 mod listeners;
+mod notices;
 mod owner;
 mod payloads;
 mod quota;
 mod requests;
 mod shared;
 mod site;
+mod usage;
 mod waiters;
 mod watchers;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     AccountRecord, IndexSet, Job, JobId, NodeEvent, NodeRecord, Partition, Payload, Reservation, ScriptDifferences,
-    StepRecord, Timestamp, Transaction, UsageRecord,
+    StepRecord, Timestamp, Transaction, Trigger, UsageRecord,
 };
 
 /// The next numbers to give out. They only grow.
@@ -48,6 +48,8 @@ pub struct Changes {
     pub nodes: Vec<NodeRecord>,
     /// Each replaces the one with its id.
     pub reservations: Vec<Reservation>,
+    /// Replaces them all.
+    pub triggers: Option<Vec<Trigger>>,
     /// `Some` replaces the partitions as scontrol left them; `Some(None)` goes back to the configuration's.
     pub partitions: Option<Option<Vec<Partition>>>,
     pub counters: Option<Counters>,
@@ -59,6 +61,7 @@ pub struct Changes {
 impl Changes {
     pub fn is_empty(&self) -> bool {
         let Self {
+            triggers,
             jobs,
             steps,
             payloads,
@@ -82,6 +85,7 @@ impl Changes {
             && node_events.is_empty()
             && nodes.is_empty()
             && reservations.is_empty()
+            && triggers.is_none()
             && partitions.is_none()
             && counters.is_none()
             && receipts.is_empty()
@@ -106,6 +110,7 @@ pub struct Stored {
     pub nodes: Vec<NodeRecord>,
     /// Those that are not over, and the one with the highest id.
     pub reservations: Vec<Reservation>,
+    pub triggers: Vec<Trigger>,
     pub partitions: Option<Vec<Partition>>,
     pub counters: Counters,
     pub usage: Vec<UsageRecord>,

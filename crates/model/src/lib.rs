@@ -11,6 +11,7 @@ mod ledger;
 mod reservation;
 mod site;
 pub mod text;
+mod trigger;
 mod usage;
 pub mod variables;
 

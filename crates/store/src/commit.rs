@@ -21,6 +21,7 @@ pub fn commit(
         return Err(Cause::Taken);
     }
     let Changes {
+        triggers,
         jobs,
         steps,
         payloads,
@@ -43,6 +44,7 @@ pub fn commit(
     crate::accounts::write(&transaction, accounts, transactions)?;
     crate::accounts::write_events(&transaction, node_events)?;
     crate::reservations::write(&transaction, reservations)?;
+    triggers.iter().try_for_each(|triggers| crate::triggers::write(&transaction, triggers))?;
     crate::editions::write(&transaction, scripts)?;
     for node in nodes {
         transaction

@@ -14,6 +14,7 @@ mod payloads;
 mod reservations;
 mod schema;
 mod steps;
+mod triggers;
 mod usage;
 
 use std::num::NonZeroUsize;

@@ -1,12 +1,12 @@
 //! Reservations, past and present.
 
-use drover_model::Reservation;
+use drover_model::{Reservation, Timestamp};
 use prost::Message;
 use rusqlite::Connection;
 
-use crate::Cause;
 use crate::attempts::{UNFINISHED, decode};
 use crate::load::select;
+use crate::{Cause, Reader, StoreError};
 
 pub fn write(connection: &Connection, reservations: &[Reservation]) -> Result<(), Cause> {
     for reservation in reservations {
@@ -26,4 +26,13 @@ pub fn load(connection: &Connection) -> Result<Vec<Reservation>, Cause> {
     let query =
         "SELECT record FROM reservations WHERE finished = $1 OR id = (SELECT MAX(id) FROM reservations) ORDER BY id";
     select(connection, query, [UNFINISHED], |row| decode(row, 0))
+}
+
+impl Reader {
+    /// Those that were not over by `time`.
+    pub fn reservations(&self, time: Timestamp) -> Result<Vec<Reservation>, StoreError> {
+        let query = "SELECT record FROM reservations WHERE finished > $1 ORDER BY id";
+        select(&self.connection, query, [time], |row| decode(row, 0))
+            .map_err(|cause| self.database.error("read", cause))
+    }
 }

@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/004-reservations.sql"),
     include_str!("../migrations/005-usage.sql"),
     include_str!("../migrations/006-editions.sql"),
+    include_str!("../migrations/007-triggers.sql"),
 ];
 
 /// Brings the schema up to date and raises the epoch, in one transaction. Returns the new epoch.

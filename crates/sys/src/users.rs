@@ -28,6 +28,11 @@ pub fn by_name(name: &str) -> Option<User> {
     unistd::User::from_name(name).ok()?.map(User::from)
 }
 
+/// The first part of the account's comment field.
+pub fn full_name(name: &str) -> Option<String> {
+    Some(unistd::User::from_name(name).ok()??.gecos.to_string_lossy().split(',').next()?.to_owned())
+}
+
 pub fn group_name(gid: u32) -> Option<String> {
     Group::from_gid(Gid::from_raw(gid)).ok()?.map(|group| group.name)
 }

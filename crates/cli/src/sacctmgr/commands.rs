@@ -18,6 +18,7 @@ enum Command {
     Load,
     Ping,
     Reconfigure,
+    Rollup,
     Help,
     Version,
     Exit,
@@ -42,7 +43,7 @@ const COMMANDS: &[(&str, usize, Command)] = &[
     ("readonly", 4, Command::Switch(Key::ReadOnly)),
     ("verbose", 4, Command::Switch(Key::Verbose)),
     ("archive", 3, Command::Unsupported("old records are neither archived nor purged")),
-    ("rollup", 2, Command::Unsupported("there are no usage tables to roll up")),
+    ("rollup", 2, Command::Rollup),
     ("clear", 3, Command::Unsupported("there is no database daemon to keep statistics of")),
     ("shutdown", 8, Command::Unsupported("the controller keeps the accounts; `scontrol shutdown` stops it")),
 ];
@@ -59,6 +60,8 @@ pub fn run(session: &mut Session, words: &[String]) -> Result {
         Command::Show => return show::run(session, &rest[0], &rest[1..]),
         Command::Dump => return file::dump(session, rest),
         Command::Load => return file::load(session, rest),
+        // Reports are added up from the jobs' records when they are asked for, so they are never behind.
+        Command::Rollup => return Ok(()),
         Command::Unsupported(why) => return Err(Error::new(format_args!("{first} is not supported"), why)),
         _ if !rest.is_empty() => {
             return Err(Error::new(format_args!("too many arguments for {first} keyword"), "").bare());

@@ -9,7 +9,7 @@ mod show;
 #[cfg(test)]
 mod tests;
 mod update;
-mod words;
+pub(crate) mod words;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

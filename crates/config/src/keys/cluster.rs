@@ -23,6 +23,7 @@ pub const KEYS: Table<Config> = Table {
         priority::ROWS,
         accounting::ROWS,
         super::preemption::ROWS,
+        super::notices::ROWS,
         unused::NOT_NEEDED,
         unused::NOT_SUPPORTED,
     ],

@@ -7,6 +7,7 @@ pub mod cluster;
 mod flags;
 pub mod gres;
 pub mod node;
+mod notices;
 pub mod partition;
 mod preemption;
 mod priority;

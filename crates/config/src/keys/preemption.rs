@@ -1,4 +1,4 @@
-//! The keys about preemption and reservations.
+//! The keys about backfill, preemption and reservations.
 
 use drover_model::text::time::parse_seconds;
 use drover_model::{Partition, PreemptMode};
@@ -6,10 +6,12 @@ use drover_model::{Partition, PreemptMode};
 use super::Rule::{Flags, Judge, Missing, Needless, Read};
 use super::{Rows, set, why};
 use crate::Verdict::{self, Honoured, NotSupported};
-use crate::text::value::{Parsed, choice, is_one_of, items, number_or_unlimited, yes_no};
-use crate::{Config, PreemptBasis};
+use crate::text::value::{Parsed, choice, is_one_of, items, minutes, number_or_unlimited, yes_no};
+use crate::{BackfillPolicy, Config, PreemptBasis};
 
 pub const ROWS: Rows<Config> = &[
+    ("BackfillPolicy", Read(|c, v| set(&mut c.backfill_policy, choice(v, POLICIES)))),
+    ("AdaptiveMaxWait", Read(|c, v| set(&mut c.adaptive_max_wait, minutes(v)))),
     ("PreemptType", Read(|c, v| set(&mut c.preemption.basis, choice(v.rsplit('/').next().unwrap_or(v), BASES)))),
     ("PreemptMode", Judge(cluster_mode)),
     ("PreemptExemptTime", Read(exempt_time)),
@@ -19,6 +21,12 @@ pub const ROWS: Rows<Config> = &[
 ];
 
 const NO_SLICES: &str = "jobs of equal rank never take turns on a CPU";
+
+const POLICIES: &[(&str, BackfillPolicy)] = &[
+    ("conservative", BackfillPolicy::Conservative),
+    ("easy", BackfillPolicy::Easy),
+    ("adaptive", BackfillPolicy::Adaptive),
+];
 
 const BASES: &[(&str, Option<PreemptBasis>)] =
     &[("none", None), ("partition_prio", Some(PreemptBasis::Partition)), ("qos job_prio", Some(PreemptBasis::Qos))];

@@ -83,7 +83,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
          PrioritySiteFactorParameters",
         Missing(why::PLUGINS),
     ),
-    ("MailProg MailDomain", Missing("no mail is sent")),
     ("BurstBufferType BurstBufferParameters", Missing("there are no burst buffers: nothing is staged in or out")),
     ("ScronParameters", Missing("there is no scrontab")),
     // Steps.
@@ -113,8 +112,8 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("FederationParameters AccountingStorageExternalHost", Missing("the cluster knows of no other cluster")),
     // Records and interfaces.
     (
-        "JobCompType JobCompLoc JobCompHost JobCompPort JobCompUser JobCompPass JobCompPassScript JobCompParams",
-        Missing("no separate record of finished jobs is written; sacct has them"),
+        "JobCompHost JobCompPort JobCompUser JobCompPass JobCompPassScript JobCompParams",
+        Missing("records of finished jobs go only to a file or a script"),
     ),
     (
         "AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInterconnectType AcctGatherInfinibandType

@@ -96,6 +96,14 @@ pub(super) fn check_standing(caller: &Caller, new: &JobRequest, old: &JobRequest
 }
 
 pub(crate) fn check_texts(request: &JobRequest) -> Result<(), Failure> {
+    // The address becomes an argument of MailProg, which must not read it as an option, a file or a command.
+    if request
+        .mail_user
+        .split(',')
+        .any(|address| address.trim().starts_with(['-', '+', '.']) || address.contains(['|', '/']))
+    {
+        return Err(Code::Other.because(format!("{:?} is not a mail address; correct --mail-user", request.mail_user)));
+    }
     let shape = request.shape();
     let texts = [
         ("job name", &request.name, MAX_NAME_BYTES),

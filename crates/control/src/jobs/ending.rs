@@ -215,6 +215,9 @@ impl Control {
         };
         let mut next = Job { request: last.request.clone(), status };
         self.refit(&mut next);
+        if self.jobs.get(last.id()).is_some_and(|job| !job.is_finished()) {
+            self.notice_end(&std::sync::Arc::new(last.clone()));
+        }
         self.out.changes.jobs.push(last);
         self.put(next);
     }

@@ -175,8 +175,8 @@ fn note_script(request: &mut JobRequest, payload: &Payload) {
 
 fn warnings(request: &JobRequest) -> Vec<String> {
     let mut warnings = Vec::new();
-    if request.mail_types.iter().any(|kind| kind != "NONE") {
-        warnings.push("--mail-type is recorded, but Drover sends no mail yet".to_owned());
+    if let Some(kind) = request.mail_types.iter().find(|kind| kind.starts_with("TIME_LIMIT_")) {
+        warnings.push(format!("--mail-type={kind} has no effect: mail is sent only when a job begins or ends"));
     }
     warnings
 }

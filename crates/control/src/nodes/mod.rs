@@ -163,7 +163,8 @@ impl Control {
     pub(crate) fn refresh_node_infos(&mut self) {
         for node in take(&mut self.index.stale_nodes) {
             let mut info = self.node_info(node);
-            let old = &self.index.node_infos[node];
+            let old = self.index.node_infos[node].clone();
+            self.pull_node_triggers(node, &old, &info);
             let was_busy = old.allocated_cpus > 0 || old.spec.is_none();
             info.last_busy_time = if was_busy || info.allocated_cpus > 0 { self.now } else { old.last_busy_time };
             self.index.node_infos.set(node, Arc::new(info));

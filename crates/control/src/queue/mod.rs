@@ -1,5 +1,7 @@
 //! The jobs that could start, in classes. Jobs of one class are interchangeable, so only its first is ever tried.
 
+mod adaptive;
+mod easy;
 mod fit;
 mod pass;
 mod plan;
@@ -12,6 +14,7 @@ use drover_model::{Hold, Job, JobId, JobRequest, JobState, Timestamp};
 use imbl::OrdMap;
 use prost::Message;
 
+pub(crate) use adaptive::RunTimes;
 pub(crate) use fit::{Fit, Obstacle};
 pub(crate) use plan::{Planner, Slot, end_of};
 pub(crate) use priority::{Rank, factors, shown_priority, weights};
@@ -71,6 +74,8 @@ pub(crate) struct Place {
     submitted_id: JobId,
     task: u32,
     pub id: JobId,
+    /// When it became eligible.
+    since: Timestamp,
 }
 
 impl Place {
@@ -80,6 +85,7 @@ impl Place {
             submitted_id: job.submitted_id(),
             task: job.task().or_else(|| job.waiting_tasks()?.first()).unwrap_or_default(),
             id: job.id(),
+            since: job.status.eligible_time.unwrap_or_default(),
         }
     }
 }

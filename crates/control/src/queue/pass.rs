@@ -5,9 +5,12 @@ use std::collections::BinaryHeap;
 use std::mem::take;
 use std::sync::Arc;
 
+use drover_config::BackfillPolicy;
 use drover_model::{Allocation, Job, JobId, JobRequest};
 use drover_sched::{Demand, NodeSet};
 
+use super::adaptive::is_overdue;
+use super::easy::Shadow;
 use super::{ClassKey, Fit, Obstacle, Planner, Rank, Verdict, end_of};
 use crate::Control;
 use crate::reservations::Access;
@@ -30,6 +33,8 @@ struct Pass {
     contested: NodeSet,
     /// Made only when a job could pass one that is blocked.
     planner: Option<Planner>,
+    /// Under the easy policies: one for each job that is first in its line, made when another could pass it.
+    shadows: Vec<Shadow>,
 }
 
 impl Control {
@@ -37,6 +42,7 @@ impl Control {
         // A start can meet an `after` dependency, and so call for another pass.
         while self.index.queue.needs_pass {
             self.wake_sleepers();
+            self.statistics.passes += 1;
             self.run_pass();
             self.index.queue.needs_pass = false;
             self.settle_dependents();
@@ -73,7 +79,9 @@ impl Control {
 
     fn first_rank(&self, key: &ClassKey) -> Option<Rank> {
         let class = self.index.queue.classes.get(key)?;
-        Some(Rank::new(&self.site, &class.fit, *class.jobs.first()?, self.now))
+        let (fit, place) = (&class.fit, *class.jobs.first()?);
+        let order = self.run_times.order(&self.site, key.uid, fit, place, self.now);
+        Some(Rank::new(&self.site, fit, place, self.now).with_order(order))
     }
 
     /// Starts or parks the first job of a class.
@@ -122,7 +130,15 @@ impl Control {
         let ahead = pass.blocked.iter().find(|other| other.nodes.intersects(&nodes)).map(|other| other.first);
         if fit.books_ahead(rank) {
             pass.contested.union_with(&nodes);
-            pass.blocked.push(Blocked { key: key.clone(), fit: fit.clone(), next: Some(rank), first: job.id(), nodes });
+            if ahead.is_none() || self.site.config.backfill_policy == BackfillPolicy::Conservative {
+                pass.blocked.push(Blocked {
+                    key: key.clone(),
+                    fit: fit.clone(),
+                    next: Some(rank),
+                    first: job.id(),
+                    nodes,
+                });
+            }
         }
         Err(ahead.map_or(Obstacle::Resources, Obstacle::Priority))
     }
@@ -156,7 +172,7 @@ impl Control {
                 job = std::borrow::Cow::Owned(Job::clone(&self.put(Job { request, ..task })));
                 Some((allocation, fit.time_limit))
             }
-            None => self.find_room(pass, fit, demand, rank, &closed),
+            None => self.find_room(pass, (fit, job.request.uid()), demand, rank, &closed),
         };
         let Some((allocation, limit)) = room else { return Ok(None) };
         let limit = self.limit_on_allocation(&job, fit, &allocation, limit)?;
@@ -188,7 +204,7 @@ impl Control {
     fn find_room(
         &self,
         pass: &mut Pass,
-        fit: &Fit,
+        (fit, uid): (&Fit, u32),
         demand: &Demand,
         rank: Rank,
         closed: &NodeSet,
@@ -204,9 +220,25 @@ impl Control {
         if !self.site.config.backfill || !could_gain {
             return None;
         }
-        access(fit.least_time_limit)?.place(inventory, demand, closed)?;
+        let room = access(fit.least_time_limit)?.place(inventory, demand, closed)?;
         let holders = self.index.holders.iter().filter_map(|id| self.jobs.get(*id).cloned());
         let planner = pass.planner.get_or_insert_with(|| Planner::new(self.now, self.calendar.clone(), holders));
+        if self.site.config.backfill_policy != BackfillPolicy::Conservative {
+            for blocked in &mut pass.blocked {
+                let Some(rank) = blocked.next.take() else { continue };
+                let first = blocked.fit.clone();
+                let earliest =
+                    first.demand.as_ref().ok().and_then(|demand| planner.earliest(inventory, &first, demand));
+                let is_overdue = is_overdue(&self.site, rank.place(), self.now);
+                pass.shadows.extend(earliest.map(|(start, _, future)| Shadow { first, start, future, is_overdue }));
+            }
+            let room = if fit.least_time_limit == fit.time_limit {
+                room
+            } else {
+                access(fit.time_limit)?.place(inventory, demand, closed)?
+            };
+            return self.admit_under(&mut pass.shadows, fit, uid, &room).then_some((room, fit.time_limit));
+        }
         while let Some(blocked) =
             pass.blocked.iter_mut().filter(|it| it.next.is_some_and(|next| next < rank)).min_by_key(|it| it.next)
         {

@@ -66,7 +66,7 @@ impl Planner {
 
     /// Finds the earliest start that delays no booking, and books it.
     pub fn book(&mut self, inventory: &Inventory, fit: &Fit, demand: &Demand) -> Option<Slot> {
-        let (start, allocation) = self.earliest(inventory, fit, demand)?;
+        let (start, allocation, _) = self.earliest(inventory, fit, demand)?;
         let mut nodes = NodeSet::default();
         for node in allocation.shares.iter().filter_map(|share| inventory.index(&share.node)) {
             nodes.insert(node);
@@ -102,7 +102,13 @@ impl Planner {
         })
     }
 
-    fn earliest(&mut self, inventory: &Inventory, fit: &Fit, demand: &Demand) -> Option<(Timestamp, Allocation)> {
+    /// The first time at which the demand fits, its place, and what is in use then.
+    pub fn earliest(
+        &mut self,
+        inventory: &Inventory,
+        fit: &Fit,
+        demand: &Demand,
+    ) -> Option<(Timestamp, Allocation, Inventory)> {
         if self.is_spent() {
             return None;
         }
@@ -122,7 +128,7 @@ impl Planner {
             if let Some(allocation) =
                 access.and_then(|it| it.place(&future, demand, &self.booked(time, fit.time_limit)))
             {
-                return Some((time, allocation));
+                return Some((time, allocation, future));
             }
         }
         None

@@ -16,6 +16,8 @@ const FIRST_BASIC_PRIORITY: i64 = 4_294_901_760;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
     tier: Reverse<u32>,
+    /// The adaptive policy's, and otherwise 0.
+    order: i64,
     priority: Reverse<i64>,
     submitted_id: JobId,
     place: Place,
@@ -34,7 +36,11 @@ impl Rank {
         };
         // Parts that add up to a whole number must not fall a point short of it by rounding.
         let priority = Reverse((fit.base_priority + variable + 1e-6).floor() as i64);
-        Self { tier: Reverse(fit.tier), priority, submitted_id: place.submitted_id, place }
+        Self { tier: Reverse(fit.tier), order: 0, priority, submitted_id: place.submitted_id, place }
+    }
+
+    pub fn with_order(self, order: i64) -> Self {
+        Self { order, ..self }
     }
 
     pub fn priority(self) -> i64 {

@@ -128,6 +128,7 @@ impl Control {
         self.reindex(old.as_deref(), &job);
         self.out.edited_jobs.insert(job.id());
         self.out.stale = true;
+        self.notice_change(old.as_deref(), &job);
         if let Some(old) = old {
             self.announce(&old, &job);
         }

@@ -13,8 +13,10 @@ use std::mem::take;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Accounts, Changes, Code, Counters, Failure, Job, JobId, NodeRecord, Partition, Stored, Timestamp};
-use drover_wire::command::{Empty, Reply, reply};
+use drover_model::{
+    Accounts, Changes, Code, Counters, Failure, Job, JobId, NodeRecord, Partition, Stored, Timestamp, Trigger,
+};
+use drover_wire::command::{Empty, Reply, Statistics, reply};
 
 pub(crate) use index::{Indexes, holds_resources};
 pub(crate) use site::Site;
@@ -25,6 +27,7 @@ use self::receipts::Receipts;
 use crate::editions::Editions;
 use crate::nodes::Link;
 use crate::policy::UsageRecords;
+use crate::queue::RunTimes;
 use crate::reservations::Calendar;
 use crate::steps::{Attendance, StepTable};
 use crate::{Batch, Caller, Command, Effect, Event, Subject, Ticket, View};
@@ -41,6 +44,9 @@ pub struct Control {
     /// The partitions, if scontrol has changed them since the configuration was read.
     pub(crate) edited_partitions: Option<Vec<Partition>>,
     pub(crate) calendar: Arc<Calendar>,
+    pub(crate) triggers: Arc<Vec<Trigger>>,
+    pub(crate) statistics: Statistics,
+    pub(crate) run_times: RunTimes,
     pub(crate) counters: Counters,
     pub(crate) usage: UsageRecords,
     receipts: Receipts,
@@ -81,6 +87,9 @@ impl Control {
             node_records: stored.nodes.into_iter().map(|record| (record.name.clone(), record)).collect(),
             edited_partitions: stored.partitions,
             calendar: Arc::new(Calendar::new(&site, stored.reservations)),
+            triggers: Arc::new(stored.triggers),
+            statistics: Statistics { since: now, ..Statistics::default() },
+            run_times: RunTimes::default(),
             counters: stored.counters,
             usage: stored.usage.into_iter().map(|record| (record.payer(), Arc::new(record))).collect(),
             receipts: Receipts::restore(stored.receipts),
@@ -155,6 +164,7 @@ impl Control {
                 Timer::WaitingSteps(job) => self.index.step_lines.wake(job),
                 Timer::Attendant(subject) => self.on_attendant_timer(subject),
                 Timer::Node(node) => self.on_node_timer(node),
+                Timer::Triggers => self.on_trigger_timer(),
                 Timer::Reservations => self.on_reservation_timer(),
                 Timer::Pass(_) => self.index.queue.touch(),
             }
@@ -191,6 +201,11 @@ impl Control {
             Command::UpdateNodes(update) => self.update_nodes(caller.as_admin("change nodes")?, &update)?,
             Command::EditPartition(edit) => self.edit_partition(caller.as_admin("change partitions")?, &edit)?,
             Command::EditReservation(edit) => return self.edit_reservation(caller, &edit),
+            Command::SetTrigger(trigger) => self.set_trigger(caller.as_admin("set triggers")?, *trigger)?,
+            Command::ClearTriggers(which) => {
+                caller.as_admin("clear triggers").and_then(|_| self.clear_triggers(which))?
+            }
+            Command::ResetStatistics => caller.as_admin("reset the counts").map(|_| self.reset_statistics())?,
             Command::Reconfigure(config) => self.reconfigure(caller.as_admin("reconfigure")?, config),
         }
         Ok(reply::Body::Done(Empty {}).into())
@@ -203,6 +218,7 @@ impl Control {
         }
         self.drop_node_overrides();
         self.adopt(config);
+        self.pull_reconfig_triggers();
         self.reset_usage_if_asked();
         self.note_cluster_event(None);
     }
@@ -222,6 +238,7 @@ impl Control {
         self.out.stale = true;
         self.calendar = Arc::new(self.calendar.on(&self.site));
         self.index.timers.set(Timer::Reservations, Some(self.now));
+        self.index.timers.set(Timer::Triggers, Some(self.now));
         self.adopt_nodes();
         let jobs = self.jobs.clone();
         jobs.iter().for_each(|job| self.reindex(None, job));

@@ -12,6 +12,7 @@ pub(crate) enum Timer {
     Dependency(JobId),
     Node(NodeIndex),
     Reservations,
+    Triggers,
     /// A job in the way of this one can be preempted from then on.
     Pass(JobId),
     Step(JobId, u32),

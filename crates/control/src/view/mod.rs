@@ -16,7 +16,9 @@ use drover_config::Config;
 use drover_model::{
     Accounts, Code, Failure, IndexSet, Job, JobFilter, JobId, JobRef, JobState, NodeInfo, Partition, Timestamp,
 };
-use drover_wire::command::{EditionQuery, EditionReport, LicenseUse, Licenses, ListJobs, PartitionInfo, SiteFacts};
+use drover_wire::command::{
+    EditionQuery, EditionReport, LicenseUse, Licenses, ListJobs, PartitionInfo, SiteFacts, Statistics,
+};
 use imbl::{OrdMap, OrdSet};
 
 pub use self::progress::Stage;
@@ -32,6 +34,8 @@ use crate::{Caller, Control};
 #[derive(Clone)]
 pub struct View {
     site: Arc<Site>,
+    triggers: Arc<Vec<drover_model::Trigger>>,
+    statistics: Statistics,
     jobs: JobTable,
     calendar: Arc<crate::reservations::Calendar>,
     steps: StepTable,
@@ -48,6 +52,8 @@ impl View {
     pub(crate) fn of(control: &Control) -> Self {
         Self {
             site: control.site.clone(),
+            triggers: control.triggers.clone(),
+            statistics: control.statistics,
             jobs: control.jobs.clone(),
             calendar: control.calendar.clone(),
             steps: control.steps.clone(),
@@ -73,6 +79,20 @@ impl View {
         let to =
             query.to.parse().map_err(|invalid: drover_model::text::Invalid| Code::NotSupported.because(invalid.0))?;
         Ok(self.scripts.page(query, to, caller))
+    }
+
+    pub fn triggers(&self) -> &[drover_model::Trigger] {
+        &self.triggers
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let (running, classes) = (self.holders.len() as u64, self.verdicts.len() as u64);
+        Statistics {
+            pending: self.jobs.unfinished_tasks().saturating_sub(running),
+            running,
+            classes,
+            ..self.statistics
+        }
     }
 
     pub fn site_facts(&self, now: Timestamp) -> SiteFacts {

@@ -58,6 +58,7 @@ pub struct Owner {
     shared: Arc<Shared>,
     queue: mpsc::Receiver<Input>,
     disk: Disk,
+    notices: crate::notices::Notices,
     epoch: u64,
     links: Links,
     answers: HashMap<Ticket, oneshot::Sender<Reply>>,
@@ -76,6 +77,7 @@ impl Owner {
             shared,
             queue,
             disk,
+            notices: crate::notices::Notices::start()?,
             epoch,
             links,
             answers: HashMap::new(),
@@ -203,6 +205,7 @@ impl Owner {
                 Effect::Finished(job) => self.shared.waiters.wake(job),
                 Effect::StepEnded(job) => self.shared.step_waiters.wake(job),
                 Effect::News { subject, news } => self.shared.watchers.tell(subject, &news),
+                Effect::Notice(notice) => self.notices.send(notice, self.shared.view().config().clone()),
                 Effect::Log(line) => info!("{line}"),
             }
         }

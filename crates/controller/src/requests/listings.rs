@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use drover_control::Caller;
 use drover_model::{Failure, HistoryFilter, Job};
 use drover_net::FrameWriter;
-use drover_wire::command::{JobPage, ListJobs, NodePage, Reply, SiteFacts, reply};
+use drover_wire::command::{JobPage, ListJobs, NodePage, Reply, SiteFacts, UsagePage, UsageQuery, reply};
 use drover_wire::frame::FrameError;
 use drover_wire::{JobPager, PAGE_BYTES};
 use prost::Message;
@@ -59,6 +59,20 @@ impl Call<'_> {
                 }
             }
             Ok(reply::Body::Nodes(page).into())
+        })
+        .await
+    }
+
+    pub(super) async fn usage(&self, query: UsageQuery, writer: &mut FrameWriter) -> Listed {
+        const GROUPS_PER_PAGE: usize = 1000;
+        self.stream(writer, move |shared, caller, pages| {
+            let mut last =
+                with_reader(shared, |reader| crate::usage::usage(&shared.view(), reader, caller, query, now()))?;
+            let page = |groups: &[_]| reply::Body::Usage(UsagePage { groups: groups.to_vec(), ..UsagePage::default() });
+            let _ = std::mem::take(&mut last.groups)
+                .chunks(GROUPS_PER_PAGE)
+                .try_for_each(|groups| pages.send(page(groups)));
+            Ok(reply::Body::Usage(last).into())
         })
         .await
     }

@@ -17,7 +17,7 @@ use drover_control::{Caller, Command, Route};
 use drover_model::Failure;
 use drover_net::Connection;
 use drover_store::Reader;
-use drover_wire::command::{Pong, Reply, reply, request::Body};
+use drover_wire::command::{Pong, Reply, Triggers, reply, request::Body};
 use drover_wire::frame::FrameError;
 
 use crate::shared::{Shared, lock, off_loop};
@@ -81,6 +81,14 @@ impl Call<'_> {
             Body::ListTransactions(period) => self.list_transactions(period, writer).await?,
             Body::ListEvents(period) => self.list_events(period, writer).await?,
             Body::ListRunaways(_) => self.list_runaways(writer).await?,
+            Body::SetTrigger(trigger) => self.change(Command::SetTrigger(trigger.into())).await,
+            Body::ClearTriggers(which) => self.change(Command::ClearTriggers(which)).await,
+            Body::ResetStatistics(_) => self.change(Command::ResetStatistics).await,
+            Body::Triggers(_) => {
+                Ok(reply::Body::Triggers(Triggers { triggers: self.shared.view().triggers().to_vec() }).into())
+            }
+            Body::Statistics(_) => Ok(reply::Body::Statistics(self.shared.view().statistics()).into()),
+            Body::Usage(query) => self.usage(query, writer).await?,
             Body::Reconfigure(_) => self.reconfigure().await,
             Body::Shutdown(_) => self.shutdown(),
             Body::Invite(invite) => self.invite(invite).await,

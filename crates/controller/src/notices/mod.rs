@@ -1,0 +1,65 @@
+//! Carrying out `control`'s notices, on threads of their own so that a slow disk or program delays no job.
+
+mod completion;
+mod mail;
+mod programs;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use drover_config::{Completion, Config};
+use drover_control::Notice;
+use tracing::warn;
+
+use self::programs::Program;
+
+/// Beyond this many waiting, a notice is dropped and the log says so. The job's record is in the store regardless.
+const QUEUE_LENGTH: usize = 100_000;
+
+type Work = (Notice, Arc<Config>);
+
+/// Completion records have their own queue, so that they stay in order and never wait for mail.
+pub struct Notices {
+    completions: SyncSender<Work>,
+    others: SyncSender<Work>,
+}
+
+impl Notices {
+    pub fn start() -> io::Result<Self> {
+        Ok(Self { completions: worker("completions")?, others: worker("notices")? })
+    }
+
+    pub fn send(&self, notice: Notice, config: Arc<Config>) {
+        let queue = if matches!(notice, Notice::Finished(_)) { &self.completions } else { &self.others };
+        if queue.try_send((notice, config)).is_err() {
+            warn!("a completion record, mail or trigger was dropped: {QUEUE_LENGTH} are waiting for a slow program");
+        }
+    }
+}
+
+fn worker(name: &str) -> io::Result<SyncSender<Work>> {
+    let (sender, receiver) = sync_channel(QUEUE_LENGTH);
+    std::thread::Builder::new().name(name.to_owned()).spawn(move || serve(&receiver))?;
+    Ok(sender)
+}
+
+fn serve(queue: &Receiver<Work>) {
+    for (notice, config) in queue {
+        let (what, result) = match notice {
+            Notice::Finished(job) if config.notices.completion == Some(Completion::Log) => {
+                ("write to JobCompLoc", completion::append(&job, &config))
+            }
+            Notice::Finished(job) => ("run JobCompLoc", completion::script(&job, &config).run()),
+            Notice::Mail { job, kind } => ("run MailProg", mail::program(&job, kind, &config).run()),
+            Notice::Trigger(trigger) => {
+                let mut words = trigger.program.split_whitespace().map(str::to_owned).chain([trigger.argument.clone()]);
+                let program = Program::new(words.next().unwrap_or_default(), &config);
+                ("run a trigger", Program { arguments: words.collect(), uid: Some(trigger.uid), ..program }.run())
+            }
+        };
+        if let Err(error) = result {
+            warn!("cannot {what}: {error}");
+        }
+    }
+}

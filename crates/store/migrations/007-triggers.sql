@@ -1,0 +1,4 @@
+CREATE TABLE triggers (
+    id BIGINT PRIMARY KEY,
+    record BYTEA NOT NULL
+);
