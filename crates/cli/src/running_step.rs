@@ -49,6 +49,11 @@ impl Place<'_> {
         self.contact.spec.as_ref().map_or("", |spec| &spec.name)
     }
 
+    /// The address of the node's machine.
+    pub fn host(&self) -> &str {
+        self.contact.stream_address.rsplit_once(':').map_or("", |(host, _port)| host)
+    }
+
     pub fn open(&self, client: &Client, purpose: Purpose, patience: Duration) -> Result<NodeStream, Failure> {
         let job = self.part.status.as_ref().ok_or_else(unexpected_reply)?;
         let (node, address) = (self.name().to_owned(), self.contact.stream_address.clone());

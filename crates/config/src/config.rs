@@ -66,6 +66,8 @@ pub struct Config {
     /// Users whose steps it would change are told.
     pub next_edition: Option<Edition>,
     pub max_step_count: u32,
+    /// MpiParams=disable_slurm_hydra_bootstrap.
+    pub leaves_hydra_alone: bool,
     /// MpiParams=ports=.
     pub reserved_ports: Option<std::ops::RangeInclusive<u16>>,
     /// Every job has an extern step (PrologFlags=Contain).
@@ -170,6 +172,7 @@ impl Default for Config {
             edition: Edition::default(),
             next_edition: None,
             max_step_count: 40_000,
+            leaves_hydra_alone: false,
             reserved_ports: None,
             contain: false,
             launch: drover_model::LaunchSettings::default(),

@@ -6,10 +6,15 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use drover_cli::{COMMANDS, Main};
+use drover_supervisor::pmix_server;
 
 fn main() -> ExitCode {
     let mut words = env::args_os();
-    if let Some(main) = words.next().and_then(|program| command(Path::new(&program).file_name()?)) {
+    let program = words.next().unwrap_or_default();
+    if program == pmix_server::NAME {
+        return pmix_server::main();
+    }
+    if let Some(main) = Path::new(&program).file_name().and_then(command) {
         return main(words.collect());
     }
     match words.next().and_then(|word| command(&word)) {

@@ -5,8 +5,10 @@
 mod failure;
 mod link;
 mod marker;
+mod mpi;
 mod orphans;
 mod passing;
+pub mod pmix_server;
 mod poll;
 mod run;
 mod serve;

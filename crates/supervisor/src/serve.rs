@@ -12,6 +12,7 @@ use rustix::io::Errno;
 
 use crate::link::{Arrival, Link};
 use crate::marker::Marker;
+use crate::mpi;
 use crate::poll::Waits;
 use crate::protocol::command::Body;
 use crate::protocol::{Record, Start};
@@ -23,6 +24,7 @@ pub enum Source {
     Peer(usize),
     Input,
     Output(usize),
+    Mpi(mpi::Socket),
     Children,
     Agent,
 }
@@ -54,6 +56,7 @@ pub fn serve(listener: OwnedFd, marker: Marker) -> io::Result<()> {
         let mut waits = Waits::new();
         if let Some(run) = &this.run {
             run.streams.watch(&mut waits);
+            run.watch_mpi(&mut waits);
         }
         // After the streams, so that a task's last words tend to come before its exit.
         waits.add(Source::Children, reaper.as_fd(), PollFlags::IN);
@@ -68,8 +71,9 @@ pub fn serve(listener: OwnedFd, marker: Marker) -> io::Result<()> {
                 }
                 (Source::Peer(position), Some(run)) => run.on_peer_ready(position),
                 (Source::Output(position), Some(run)) => run.streams.on_output_ready(position),
+                (Source::Mpi(socket), Some(run)) => run.on_mpi_ready(socket, &this.context),
                 // Input is written on every turn.
-                (Source::Input, _) | (Source::Peer(_) | Source::Output(_), None) => {}
+                (Source::Input, _) | (Source::Peer(_) | Source::Output(_) | Source::Mpi(_), None) => {}
             }
         }
         this.record_progress();

@@ -4,9 +4,11 @@
 
 pub mod children;
 pub mod limits;
+pub mod loopback;
 mod own;
 mod peer;
 mod pid_file;
+pub mod pmix;
 pub mod processes;
 pub mod signals;
 pub mod spawn;

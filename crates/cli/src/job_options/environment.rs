@@ -17,7 +17,10 @@ type Variables = BTreeMap<Vec<u8>, Vec<u8>>;
 impl JobOptions {
     /// A payload that lacks only its script and arguments. `own` is this process's environment.
     pub fn payload(&self, own: impl Iterator<Item = (OsString, OsString)>) -> Result<Payload> {
-        let own: Variables = own.map(|(name, value)| (name.into_vec(), value.into_vec())).collect();
+        let mut own: Variables = own.map(|(name, value)| (name.into_vec(), value.into_vec())).collect();
+        if own.contains_key(&b"SLURM_JOB_ID"[..]) {
+            own.retain(|name, value| !drover_pmi::variables::belongs_to_a_rank(name, value));
+        }
         let umask = match (self.umask, own.get(&b"SLURM_UMASK"[..])) {
             (Some(umask), _) => umask,
             (None, Some(text)) => parse_umask(&String::from_utf8_lossy(text))?,

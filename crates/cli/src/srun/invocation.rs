@@ -142,6 +142,7 @@ impl Reader<'_> {
         surroundings: Surroundings,
         het_offset: u32,
     ) -> Result<Part> {
+        super::mpi::check(component.own.mpi.as_deref(), self.console)?;
         let program = command.first().map(name_of).or_else(|| component.job.test_only.then(String::new));
         let program = program.ok_or_else(|| Error::new("No command given to execute.", "").fatal())?;
         let mut step = self.step_options(&component, surroundings)?;

@@ -16,6 +16,7 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use super::broadcast;
 use super::hooks::Hooks;
 use super::invocation::{Invocation, Part};
+use super::mpi::Ranks;
 use super::session::{Rules, Session};
 use crate::common::{Console, Error, Result};
 use crate::grant::Claim;
@@ -54,16 +55,18 @@ pub fn launch(
         let _ = setrlimit(Resource::Nofile, rustix::process::Rlimit { current: limit.maximum, ..limit });
     }
     let (token, mut roster) = (random_key()?, Roster::default());
-    for (node, place) in plan.nodes.into_iter().zip(places) {
+    let ranks = Ranks::new(&invocation, first, granted, &places)?;
+    for (position, (node, place)) in plan.nodes.into_iter().zip(places).enumerate() {
         let part = &invocation.parts[node.part];
         let takes_input =
             node.tasks.iter().any(|task| is_one_of(&task.stdin, &[TargetKind::Stream, TargetKind::Terminal]));
-        let launch = Launch { token: token.clone(), append, ..describe(node, part) };
+        let mpi = ranks.as_ref().map(|ranks| ranks.setup_for(position)).unwrap_or_default();
+        let launch = Launch { token: token.clone(), append, mpi, ..describe(node, part) };
         io.add(place.open(&claim.client, Purpose::Launch(launch), patience)?, takes_input);
         roster.add(place.name(), place.tasks.clone());
     }
     let rules = Rules::new(&invocation, &granted.settings.clone().unwrap_or_default());
-    Ok(Session::new(claim.name(), io, roster, rules, terminal))
+    Ok(Session::new(claim.name(), io, roster, rules, terminal, ranks))
 }
 
 /// The variables that only `srun` knows.

@@ -4,6 +4,7 @@ mod broadcast;
 mod hooks;
 mod invocation;
 mod launch;
+mod mpi;
 mod options;
 mod session;
 #[cfg(test)]

@@ -12,9 +12,10 @@ use drover_wire::stream::{Exited, Finished, Terminate};
 use rustix::io::Errno;
 
 use super::invocation::Invocation;
+use super::mpi::Ranks;
 use super::options::Interrupt;
 use crate::grant::Claim;
-use crate::task_io::{RawTerminal, Roster, TaskIo, window_size};
+use crate::task_io::{RawTerminal, Roster, TaskIo, exit_code, window_size};
 
 /// Failures are gathered for this long, so that one line tells of many tasks and follows their output.
 const GATHERING: Duration = Duration::from_millis(200);
@@ -67,6 +68,9 @@ pub struct Session {
     roster: Roster,
     rules: Rules,
     terminal: Option<RawTerminal>,
+    ranks: Option<Ranks>,
+    /// What MPI says that `srun` exits with, whatever the tasks that were then killed did.
+    mpi_code: Option<u8>,
     timers: Timers,
     last_interrupt: Option<Instant>,
     is_ending: bool,
@@ -80,13 +84,22 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(step: JobRef, io: TaskIo, roster: Roster, rules: Rules, terminal: Option<RawTerminal>) -> Self {
+    pub fn new(
+        step: JobRef,
+        io: TaskIo,
+        roster: Roster,
+        rules: Rules,
+        terminal: Option<RawTerminal>,
+        ranks: Option<Ranks>,
+    ) -> Self {
         Self {
             step,
             io,
             roster,
             rules,
             terminal,
+            ranks,
+            mpi_code: None,
             timers: Timers::default(),
             last_interrupt: None,
             is_ending: false,
@@ -103,12 +116,14 @@ impl Session {
             while let Some(news) = claim.watcher.take() {
                 self.on_controller(news);
             }
+            self.tend_ranks();
             if self.mind_time(claim) {
                 self.io.outlet.write();
-                return self.roster.worst().max(self.floor);
+                return self.mpi_code.unwrap_or(self.roster.worst()).max(self.floor);
             }
             let Timers { tell_failures, end_stragglers, lag, leave } = self.timers;
-            let timer = Wakeup::at([tell_failures, end_stragglers, lag, leave].into_iter().flatten().min());
+            let ranks = self.ranks.as_ref().and_then(Ranks::deadline);
+            let timer = Wakeup::at([tell_failures, end_stragglers, lag, leave, ranks].into_iter().flatten().min());
             let ([controller, signalled, _], news) =
                 self.io.turn([claim.watcher.wakeup(), claim.signal_wakeup(), timer]);
             if controller {
@@ -167,6 +182,16 @@ impl Session {
         false
     }
 
+    fn tend_ranks(&mut self) {
+        let verdict = self.ranks.as_mut().and_then(|ranks| ranks.tend(&mut self.io));
+        if let Some(verdict) = verdict.filter(|_| !self.is_ending) {
+            self.tell_failures(None);
+            self.io.outlet.error(verdict.why);
+            self.mpi_code = Some(verdict.code);
+            self.terminate(true);
+        }
+    }
+
     fn on_controller(&mut self, news: Result<progress::Body, Failure>) {
         match news {
             Ok(progress::Body::Notice(line)) => self.io.outlet.note(line),
@@ -211,6 +236,7 @@ impl Session {
                 self.on_exit(node, task, exit.unwrap_or_default());
             }
             Heard::Frame(Body::Finished(finished)) => self.on_finished(node, finished),
+            Heard::Frame(Body::Exchange(bytes)) => self.ranks.iter_mut().for_each(|ranks| ranks.on_bytes(node, &bytes)),
             Heard::Frame(_) => {}
             Heard::Silence(limit) => {
                 let name = self.io.nodes[node].stream.node().to_owned();
@@ -222,6 +248,7 @@ impl Session {
 
     fn on_exit(&mut self, node: usize, task: u32, exit: Exit) {
         self.roster.end(node, task, exit);
+        self.ranks.iter_mut().for_each(|ranks| ranks.on_task_ended(task, exit_code(exit)));
         if let Some(wait) = self.rules.wait {
             self.timers.end_stragglers.get_or_insert_with(|| Instant::now() + wait);
         }
@@ -249,6 +276,9 @@ impl Session {
         let (name, has_started) = (self.io.nodes[node].stream.node().to_owned(), self.roster.has_started(node));
         self.floor = self.floor.max(1);
         self.tell_failures(Some(node));
+        for task in self.roster.remaining(node) {
+            self.ranks.iter_mut().for_each(|ranks| ranks.on_task_ended(task, 1));
+        }
         // A node refuses a step that has been cancelled, and the user knows of that already.
         if self.is_ending && !has_started {
             return;

@@ -14,7 +14,7 @@ pub use inlet::Inlet;
 pub use lines::Lines;
 pub use outlet::{Outlet, Sink};
 pub use port::Port;
-pub use roster::Roster;
+pub use roster::{Roster, exit_code};
 pub use terminal::{RawTerminal, SavedTerminal, window_size};
 
 /// With more output than this unwritten, the nodes are not asked for more.

@@ -20,7 +20,7 @@ struct Node {
 }
 
 /// As a shell would give it.
-fn exit_code(exit: Exit) -> u8 {
+pub fn exit_code(exit: Exit) -> u8 {
     let code = if exit.signal > 0 { exit.signal.saturating_add(128) } else { exit.code };
     u8::try_from(code).unwrap_or(u8::MAX)
 }

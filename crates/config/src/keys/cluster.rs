@@ -1,5 +1,6 @@
 //! The cluster-wide keys that Drover honours, for some values at least.
 
+use drover_model::text::mpi::MpiKind;
 use drover_model::{Granularity, MemoryScope, text};
 
 use super::Rule::{Flags, Judge, Read};
@@ -54,6 +55,7 @@ const JOBS: Rows<Config> = &[
     ("MaxJobCount", Read(|c, v| set(&mut c.max_job_count, within(v, 1, u32::MAX.into())))),
     ("MaxArraySize", Read(|c, v| set(&mut c.max_array_size, number(v).map(|size| size.min(4_000_001))))),
     ("MaxStepCount", Read(|c, v| set(&mut c.max_step_count, number_or_unlimited(v)))),
+    ("MpiDefault", Judge(mpi_default)),
     ("MpiParams", Flags(flags::MPI)),
     ("PrologFlags", Flags(flags::PROLOG)),
     ("MinJobAge", Read(|c, v| set(&mut c.min_job_age, number_or_unlimited(v)))),
@@ -144,6 +146,17 @@ fn scheduler_type(config: &mut Config, value: &str) -> Parsed<Verdict> {
         return Ok(NotSupported("jobs are scheduled as by sched/backfill"));
     }
     config.backfill = choice(value, &[("sched/backfill backfill", true), ("sched/builtin builtin", false)])?;
+    Ok(Honoured)
+}
+
+fn mpi_default(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    let retired = "cray_shasta lam mpich1_p4 mpich1_shmem mpichgm mpichmx mvapich pmix_v1 pmix_v2";
+    if is_one_of(value.trim_start_matches("mpi/"), retired) {
+        return Ok(NotSupported("tasks are offered PMI-1, PMI-2 and PMIx, as if no kind were named"));
+    }
+    let name = value.to_lowercase();
+    name.parse::<MpiKind>().map_err(|invalid| invalid.0)?;
+    config.launch.mpi_default = name;
     Ok(Honoured)
 }
 

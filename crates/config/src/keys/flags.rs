@@ -73,7 +73,7 @@ pub const CONTROLLER: Rows<Config> = &[
 
 pub const MPI: Rows<Config> = &[
     ("ports", Read(|c, v| set(&mut c.reserved_ports, port_range(v).map(Some)))),
-    ("disable_slurm_hydra_bootstrap", Missing("jobs always get the variables that make mpirun use srun")),
+    ("disable_slurm_hydra_bootstrap", Read(|c, v| set(&mut c.leaves_hydra_alone, yes_no(v)))),
     ("*", Missing(why::NO_EFFECT)),
 ];
 

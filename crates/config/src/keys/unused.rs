@@ -86,7 +86,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("BurstBufferType BurstBufferParameters", Missing("there are no burst buffers: nothing is staged in or out")),
     ("ScronParameters", Missing("there is no scrontab")),
     // Steps.
-    ("MpiDefault", Missing(why::STEPS)),
     ("SallocDefaultCommand", Missing("salloc runs the user's shell; see LaunchParameters=use_interactive_step")),
     ("BcastParameters BcastExclude SbcastParameters", Missing("sbcast and srun --bcast follow only their own options")),
     ("X11Parameters", Missing("X11 is not forwarded")),

@@ -90,7 +90,8 @@ fn allocation(site: &Site, jobs: &JobTable, leader: &Job) -> Variables {
             variables.set(&format!("{name}_HET_GROUP_{}", het.offset), value);
         }
     }
-    leader.request.launcher_variables().for_each(|(name, value)| variables.set(name, value));
+    let is_wanted = |(name, _): &&(&str, &str)| !(site.config.leaves_hydra_alone && name.contains("HYDRA"));
+    leader.request.launcher_variables().filter(is_wanted).for_each(|(name, value)| variables.set(name, value));
     variables
 }
 

@@ -5,6 +5,7 @@
 pub mod distribution;
 pub mod gres;
 pub mod licenses;
+pub mod mpi;
 pub mod nodes;
 pub mod signal;
 pub mod size;

@@ -50,6 +50,7 @@ impl Run {
                     let step = self.start.step.as_ref().filter(|_| !order.immediately);
                     self.stop(Duration::from_secs(step.map_or(0, |step| step.grace_seconds.into())), "");
                 }
+                Body::Exchange(bytes) => self.mpi.iter_mut().for_each(|mpi| mpi.on_exchange(&bytes)),
                 _ => {}
             }
         }

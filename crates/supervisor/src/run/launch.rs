@@ -17,6 +17,7 @@ use rustix::pipe::{PipeFlags, pipe_with};
 use super::plan::{self, Context};
 use super::{files, hooks};
 use crate::failure::launch_failure;
+use crate::mpi::{Mpi, PMI_DESCRIPTOR};
 use crate::protocol::Start;
 use crate::streams::Streams;
 
@@ -34,6 +35,7 @@ pub struct Launcher<'a> {
     pub context: &'a Context,
     pub streams: &'a mut Streams,
     pub labellers: &'a mut Vec<Labeller>,
+    pub mpi: Option<&'a mut Mpi>,
     pub emptied: &'a BTreeSet<Vec<u8>>,
     /// The task's ends of its streams, which must be open when it is spawned and no longer.
     pub lent: Vec<OwnedFd>,
@@ -49,6 +51,11 @@ impl Launcher<'_> {
             let slave = slave.map_err(|error| start.no_terminal(error, "--pty"))?;
             plan.terminal = Some(slave.as_raw_fd());
             self.lent.push(slave);
+        }
+        if let Some(socket) = self.mpi.as_mut().and_then(|mpi| mpi.socket_for(task.id)) {
+            let socket = socket.map_err(|error| self.no_pipe(error))?;
+            plan.further_descriptor = Some((socket.as_raw_fd(), PMI_DESCRIPTOR));
+            self.lent.push(socket);
         }
         plan.stdin = self.input(task, &plan)?;
         plan.stdout = self.output(task.id, false, task.stdout.as_ref(), &plan)?;

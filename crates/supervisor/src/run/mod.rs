@@ -9,6 +9,7 @@ mod login;
 mod measure;
 mod note;
 mod plan;
+mod ranks;
 mod signals;
 mod task;
 
@@ -25,9 +26,10 @@ use rustix::io::Errno;
 use self::family::Family;
 use self::launch::{Labeller, Launcher};
 use self::login::LoginShell;
-pub use self::plan::{Context, name_of};
+pub use self::plan::{Context, credentials, name_of};
 use self::task::{Task, exit_of};
 use crate::failure::now;
+use crate::mpi::Mpi;
 use crate::protocol::{Session, Start};
 use crate::streams::{Role, Socket, Streams};
 
@@ -49,6 +51,8 @@ const MAX_RECORDED_SESSIONS: usize = 256;
 enum Phase {
     /// A login shell is printing the user's environment, or else the files that tasks share are being emptied.
     Preparing(Child, Option<LoginShell>),
+    /// PMIx was asked for by name, and its server has yet to find its library.
+    AwaitingPmix,
     Running,
     /// The tasks are over, and whatever they left is being killed.
     Clearing,
@@ -67,6 +71,7 @@ enum Timer {
     Term,
     Kill,
     LabellersTooSlow,
+    PmixTooSlow,
     ReaderTooSlow,
     WatchersTooSlow,
 }
@@ -77,6 +82,7 @@ pub struct Run {
     phase: Phase,
     tasks: Vec<Task>,
     labellers: Vec<Labeller>,
+    mpi: Option<Mpi>,
     emptied: BTreeSet<Vec<u8>>,
     session: Option<Session>,
     /// So far: the worst exit, the first failure, and what has been used.
@@ -101,6 +107,7 @@ impl Run {
             tasks: Vec::new(),
             labellers: Vec::new(),
             emptied: if start.append { BTreeSet::new() } else { files::shared(&start.tasks) },
+            mpi: None,
             session: None,
             outcome: Outcome { key: start.key, usage: Some(Default::default()), ..Outcome::default() },
             timers: BTreeMap::new(),
@@ -125,6 +132,7 @@ impl Run {
     }
 
     fn prepare(&mut self, context: &Context) -> Result<(), Box<Outcome>> {
+        self.offer_mpi()?;
         let start = &self.start;
         let (child, shell) = if let Some(login) = &start.login {
             let (shell, plan) = LoginShell::plan(start, login, context)?;
@@ -151,10 +159,14 @@ impl Run {
 
     fn launch(&mut self, context: &Context) -> Result<(), Box<Outcome>> {
         self.phase = Phase::Running;
-        let Self { start, streams, labellers, emptied, tasks, .. } = self;
+        if self.wait_for_pmix()? {
+            return Ok(());
+        }
+        let Self { start, streams, labellers, mpi, emptied, tasks, .. } = self;
         let launched = start.tasks.iter().enumerate().try_for_each(|(position, task)| {
             tasks.iter_mut().for_each(Task::shed);
-            let launcher = Launcher { start, context, streams, labellers, emptied, lent: Vec::new() };
+            let launcher =
+                Launcher { start, context, streams, labellers, mpi: mpi.as_mut(), emptied, lent: Vec::new() };
             launcher.launch(task).map(|child| tasks.push(Task::new(task.id, position, child)))
         });
         self.note_children();
@@ -174,7 +186,7 @@ impl Run {
     /// Gives up on the whole run.
     fn abort(&mut self, failed: Outcome) {
         self.record(failed);
-        if let Phase::Preparing(..) = self.phase {
+        if let Phase::Preparing(..) | Phase::AwaitingPmix = self.phase {
             self.phase = Phase::Running;
         }
         if !self.tasks.is_empty() {
@@ -210,7 +222,9 @@ impl Run {
             self.note_writers.retain(|&writer| writer != child.pid);
             measure::add_ended(self.outcome.usage.get_or_insert_default(), child);
             self.on_child_ended(child, context);
+            self.mpi.iter_mut().for_each(|mpi| mpi.on_child_ended(child));
         }
+        self.end_wait_for_pmix(context);
         if self.note_writers.is_empty() && self.timers.contains_key(&Timer::Term) {
             self.fire(Timer::Term);
         }
@@ -276,10 +290,12 @@ impl Run {
         if matches!(self.phase, Phase::Running) && self.tasks.iter().all(Task::is_over) {
             self.timers.clear();
             self.phase = Phase::Clearing;
+            self.close_mpi();
             if self.has_children {
                 self.set(Timer::LabellersTooSlow, FILE_PATIENCE);
             }
         }
+        self.send_mpi_mail();
         if let Phase::Clearing = self.phase {
             if !self.note_writers.is_empty() {
                 self.set_once(Timer::Kill, NOTE_PATIENCE);
@@ -320,6 +336,7 @@ impl Run {
                 }
             }
             Timer::SlowStart => self.explain_slow_start(),
+            Timer::PmixTooSlow => self.give_up_on_pmix(),
             Timer::Stop => Family::stop(|| self.family()),
             Timer::Term => self.ask_to_end(),
             Timer::Kill => self.kill(),

@@ -7,6 +7,7 @@ use libc::{SIGCONT, SIGKILL, SIGTERM, SIGTSTP};
 
 use super::family::Family;
 use super::{NOTE_PATIENCE, Phase, Run, Timer};
+use crate::mpi::Mpi;
 use crate::protocol::{Signal, Terminate};
 
 /// How long a process that handles TSTP has before it is stopped.
@@ -24,9 +25,9 @@ impl Run {
         }
     }
 
-    /// Epilogs and labellers are left out: they work on after the tasks, and have deadlines of their own.
+    /// Epilogs, labellers and the PMIx server are left out: they work on after the tasks, and have deadlines of their own.
     pub(super) fn family(&self) -> Family {
-        let epilogs = self.tasks.iter().filter_map(|task| task.epilog());
+        let epilogs = self.tasks.iter().filter_map(|task| task.epilog()).chain(self.mpi.as_ref().and_then(Mpi::child));
         Family::find(
             self.leaders(),
             epilogs.chain(self.labellers.iter().map(|labeller| labeller.child.pid())).collect(),
@@ -37,7 +38,7 @@ impl Run {
         let Ok(signal) = i32::try_from(order.signal) else { return };
         match self.phase {
             // The tasks have no handlers yet to be told anything, but a launch that is stuck must be able to end.
-            Phase::Preparing(..) if signal == SIGKILL => self.stop(Duration::ZERO, ""),
+            Phase::Preparing(..) | Phase::AwaitingPmix if signal == SIGKILL => self.stop(Duration::ZERO, ""),
             Phase::Running if order.descendants => self.family().signal(signal),
             Phase::Running => self.leaders().into_iter().for_each(|task| children::signal(task, signal)),
             _ => {}
@@ -53,6 +54,9 @@ impl Run {
 
     /// Ends the run's processes, with `grace` between TERM and KILL.
     pub(super) fn stop(&mut self, mut grace: Duration, note: &str) {
+        if let Phase::AwaitingPmix = self.phase {
+            self.forgo_tasks();
+        }
         if !matches!(self.phase, Phase::Preparing(..) | Phase::Running) {
             return;
         }

@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use drover_model::Code;
 use drover_sys::terminal::{self, Terminal};
+use drover_wire::channel::CHUNK_BYTES;
 use drover_wire::stream::frame::Body;
 use drover_wire::stream::{Output, WindowSize};
 use rustix::event::PollFlags;
@@ -100,6 +101,18 @@ impl Streams {
             own_up(peer);
             peer.send(body.clone());
         }
+    }
+
+    /// For the launcher's part in MPI.
+    pub fn exchange(&mut self, bytes: &[u8]) {
+        for launcher in self.peers.iter_mut().filter(|peer| peer.role == Role::Launcher) {
+            bytes.chunks(CHUNK_BYTES).for_each(|chunk| launcher.send(Body::Exchange(chunk.to_vec())));
+        }
+    }
+
+    /// Unlike output, an exchange is not held up by a slow reader.
+    pub fn takes_exchange(&self) -> bool {
+        self.peers.iter().all(|peer| peer.role != Role::Launcher || peer.keeps_up())
     }
 
     pub fn watch<'a>(&'a self, waits: &mut Waits<'a, Source>) {

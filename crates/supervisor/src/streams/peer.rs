@@ -93,7 +93,11 @@ impl Peer {
     }
 
     pub fn has_room(&self) -> bool {
-        self.channel.room() >= CHUNK_BYTES && self.channel.unacknowledged() < MAX_UNACKNOWLEDGED
+        self.channel.room() >= CHUNK_BYTES && self.keeps_up()
+    }
+
+    pub fn keeps_up(&self) -> bool {
+        self.channel.unacknowledged() < MAX_UNACKNOWLEDGED
     }
 
     pub fn consume(&mut self, bytes: usize) {

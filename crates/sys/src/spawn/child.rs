@@ -9,7 +9,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use nix::sys::signal::SigSet;
 use rustix::fs::{Access, FileType, Mode, OFlags, access, mkdir, open, stat};
-use rustix::io::{Errno, dup2, write, writev};
+use rustix::io::{Errno, FdFlags, dup2, fcntl_setfd, write, writev};
 use rustix::process::{chdir, getpid, ioctl_tiocsctty, setrlimit, setsid, umask};
 
 use super::{Plan, Shared, Stage, Stream};
@@ -43,6 +43,7 @@ pub(super) fn prepare(plan: &Plan) -> Result<(), (Stage, Errno)> {
     redirect(&plan.stdout, 1).map_err(during(Stage::Stdout))?;
     redirect(&plan.stderr, 2).map_err(during(Stage::Stderr))?;
     redirect(&plan.stdin, 0).map_err(during(Stage::Stdin))?;
+    plan.further_descriptor.map_or(Ok(()), hand_down).map_err(during(Stage::Limits))?;
     if !plan.warnings.is_empty() {
         let _ = write(STDERR, plan.warnings.as_bytes());
     }
@@ -123,8 +124,12 @@ fn place(source: impl AsFd, number: RawFd) -> Result<(), Errno> {
     if source.as_fd().as_raw_fd() == number {
         return Ok(());
     }
-    // SAFETY: a standard stream is open, and this handle never closes it.
+    // SAFETY: this handle only names a number in the child's own table, and never closes it.
     dup2(source.as_fd(), &mut ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(number) }))
+}
+
+fn hand_down((descriptor, number): (RawFd, RawFd)) -> Result<(), Errno> {
+    place(lent(descriptor), number).and_then(|()| fcntl_setfd(lent(number), FdFlags::empty()))
 }
 
 fn make_parents(path: &CStr) -> Result<(), Errno> {

@@ -122,6 +122,8 @@ pub struct Plan {
     pub stdin: Stream,
     pub stdout: Stream,
     pub stderr: Stream,
+    /// One more that is lent, and the number under which the program finds it.
+    pub further_descriptor: Option<(RawFd, RawFd)>,
     /// Written to standard error before the program starts.
     pub warnings: String,
     /// If this cannot be entered, the child says so on standard error and runs in /tmp.
@@ -146,6 +148,7 @@ impl Plan {
             stdin: Stream::Inherited,
             stdout: Stream::Inherited,
             stderr: Stream::Inherited,
+            further_descriptor: None,
             warnings: String::new(),
             work_dir: c"/".into(),
             program: CString::default(),
