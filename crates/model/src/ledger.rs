@@ -56,9 +56,18 @@ pub struct Changes {
     pub receipts: Vec<Receipt>,
     /// Each replaces the record of its payer.
     pub usage: Vec<UsageRecord>,
+    /// Nothing but steps has changed, so the commit need not wait for the disk.
+    pub only_steps: bool,
 }
 
 impl Changes {
+    /// Whether it holds steps, and beside them only jobs and what comes of answering for steps.
+    pub fn could_be_only_steps(&self) -> bool {
+        let beside =
+            || Self { jobs: Vec::new(), steps: Vec::new(), scripts: Vec::new(), receipts: Vec::new(), ..self.clone() };
+        !self.steps.is_empty() && beside().is_empty()
+    }
+
     pub fn is_empty(&self) -> bool {
         let Self {
             triggers,
@@ -75,6 +84,7 @@ impl Changes {
             counters,
             receipts,
             usage,
+            only_steps: _,
         } = self;
         jobs.is_empty()
             && steps.is_empty()

@@ -35,6 +35,7 @@ pub fn commit(
         counters,
         receipts,
         usage,
+        only_steps: _,
     } = changes;
     attempts::write(&transaction, jobs, stored_revisions)?;
     crate::steps::write(&transaction, steps)?;

@@ -72,6 +72,11 @@ impl Database {
         Ok(connection)
     }
 
+    /// SQLite holds no lock on this file, so closing it releases none.
+    pub fn sync_log(&self) -> io::Result<()> {
+        File::open(self.dir.join(format!("{FILE_NAME}-wal")))?.sync_data()
+    }
+
     pub fn error(&self, action: &'static str, cause: Cause) -> StoreError {
         let nearly_full = || {
             rustix::fs::statvfs(&self.dir)

@@ -44,6 +44,9 @@ pub struct Store {
     connection: Connection,
     epoch: u64,
     stored_revisions: LruCache<u64, ()>,
+    /// Whether the connection syncs each commit.
+    syncs: bool,
+    is_synced: bool,
 }
 
 impl Store {
@@ -59,7 +62,14 @@ impl Store {
             Ok((connection, epoch))
         };
         let (connection, epoch) = open().map_err(|cause| database.error("open", cause))?;
-        Ok(Self { database, connection, epoch, stored_revisions: LruCache::new(REMEMBERED_REQUESTS) })
+        Ok(Self {
+            database,
+            connection,
+            epoch,
+            stored_revisions: LruCache::new(REMEMBERED_REQUESTS),
+            syncs: true,
+            is_synced: true,
+        })
     }
 
     pub fn epoch(&self) -> u64 {
@@ -72,14 +82,36 @@ impl Store {
     }
 
     /// Writes all of `changes` and syncs them, or writes none. The store stays usable after a failure.
+    /// Changes to steps alone are not synced: they outlast the process at once, and the machine after `sync`.
     pub fn commit(&mut self, changes: &Changes) -> Result<(), StoreError> {
         if changes.is_empty() {
             return Ok(());
         }
-        commit::commit(&mut self.connection, self.epoch, &mut self.stored_revisions, changes).map_err(|cause| {
+        self.write(changes).map_err(|cause| {
             self.stored_revisions.clear();
             self.database.error("write", cause)
         })
+    }
+
+    fn write(&mut self, changes: &Changes) -> Result<(), Cause> {
+        let syncs = !changes.only_steps;
+        if syncs != self.syncs {
+            self.connection.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
+            self.syncs = syncs;
+        }
+        commit::commit(&mut self.connection, self.epoch, &mut self.stored_revisions, changes)?;
+        self.is_synced = syncs;
+        Ok(())
+    }
+
+    /// Whether every commit is on disk.
+    pub fn is_synced(&self) -> bool {
+        self.is_synced
+    }
+
+    pub fn sync(&mut self) -> Result<(), StoreError> {
+        self.is_synced = true;
+        self.database.sync_log().map_err(|error| self.database.error("write", error.into()))
     }
 
     pub fn reader(&self) -> Result<Reader, StoreError> {

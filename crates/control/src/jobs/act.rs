@@ -121,6 +121,9 @@ impl Control {
         if job.request.kind() != JobKind::Batch {
             return Err(Code::BatchOnly.because("it has no script to run again"));
         }
+        if job.status.state().has_ended() && !self.may_start_again(job) {
+            return Err(Code::NotSupported.because("a heterogeneous job is requeued as a whole; name its leader"));
+        }
         if !job.status.requeue {
             return Err(
                 Code::Disabled.because("the job may not be requeued; `scontrol update job=ID Requeue=1` lets it")

@@ -10,7 +10,7 @@ use crate::steps::{Stop, check_request};
 use crate::{Caller, Control, Subject};
 
 /// Slurm's limit.
-const MAX_COMPONENTS: usize = 128;
+pub(crate) const MAX_COMPONENTS: usize = 128;
 
 impl Control {
     /// The daemon has set each component's kind. With a script, that is `Batch`.

@@ -40,6 +40,14 @@ impl Control {
         }
     }
 
+    /// Whether a job may have another attempt: a component has one only beside its leader's.
+    pub(super) fn may_start_again(&self, job: &Job) -> bool {
+        let Some(het) = job.status.het.filter(|het| het.offset > 0) else { return true };
+        self.jobs
+            .get(het.leader)
+            .is_some_and(|it| it.status.state() == JobState::Pending || it.status.next_attempt.is_some())
+    }
+
     /// The components that are to start with this one, or None while one of them is not ready to.
     pub(crate) fn ready_components(&self, job: &Job) -> Option<Vec<Arc<Job>>> {
         let unfinished = job.family().filter_map(|id| self.jobs.get(id)).filter(|job| !job.is_finished());

@@ -193,6 +193,9 @@ impl Control {
     /// Lets go of an attempt's resources, and makes the next attempt if one is due.
     fn finish(&mut self, mut job: Job) {
         job.status.completing = false;
+        // A leader that still runs is about to follow this component.
+        let leader_runs = self.jobs.get(*job.family().start()).is_some_and(|it| !it.status.state().has_ended());
+        job.status.next_attempt = job.status.next_attempt.filter(|_| leader_runs || self.may_start_again(&job));
         match job.status.next_attempt.is_some().then(|| job.status.next_attempt()) {
             Some(hold) => self.begin_next_attempt(job, hold),
             None => drop(self.put(job)),

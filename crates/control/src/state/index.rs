@@ -127,6 +127,7 @@ impl Control {
         let old = self.jobs.insert(job.clone());
         self.reindex(old.as_deref(), &job);
         self.out.edited_jobs.insert(job.id());
+        self.out.jobs_moved = true;
         self.out.stale = true;
         self.notice_change(old.as_deref(), &job);
         if let Some(old) = old {

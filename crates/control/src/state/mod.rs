@@ -63,6 +63,8 @@ pub struct Control {
 pub(crate) struct Outbox {
     pub changes: Changes,
     pub edited_jobs: BTreeSet<JobId>,
+    /// A job has changed in more than its count of steps and what they came to.
+    pub jobs_moved: bool,
     pub effects: Vec<Effect>,
     /// The view is out of date.
     pub stale: bool,
@@ -136,6 +138,7 @@ impl Control {
             self.schedule();
         }
         self.conclude_policy();
+        self.out.changes.only_steps = !self.out.jobs_moved && self.out.changes.could_be_only_steps();
         for id in take(&mut self.out.edited_jobs) {
             self.out.changes.jobs.extend(self.jobs.get(id).map(|job| Job::clone(job)));
         }

@@ -9,7 +9,7 @@ use drover_model::{
 use drover_wire::command::{CreateStep, Created, Reply, progress};
 
 use super::place::Placement;
-use crate::jobs::wrong_state;
+use crate::jobs::{MAX_COMPONENTS, wrong_state};
 use crate::{Caller, Control, Subject};
 
 const MAX_NAME_BYTES: usize = 1024;
@@ -31,7 +31,10 @@ impl Control {
         let mut records = drafts(&parts, id);
         let placement = self.place_step(&records);
         if !matches!(placement, Ok(Placement::Now(_))) {
-            records.iter().for_each(|record| drop(self.compare_editions(record, None)));
+            records
+                .iter()
+                .filter(|record| record.further_requests.is_empty())
+                .for_each(|record| drop(self.compare_editions(record, None)));
         }
         let placement = placement?;
         if let Placement::Later(why) = &placement {
@@ -58,7 +61,7 @@ impl Control {
         self.index.step_lines.wake(leader.id());
     }
 
-    /// Never empty, and in the order of the components.
+    /// Never empty.
     fn read_parts(&self, caller: &Caller, create: CreateStep) -> Result<Vec<Part>, Failure> {
         let id = create.job;
         let unknown =
@@ -70,15 +73,20 @@ impl Control {
             return Err(Code::AccessDenied.because(format!("job {id} is {owner}'s, and only they may run steps in it")));
         }
         let mut parts: Vec<Part> = Vec::new();
+        let count = create.parts.len();
+        let shares_job =
+            named.status.het.is_none() && create.parts.iter().map(|it| it.het_offset as usize).eq(0..count);
+        if count > MAX_COMPONENTS {
+            return Err(Code::NotSupported.because(format!("a step may have {MAX_COMPONENTS} parts")));
+        }
         for part in create.parts {
-            let offset = part.het_offset;
+            let offset = if shares_job { 0 } else { part.het_offset };
             let component = id.checked_add(offset).filter(|id| named.family().contains(id));
             let job = component.and_then(|id| self.jobs.get(id)).ok_or_else(|| {
                 Code::InvalidJobId.because(format!("job {id} has no component {offset}; check --het-group"))
             })?;
-            if parts.last().is_some_and(|(last, _)| last.id() >= job.id()) {
-                return Err(Code::NotSupported
-                    .because("each part of a step needs a component of its own in a heterogeneous job, in order"));
+            if !shares_job && parts.iter().any(|(other, _)| other.id() == job.id()) {
+                return Err(Code::NotSupported.because(format!("component {offset} is named twice; check --het-group")));
             }
             match job.status.state() {
                 JobState::Pending => return Err(wrong_state(Code::JobPending, job)),
@@ -145,8 +153,10 @@ pub(crate) fn check_request(request: &mut StepRequest) -> Result<(), Failure> {
     }
 }
 
-/// A waiting record for each part.
+/// A waiting record for each job that has a part.
 fn drafts(parts: &[Part], id: u32) -> Vec<StepRecord> {
+    let shares_job = parts.get(1).is_some_and(|(second, _)| second.id() == parts[0].0.id());
+    let (parts, further) = parts.split_at(if shares_job { 1 } else { parts.len() });
     let components: Vec<_> = parts.iter().map(|(job, _)| job.id()).filter(|_| parts.len() > 1).collect();
     let draft = |(job, request): &Part| {
         let mut request = request.clone();
@@ -166,6 +176,7 @@ fn drafts(parts: &[Part], id: u32) -> Vec<StepRecord> {
             step: Some(step),
             request: Some(request),
             components: components.clone(),
+            further_requests: further.iter().map(|(_, request)| request.clone()).collect(),
             ..StepRecord::default()
         }
     };

@@ -26,16 +26,37 @@ enum Trouble {
 }
 
 impl Control {
-    /// All of a step's parts start together.
-    pub(super) fn place_step(&mut self, parts: &[StepRecord]) -> Result<Placement<Vec<StepLayout>>, Failure> {
+    /// All of a step's parts start together. Each record gets a layout for each of its requests.
+    pub(super) fn place_step(&mut self, parts: &[StepRecord]) -> Result<Placement<Vec<Vec<StepLayout>>>, Failure> {
         let (mut layouts, mut obstacle) = (Vec::new(), None);
         for record in parts {
-            match self.place_part(&self.job_of(record), record.request())? {
+            match self.place_record(record)? {
                 Placement::Now(layout) => layouts.push(layout),
                 Placement::Later(why) => obstacle = obstacle.or(Some(why)),
             }
         }
         Ok(obstacle.map_or(Placement::Now(layouts), Placement::Later))
+    }
+
+    fn place_record(&mut self, record: &StepRecord) -> Result<Placement<Vec<StepLayout>>, Failure> {
+        let (job, mut layouts) = (self.job_of(record), Vec::<StepLayout>::new());
+        for request in [record.request()].into_iter().chain(&record.further_requests) {
+            let placement = if layouts.is_empty() {
+                self.place_part(&job, request)?
+            } else {
+                let taken = layouts.iter().flat_map(StepLayout::shares).map(|share| share.node.as_str());
+                let resources = Some(crate::nodes::excluding(request.shape(), taken));
+                self.place_part(&job, &StepRequest { resources, ..request.clone() }).map_err(|failure| Failure {
+                    detail: format!("{}. Each part of the step needs nodes of its own", failure.detail),
+                    ..failure
+                })?
+            };
+            match placement {
+                Placement::Now(layout) => layouts.push(layout),
+                Placement::Later(why) => return Ok(Placement::Later(why)),
+            }
+        }
+        Ok(Placement::Now(layouts))
     }
 
     fn place_part(&mut self, job: &Job, request: &StepRequest) -> Result<Placement<StepLayout>, Failure> {

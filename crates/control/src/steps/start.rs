@@ -20,8 +20,10 @@ pub(crate) struct Lines {
 fn line_of(record: &StepRecord) -> Option<(JobId, Vec<u8>)> {
     match record.components.first() {
         _ if record.step().state() != JobState::Pending => None,
-        None => Some((record.job, record.request().encode_to_vec())),
-        Some(first) => (*first == record.job).then(|| (record.job, format!("\0{}", record.id()).into_bytes())),
+        None if record.further_requests.is_empty() => Some((record.job, record.request().encode_to_vec())),
+        first => first
+            .is_none_or(|first| *first == record.job)
+            .then(|| (record.job, format!("\0{}", record.id()).into_bytes())),
     }
 }
 
@@ -85,7 +87,7 @@ impl Control {
         }
     }
 
-    pub(super) fn apply_placement(&mut self, parts: Vec<StepRecord>, placement: Placement<Vec<StepLayout>>) {
+    pub(super) fn apply_placement(&mut self, parts: Vec<StepRecord>, placement: Placement<Vec<Vec<StepLayout>>>) {
         let subject = self.subject_of(&parts[0]);
         match placement {
             Placement::Now(layouts) => {
@@ -101,8 +103,17 @@ impl Control {
         }
     }
 
-    fn start_step(&mut self, mut record: StepRecord, layout: StepLayout) {
-        record.edition_notice = self.compare_editions(&record, Some(&layout));
+    fn start_step(&mut self, mut record: StepRecord, layouts: Vec<StepLayout>) {
+        let layout = match <[StepLayout; 1]>::try_from(layouts) {
+            Ok([only]) => {
+                record.edition_notice = self.compare_editions(&record, Some(&only));
+                only
+            }
+            Err(parts) => {
+                record.part_layouts = parts;
+                joined(&record.part_layouts)
+            }
+        };
         let step = record.step_mut();
         step.set_state(JobState::Running);
         step.start_time = self.now;
@@ -121,5 +132,17 @@ impl Control {
         for (run, node) in record.runs.iter().zip(record.layout.iter().flat_map(|layout| &layout.nodes)) {
             self.send_grant(&job, &record, run, node);
         }
+    }
+}
+
+/// It holds only what every part holds, since a part that overlaps may be on top of another step.
+fn joined(parts: &[StepLayout]) -> StepLayout {
+    StepLayout {
+        nodes: parts.iter().flat_map(|part| part.nodes.clone()).collect(),
+        holds_cpus: parts.iter().all(|part| part.holds_cpus),
+        holds_memory: parts.iter().all(|part| part.holds_memory),
+        holds_gres: parts.iter().all(|part| part.holds_gres),
+        ports: parts.iter().flat_map(|part| part.ports.clone()).collect(),
+        ..StepLayout::default()
     }
 }

@@ -88,6 +88,10 @@ impl Cluster {
     pub fn commit(&mut self) {
         let Some(batch) = self.control.take_batch(self.now) else { return };
         self.control.check_invariants();
+        let is_known = |job: &Job| {
+            self.records.get(&(job.id(), job.status.attempt)).is_some_and(|it| it.shown_state() == job.shown_state())
+        };
+        assert!(!batch.changes.only_steps || batch.changes.jobs.iter().all(is_known), "a job's state is not synced");
         let Changes { reservations, jobs, steps, accounts, nodes, partitions, counters, receipts, usage, .. } =
             batch.changes;
         self.stored.usage.extend(usage);

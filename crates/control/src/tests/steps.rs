@@ -2,7 +2,7 @@
 
 use drover_model::{Code, Exit, JobState, LaunchFailure};
 use drover_wire::agent::Outcome;
-use drover_wire::command::{Act, Action, UpdateJobs};
+use drover_wire::command::{Act, Action, UpdateJobs, progress};
 
 use super::cluster::{Cluster, USER};
 use super::srun::{exited, step};
@@ -185,4 +185,17 @@ fn processes_that_will_not_die_drain_their_node() {
     c.wait(65);
     assert_eq!((c.step_states(), c.queue()), ("1.0:CA".into(), String::new()));
     assert!(c.view.nodes(c.now).nth(1).unwrap().record.unwrap().drain);
+}
+
+#[test]
+fn the_parts_of_a_step_in_a_plain_job_get_nodes_of_their_own() {
+    let mut c = Cluster::new();
+    let job = c.salloc("-N2 -n4");
+    assert!(c.srun(job, "-N2 : -N1").is_err());
+    c.srun(job, "-N1 -n1 : -N1 -n1").unwrap();
+    let Some(progress::Body::Granted(granted)) = c.view.progress(Subject { job, step: Some(0) }, c.now) else {
+        panic!()
+    };
+    let nodes: Vec<_> = granted.parts.iter().map(|part| part.layout.as_ref().unwrap().hostlist()).collect();
+    assert_eq!((nodes.join(" "), c.step_states()), ("n1 n2".into(), "1.0:R".into()));
 }

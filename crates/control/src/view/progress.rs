@@ -1,5 +1,6 @@
 //! How things stand with a job or step that salloc, srun or sattach follows.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use drover_model::{
@@ -117,11 +118,26 @@ impl View {
                 vec![self.part(leader, script_layout(leader), &[address])]
             }
             Some(_) => {
-                let jobs = records.iter().filter_map(|record| Some((self.jobs.get(record.job)?, record)));
-                jobs.map(|(job, record)| self.part(job, record.layout.clone(), &record.stream_addresses)).collect()
+                let mut records = records.to_vec();
+                records.sort_by_key(|record| record.components.iter().position(|job| *job == record.job));
+                records.into_iter().flat_map(|record| self.step_parts(record)).collect()
             }
         };
         granted
+    }
+
+    fn step_parts(&self, record: &StepRecord) -> Vec<GrantedPart> {
+        let Some(job) = self.jobs.get(record.job) else { return Vec::new() };
+        if record.part_layouts.is_empty() {
+            return vec![self.part(job, record.layout.clone(), &record.stream_addresses)];
+        }
+        let names = record.layout.iter().flat_map(|layout| &layout.nodes).map(StepNode::name);
+        let addresses: BTreeMap<_, _> = names.zip(&record.stream_addresses).collect();
+        let part = |layout: &StepLayout| {
+            let address = |node: &StepNode| addresses.get(node.name()).copied().cloned().unwrap_or_default();
+            self.part(job, Some(layout.clone()), &layout.nodes.iter().map(address).collect::<Vec<_>>())
+        };
+        record.part_layouts.iter().map(part).collect()
     }
 
     fn part(&self, job: &Job, layout: Option<StepLayout>, addresses: &[String]) -> GrantedPart {

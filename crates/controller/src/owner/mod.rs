@@ -1,7 +1,7 @@
 //! The one task that owns `Control`, and its group commit.
 //!
 //! While one batch is on its way to disk, events build the next. Nothing that a batch says or orders leaves the
-//! controller before that batch is synced.
+//! controller before that batch is synced, or written if it has only steps.
 
 mod disk;
 mod links;
