@@ -61,7 +61,7 @@ impl Control {
     }
 
     /// Brings what a pending job shows of its request up to date with its first partition.
-    pub(super) fn refit(&mut self, job: &mut Job) {
+    pub(crate) fn refit(&mut self, job: &mut Job) {
         if let Some(partition) = job.request.partitions.first() {
             let fit = self.index.queue.fit(&self.site, &job.request, partition);
             apply_fit(job, &fit);

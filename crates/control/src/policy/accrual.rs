@@ -18,7 +18,7 @@ type Line = (AssociationId, QosId);
 pub(super) struct Waiters {
     lines: BTreeMap<Line, BTreeSet<JobId>>,
     /// A place has come free, or a job has begun to wait for one.
-    may_move: bool,
+    pub may_move: bool,
 }
 
 fn line_of(job: &Job) -> Option<Line> {

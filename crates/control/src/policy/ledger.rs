@@ -243,6 +243,19 @@ impl Ledger {
         }
     }
 
+    /// All that is counted and is not zero, apart from past usage.
+    #[cfg(test)]
+    pub fn counts(&self, with_waiting: bool) -> Vec<(Scope, String, [i128; 3])> {
+        let mut counts = Vec::new();
+        for (scope, tally) in &self.tallies {
+            let jobs = [tally.submitted, tally.accruing, tally.nodes.len() as i64].map(i128::from);
+            counts.extend(with_waiting.then(|| (*scope, "jobs".to_owned(), jobs)));
+            counts.extend(tally.lines.iter().map(|(name, it)| (*scope, name.clone(), [it.held, it.rate, it.promised])));
+        }
+        counts.retain(|(.., numbers)| *numbers != [0; 3]);
+        counts
+    }
+
     pub fn take_unsaved(&mut self) -> impl Iterator<Item = UsageRecord> {
         std::mem::take(&mut self.unsaved).into_iter().filter_map(|payer| {
             let tally = self.tally(scope_of(payer)?);

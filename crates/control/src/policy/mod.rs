@@ -3,10 +3,13 @@
 //! `ledger` counts what each association and QOS has and has had, `rules` finds the limits on a request, and `check`
 //! holds one against the other. Nothing here depends on the length of the queue.
 
+mod accounts;
 mod accrual;
 mod budgets;
 mod check;
 mod fair_share;
+#[cfg(test)]
+mod invariants;
 mod ledger;
 mod rules;
 mod scales;
@@ -48,9 +51,13 @@ impl Control {
     /// Completes the indexes, once every job has been counted afresh.
     pub(crate) fn adopt_policy(&mut self) {
         self.index.policy.ledger.open(&self.site, &self.usage, self.now);
+        self.plan_reset();
+        self.survey_accounts();
+    }
+
+    fn survey_accounts(&mut self) {
         self.index.policy.budgets = budgets::Watch::new(&self.site, self.now);
         self.index.policy.tree = self.site.scales.ranks_users.then(|| ShareTree::new(&self.site.accounts));
-        self.plan_reset();
         self.rank_users();
     }
 

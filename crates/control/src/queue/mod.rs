@@ -20,7 +20,7 @@ pub(crate) use plan::{Planner, Slot, end_of};
 pub(crate) use priority::{Rank, factors, shown_priority, weights};
 
 use crate::Control;
-use crate::state::Site;
+use crate::state::{JobTable, Site};
 
 /// Fits are kept for this many classes that have no jobs, since one that empties is often filled again.
 const MAX_IDLE_FITS: usize = 1024;
@@ -137,6 +137,22 @@ impl Queue {
         let fit = Arc::new(Fit::new(site, request, &key.partition));
         self.idle_fits.insert(key.clone(), fit.clone());
         fit
+    }
+
+    /// Fits every class again, under new accounts. Returns the jobs whose time limits have changed.
+    pub fn refit(&mut self, site: &Site, jobs: &JobTable) -> Vec<JobId> {
+        let mut changed = Vec::new();
+        self.idle_fits.clear();
+        self.classes.retain(|_, class| !class.jobs.is_empty());
+        for (key, class) in &mut self.classes {
+            let Some(job) = class.jobs.first().and_then(|place| jobs.get(place.id)) else { continue };
+            let old = std::mem::replace(&mut class.fit, Arc::new(Fit::new(site, &job.request, &key.partition)));
+            changed
+                .extend(class.jobs.iter().take_while(|_| old.time_limit != class.fit.time_limit).map(|place| place.id));
+        }
+        self.verdicts.clear();
+        self.touch();
+        changed
     }
 
     /// Adds a job to a class for each of its partitions, if it waits for nothing but its turn.

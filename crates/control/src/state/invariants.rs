@@ -12,6 +12,7 @@ impl Control {
         self.check_records();
         self.check_nothing_is_given_twice();
         self.check_arrays();
+        self.check_ledger();
         self.check_steps();
     }
 

@@ -11,10 +11,13 @@ use drover_sched::{Inventory, NodeIndex, Pool};
 use crate::nodes::UnableNodes;
 use crate::policy::{FairShare, Scales};
 
-/// The setup, with the fair shares that usage has led to. They change often, and must not cost a copy of it.
+/// The setup, with the accounts and the fair shares. Those change often, and must not cost a copy of it.
+#[derive(Clone)]
 pub(crate) struct Site {
     setup: Arc<Setup>,
-    pub fair_share: FairShare,
+    pub accounts: Arc<Accounts>,
+    pub scales: Arc<Scales>,
+    pub fair_share: Arc<FairShare>,
 }
 
 impl Deref for Site {
@@ -27,14 +30,12 @@ impl Deref for Site {
 
 pub(crate) struct Setup {
     pub config: Arc<Config>,
-    pub accounts: Arc<Accounts>,
     /// As declared, with scontrol's changes.
     pub nodes: Vec<NodeSpec>,
     pub partitions: Vec<Partition>,
     /// With nothing in use, and no node available.
     pub inventory: Inventory,
     pub unable_nodes: UnableNodes,
-    pub scales: Scales,
     pools: Vec<Pool>,
     partitions_by_node: Vec<Vec<String>>,
 }
@@ -58,14 +59,18 @@ impl Site {
             }
         }
         let pools = partitions.iter().map(|partition| inventory.pool(partition)).collect();
-        let scales = Scales::new(&config, &accounts, &partitions);
-        let setup =
-            Setup { config, accounts, nodes, partitions, inventory, unable_nodes, scales, pools, partitions_by_node };
-        Self { setup: Arc::new(setup), fair_share: FairShare::default() }
+        let scales = Arc::new(Scales::new(&config, &accounts, &partitions));
+        let setup = Setup { config, nodes, partitions, inventory, unable_nodes, pools, partitions_by_node };
+        Self { setup: Arc::new(setup), accounts, scales, fair_share: Arc::default() }
     }
 
     pub fn with_fair_share(&self, fair_share: FairShare) -> Arc<Self> {
-        Arc::new(Self { setup: self.setup.clone(), fair_share })
+        Arc::new(Self { fair_share: Arc::new(fair_share), ..self.clone() })
+    }
+
+    pub fn with_accounts(&self, accounts: Arc<Accounts>) -> Arc<Self> {
+        let scales = Arc::new(Scales::new(&self.config, &accounts, &self.partitions));
+        Arc::new(Self { accounts, scales, ..self.clone() })
     }
 
     pub fn partition_position(&self, name: &str) -> Option<usize> {

@@ -41,7 +41,7 @@ pub struct Cluster {
     /// The store: every attempt, and the rest.
     pub records: BTreeMap<Attempt, Job>,
     pub steps: BTreeMap<RunKey, Arc<StepRecord>>,
-    stored: Stored,
+    pub stored: Stored,
     /// The orders for steps since this was last emptied, each with its node.
     pub step_orders: Vec<(String, order::Body)>,
     pub launched: BTreeSet<Attempt>,
@@ -57,9 +57,14 @@ impl Cluster {
     }
 
     pub fn with(settings: &str) -> Self {
+        Self::with_accounts(settings, Vec::new())
+    }
+
+    pub fn with_accounts(settings: &str, accounts: Vec<AccountRecord>) -> Self {
+        let stored = Stored { accounts, ..Stored::default() };
         let now = 1_800_000_000;
         let config = Arc::new(Config::parse(&format!("{SITE}{settings}")).unwrap());
-        let control = Control::restore(config, Stored::default(), now);
+        let control = Control::restore(config, stored.clone(), now);
         let mut cluster = Self {
             now,
             view: View::of(&control),
@@ -68,7 +73,7 @@ impl Cluster {
             records: BTreeMap::new(),
             steps: BTreeMap::new(),
             step_orders: Vec::new(),
-            stored: Stored::default(),
+            stored,
             launched: BTreeSet::new(),
             terminated: BTreeSet::new(),
             replies: Vec::new(),
@@ -290,6 +295,19 @@ impl Cluster {
         self.now = until;
     }
 
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.control.next_deadline()
+    }
+
+    /// Changes one record of the accounts, as sacctmgr would.
+    pub fn put_record(&mut self, record: account_record::Kind) {
+        let mut accounts = Accounts::clone(self.view.accounts());
+        accounts.put(record.clone());
+        self.stored.accounts.push(record.into());
+        self.control.adopt_accounts(Arc::new(accounts));
+        self.commit();
+    }
+
     pub fn unfinished(&self) -> Vec<Job> {
         self.view.jobs(&ListJobs::default(), &Caller::default(), self.now).unwrap().collect()
     }
@@ -348,6 +366,7 @@ pub fn request(options: &str) -> JobRequest {
             "-p" => request.partitions = value.split(',').map(str::to_owned).collect(),
             "-a" => request.array = value.parse().ok(),
             "-d" => request.dependency = value.to_owned(),
+            "-q" => request.qos = value.to_owned(),
             "-J" => request.name = value.to_owned(),
             "--gres" => shape.gres = gres::parse(value, GresScope::Node).unwrap(),
             "--exclusive" => shape.set_sharing(Sharing::Exclusive),

@@ -59,7 +59,7 @@ const ACTIONS: [Action; 8] = [
 ];
 
 #[derive(Clone, Debug)]
-enum Happening {
+pub(super) enum Happening {
     Submit(String),
     Act(Action, String),
     Update(String, u32),
@@ -81,7 +81,7 @@ enum Happening {
     Commit,
 }
 
-fn happening() -> impl Strategy<Value = Happening> {
+pub(super) fn happening() -> impl Strategy<Value = Happening> {
     let job = || {
         (1..12u32, select(&["", "", "", "_2", "_[1-3]", ".0", "+1"][..])).prop_map(|(id, tasks)| format!("{id}{tasks}"))
     };
@@ -121,7 +121,7 @@ fn change_node(c: &mut Cluster, nodes: &str, change: NodeChange) {
     c.send(0, &[], Command::UpdateNodes(update));
 }
 
-fn play(c: &mut Cluster, happening: Happening) {
+pub(super) fn play(c: &mut Cluster, happening: Happening) {
     match happening {
         Happening::Submit(options) => c.send(USER, &[], submission(&options)),
         Happening::Act(action, job) => c.send(0, &[], act(action, &job)),
@@ -163,7 +163,7 @@ fn play(c: &mut Cluster, happening: Happening) {
     }
 }
 
-fn heal(c: &mut Cluster) {
+pub(super) fn heal(c: &mut Cluster) {
     NODES.iter().for_each(|node| c.connect(node));
     c.wait(4000);
     change_node(c, "ALL", NodeChange::Idle);

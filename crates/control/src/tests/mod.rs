@@ -5,6 +5,7 @@ mod cluster;
 mod dependencies;
 mod faults;
 mod histories;
+mod policy;
 mod preemption;
 mod reservations;
 mod scheduling;
