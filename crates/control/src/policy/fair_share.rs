@@ -100,7 +100,12 @@ impl ShareTree {
                 None => Standing { usage, ..parent },
                 Some(share) if is_tree => {
                     let effective_usage = ratio(usage, parent.usage);
-                    let level = if share > 0.0 { share / effective_usage } else { 0.0 };
+                    // One division, so that equal ratios tie.
+                    let level = match f64::from(branch.shares.unwrap_or_default()) {
+                        0.0 => 0.0,
+                        _ if usage == 0.0 => f64::INFINITY,
+                        shares => shares * parent.usage / (among_siblings * usage),
+                    };
                     Standing { usage, share, effective_usage, level, factor: 0.0 }
                 }
                 Some(share) => by_formula(priority, usage, share, (branch.parent > 0).then_some(parent), all[0].usage),

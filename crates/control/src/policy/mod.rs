@@ -87,7 +87,7 @@ impl Control {
 
     pub(crate) fn next_policy_deadline(&self) -> Option<Timestamp> {
         let policy = &self.index.policy;
-        let ranking = (policy.ranks_are_stale() && !self.index.queue.is_empty()).then_some(policy.ranked_at + 1);
+        let ranking = (policy.ranks_are_stale() && !self.index.queue.is_empty()).then_some(self.now + 1);
         [ranking, policy.next_try, policy.next_reset, policy.budgets.due].into_iter().flatten().min()
     }
 
