@@ -31,7 +31,7 @@ impl Control {
         if changed && !request.preview {
             self.out.changes.accounts.extend(draft.records.into_values());
             self.out.changes.transactions.extend(draft.transactions);
-            self.adopt_with(config.clone(), Arc::new(draft.accounts));
+            self.adopt_accounts(Arc::new(draft.accounts));
             if let Some(value) = draft.raw_usage {
                 self.set_raw_usage(&draft.reset_associations, &draft.reset_qos, value);
             }

@@ -6,6 +6,7 @@ use drover_model::{
     Allocation, AssociationId, Code, Failure, Job, JobRequest, JobState, NodeShare, Partition, Qos, QosFlag, Timestamp,
     Tres,
 };
+use drover_sched::{Demand, NodeSet};
 
 use super::Measure::*;
 use super::ledger::counted_minutes;
@@ -203,7 +204,15 @@ impl Control {
         Ok(longest.min().filter(|longest| *longest < counted_minutes(limit)).map_or(limit, |longest| longest.max(1)))
     }
 
-    /// The same for jobs that are to start together: each is checked with those before it counted as running.
+    /// If the obstacle is a limit on a number of nodes, those that would add to it. The others may yet have room.
+    pub(crate) fn nodes_beyond(&self, obstacle: &Obstacle, demand: &Demand) -> Option<NodeSet> {
+        let Obstacle::Limit(rule) = obstacle else { return None };
+        let tally = self.index.policy.ledger.tally(rule.scope);
+        (rule.measure == Held && rule.resource == "node")
+            .then(|| demand.candidates().iter().filter(|node| !tally.is_on(*node)).collect())
+    }
+
+    /// Checks jobs that are to start together: each is checked with those before it counted as running.
     pub(crate) fn limits_on_all<'a>(
         &mut self,
         jobs: impl Iterator<Item = (&'a Job, &'a Fit, &'a Allocation)>,

@@ -92,7 +92,12 @@ impl Control {
                 chosen.push(victim);
             }
         }
+        let room = access.place(&inventory, demand, &NodeSet::default());
         leaving.iter().for_each(|job| held(job).iter().for_each(|it| inventory.claim(it, job.request.uid())));
+        // Nobody makes way for a job whose limits would then keep it from starting.
+        if room.is_some_and(|room| self.limit_on_allocation(job, fit, &room, fit.least_time_limit).is_err()) {
+            return (Vec::new(), false);
+        }
         (chosen, !fits(&inventory))
     }
 

@@ -175,7 +175,17 @@ impl Control {
             None => self.find_room(pass, (fit, job.request.uid()), demand, rank, &closed),
         };
         let Some((allocation, limit)) = room else { return Ok(None) };
-        let limit = self.limit_on_allocation(&job, fit, &allocation, limit)?;
+        let (allocation, limit) = match self.limit_on_allocation(&job, fit, &allocation, limit) {
+            Ok(limit) => (allocation, limit),
+            Err(obstacle) => {
+                closed.union_with(&self.nodes_beyond(&obstacle, demand).ok_or_else(|| obstacle.clone())?);
+                let is_in_magnet = job.request.reservation != fit.reservation;
+                let room = self.find_room(pass, fit, demand, rank, &closed).filter(|_| !is_in_magnet);
+                let (allocation, limit) = room.ok_or(obstacle)?;
+                let limit = self.limit_on_allocation(&job, fit, &allocation, limit)?;
+                (allocation, limit)
+            }
+        };
         Ok(Some(vec![self.start(&job, fit, allocation, limit).ok_or(Obstacle::Resources)?]))
     }
 

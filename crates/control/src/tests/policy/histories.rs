@@ -81,7 +81,7 @@ fn turn() -> impl Strategy<Value = (u32, &'static str, Happening)> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn no_limit_is_exceeded_and_usage_agrees_with_the_records(

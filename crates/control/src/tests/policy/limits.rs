@@ -120,6 +120,21 @@ fn a_qos_can_lift_a_partition_s_node_limit() {
 }
 
 #[test]
+fn a_job_under_a_node_limit_joins_those_that_its_owner_has() {
+    let mut c = cluster("", |r| r.on(ANN).grp_tres = tres("node", 1));
+    assert_eq!(c.run(&[(CY, "-wn1 -c3"), (ANN, "-wn2"), (ANN, "")]), "1:R 2:R 3:R");
+    assert_eq!(c.unfinished()[2].node_list(), "n2");
+}
+
+#[test]
+fn nobody_is_preempted_for_a_job_that_its_limits_would_stop() {
+    let mut c = cluster("PreemptType=preempt/qos PreemptMode=CANCEL", |r| {
+        (r.qos(OWN).preempts, r.on(ANN).grp_tres) = (vec![NORMAL_QOS], tres("cpu", 2));
+    });
+    assert_eq!(c.run(&[(CY, "-N2 --exclusive"), (ANN, "-qown --exclusive")]), "1:R 2:Resources");
+}
+
+#[test]
 fn submit_limits_count_tasks_and_follow_a_job_that_moves() {
     let mut c =
         cluster("", |r| (r.on(CHEM).grp_submit_jobs, r.on_qos(OWN).max_submit_jobs_per_user) = (Some(3), Some(1)));
