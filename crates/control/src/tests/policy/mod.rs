@@ -92,7 +92,9 @@ impl Cluster {
 
     /// Submits each in turn, and returns the queue.
     fn run(&mut self, jobs: &[(u32, &str)]) -> String {
-        jobs.iter().for_each(|(uid, options)| drop(self.submit_as(*uid, options).unwrap()));
+        for (uid, options) in jobs {
+            self.submit_as(*uid, options).unwrap();
+        }
         self.queue()
     }
 
