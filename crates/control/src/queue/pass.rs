@@ -180,8 +180,8 @@ impl Control {
             Err(obstacle) => {
                 closed.union_with(&self.nodes_beyond(&obstacle, demand).ok_or_else(|| obstacle.clone())?);
                 let is_in_magnet = job.request.reservation != fit.reservation;
-                let room = self.find_room(pass, fit, demand, rank, &closed).filter(|_| !is_in_magnet);
-                let (allocation, limit) = room.ok_or(obstacle)?;
+                let room = self.find_room(pass, (fit, job.request.uid()), demand, rank, &closed);
+                let (allocation, limit) = room.filter(|_| !is_in_magnet).ok_or(obstacle)?;
                 let limit = self.limit_on_allocation(&job, fit, &allocation, limit)?;
                 (allocation, limit)
             }
