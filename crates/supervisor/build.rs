@@ -1,5 +1,5 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let folders = ["proto", "../wire/proto", "../model/proto"];
+    let folders = ["proto", "../wire/proto", "../model/proto", "../cgroup/proto"];
     for folder in folders {
         println!("cargo::rerun-if-changed={folder}");
     }
@@ -8,6 +8,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .extern_path(".drover.agent", "::drover_wire::agent")
         .extern_path(".drover.command", "::drover_wire::command")
         .extern_path(".drover.stream", "::drover_wire::stream")
+        .extern_path(".drover.cgroup", "::drover_cgroup")
         .boxed(".drover.supervisor.Command.body.start")
         .boxed(".drover.supervisor.Command.body.join")
         .compile_fds(protox::compile(["supervisor.proto"], folders)?)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use drover_model::BATCH_STEP;
+use drover_model::{BATCH_STEP, Inability};
 use drover_net::Credentials;
 use drover_node::{Effect, Event, Node, Standing};
 use drover_supervisor::{Zygote, now};
@@ -24,7 +24,7 @@ use crate::link::{Change, Link};
 use crate::runs::{News, Runs};
 use crate::self_test::{SelfTester, is_probe};
 use crate::streams::{Caller, Lobby, Verdict, Waiting, port};
-use crate::{commands, configuration, hardware};
+use crate::{commands, configuration, containment, hardware};
 
 /// Senders wait while this many messages are unread.
 const INBOX_MESSAGES: usize = 1024;
@@ -35,7 +35,7 @@ const BEATS_PER_TIMEOUT: u32 = 5;
 /// What the agent's other tasks tell it.
 pub enum Message {
     Account(Owner, Answer),
-    Supervisor(News),
+    Supervisor(Box<News>),
     Stream(Box<Waiting>),
     StreamOverdue,
 }
@@ -51,6 +51,8 @@ pub struct Agent<'a> {
     /// The commands that have taken up grants, until their supervisors start.
     launchers: HashMap<RunKey, Caller>,
     tester: SelfTester,
+    /// What the controller on this connection has been told that the warden cannot do.
+    unenforced: Vec<Inability>,
     link: Link,
     /// The part of each registration that does not change.
     registration: Register,
@@ -72,7 +74,9 @@ impl<'a> Agent<'a> {
         let boot_id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").context("cannot read the boot id")?;
         let boot_id = boot_id.trim().to_owned();
         let (sender, inbox) = mpsc::channel(INBOX_MESSAGES);
-        let mut runs = Runs::open(dir, name, zygote, sender.clone())?;
+        let hardware = hardware::detect_hardware();
+        let warden = containment::warden(dir, name, hardware.gres.clone());
+        let mut runs = Runs::open(dir, name, zygote, warden, sender.clone())?;
         let found = runs.adopt(&boot_id).await.context("cannot find the jobs that are already on this node")?;
         info!("the agent of {name} has started, and found {} jobs", found.len());
         if drover_sys::users::own_uid() != 0 {
@@ -82,7 +86,6 @@ impl<'a> Agent<'a> {
         let upstream = Arc::new(Upstream::new(name, credentials.clone(), in_touch.subscribe()));
         let (stream_host, stream_port) = port::listen(&dir.spool(name), upstream.clone(), sender.clone())?;
         commands::listen(dir, upstream, sender.clone())?;
-        let hardware = Some(hardware::detect_hardware());
         Ok(Self {
             dir,
             spool: dir.spool(name),
@@ -93,11 +96,12 @@ impl<'a> Agent<'a> {
             lobby: Lobby::default(),
             launchers: HashMap::new(),
             tester: SelfTester::default(),
+            unenforced: Vec::new(),
             link: Link::new(credentials),
             registration: Register {
                 boot_id,
                 booted,
-                hardware,
+                hardware: Some(hardware),
                 start_time: now(),
                 stream_host,
                 stream_port: stream_port.into(),
@@ -154,7 +158,7 @@ impl<'a> Agent<'a> {
 
     fn on_message(&mut self, message: Message) {
         match message {
-            Message::Supervisor(news) => self.runs.hear(news).into_iter().for_each(|outcome| self.on_outcome(outcome)),
+            Message::Supervisor(news) => self.runs.hear(*news).into_iter().for_each(|outcome| self.on_outcome(outcome)),
             Message::Stream(waiting) => self.lobby.waiting.push(*waiting),
             // Streams are looked at after every message.
             Message::StreamOverdue => {}
@@ -177,6 +181,10 @@ impl<'a> Agent<'a> {
         if !outcome.key.is_some_and(is_probe) {
             if outcome.failure.is_some() && !outcome.node_at_fault {
                 self.tester.suspect();
+            }
+            if outcome.node_at_fault {
+                self.runs.warden.review();
+                self.note_unenforced();
             }
             self.handle(Event::Ended(outcome));
         } else if self.tester.on_outcome(outcome, &mut self.runs) {
@@ -204,7 +212,19 @@ impl<'a> Agent<'a> {
     }
 
     fn report_findings(&mut self) {
-        self.link.queue(&Report { body: Some(report::Body::SelfTest(self.tester.findings.clone())) });
+        let mut findings = self.tester.findings.clone();
+        findings.inabilities.extend_from_slice(&self.unenforced);
+        self.link.queue(&Report { body: Some(report::Body::SelfTest(findings)) });
+    }
+
+    /// Call when the warden has looked at the machine.
+    fn note_unenforced(&mut self) {
+        let unenforced = self.runs.unenforced();
+        if unenforced != self.unenforced {
+            unenforced.iter().flat_map(|lack| &lack.failure).for_each(|failure| warn!("{failure}"));
+            self.unenforced = unenforced;
+            self.report_findings();
+        }
     }
 
     /// Passes on or refuses each stream that need wait no longer.
@@ -239,6 +259,7 @@ impl<'a> Agent<'a> {
     fn on_link_change(&mut self, change: Change) {
         match change {
             Change::Connected => {
+                self.unenforced.clear();
                 let (runs, load) = (self.node.runs().collect(), Some(hardware::load(&self.spool)));
                 let register =
                     Register { runs, load, self_test: Some(self.tester.findings.clone()), ..self.registration.clone() };
@@ -268,6 +289,10 @@ impl<'a> Agent<'a> {
     fn carry_out(&mut self, effect: Effect) -> Option<Event> {
         match effect {
             Effect::Configure(welcome) => self.configure(welcome),
+            Effect::Describe(node) => {
+                self.runs.warden.describe(node);
+                self.note_unenforced();
+            }
             Effect::HangUp(reason) => self.hang_up(reason),
             Effect::LookUp { key, uid, gid } => {
                 return self.accounts.ask((uid, gid), key).then_some(Event::AccountFound(key));
@@ -303,6 +328,7 @@ impl<'a> Agent<'a> {
         let period = Duration::from_secs(welcome.timeout_seconds.into()) / BEATS_PER_TIMEOUT;
         self.heartbeat = every(if period.is_zero() { LONGEST_HEARTBEAT } else { period.min(LONGEST_HEARTBEAT) });
         self.runs.configure(self.dir, welcome);
+        self.note_unenforced();
     }
 
     fn hang_up(&mut self, reason: String) {

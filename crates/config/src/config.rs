@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use drover_model::{Edition, License, NodeSpec, Partition, Selection};
+use drover_model::{Containment, Edition, License, NodeSpec, Partition, Selection};
 
 use crate::{Accounting, Finding, Priority};
 
@@ -61,6 +61,7 @@ pub struct Config {
     /// Names after `RLIMIT_`.
     pub propagated_limits: Vec<String>,
     pub keep_partitions_on_reconfigure: bool,
+    pub containment: Containment,
     pub tmp_fs: String,
     pub edition: Edition,
     /// Users whose steps it would change are told.
@@ -88,7 +89,7 @@ pub(crate) struct Origin {
 }
 
 impl Config {
-    /// `slurm.conf` and `gres.conf`, by name, with their includes written out, for machines that join.
+    /// `slurm.conf` and the files beside it, by name, with their includes written out, for machines that join.
     pub fn files(&self) -> Vec<(String, Vec<u8>)> {
         self.origin.files.clone()
     }
@@ -168,6 +169,7 @@ impl Default for Config {
             disable_root_jobs: false,
             propagated_limits: LIMITS.map(str::to_owned).to_vec(),
             keep_partitions_on_reconfigure: false,
+            containment: Containment::default(),
             tmp_fs: "/tmp".to_owned(),
             edition: Edition::default(),
             next_edition: None,

@@ -3,6 +3,7 @@
 //! Whatever is stored or sent is generated from `proto/`; the modules here add behaviour to those types.
 
 pub mod accounts;
+mod containment;
 pub mod edition;
 mod failure;
 mod index_set;

@@ -1,3 +1,4 @@
+use drover_model::NodeSpec;
 use drover_wire::agent::{Grant, Launch, Notify, Order, Outcome, RunKey, Signal, Terminate, Welcome};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +22,8 @@ pub enum Event {
 pub enum Effect {
     /// Apply the controller's settings.
     Configure(Welcome),
+    /// Take note of what this node is declared to have.
+    Describe(NodeSpec),
     /// Drop the connection, for this reason.
     HangUp(String),
     /// Find the groups and home of a run's owner, which can take a while.

@@ -98,6 +98,7 @@ impl Node {
             Body::Welcome(welcome) => self.on_welcome(welcome, out),
             Body::Refused(failure) => self.hang_up(format!("the controller refused this node: {failure}"), out),
             _ if !self.welcomed => {}
+            Body::Describe(node) => out.push(Effect::Describe(node)),
             Body::Launch(launch) => self.on_launch(launch, out),
             Body::Grant(grant) => self.on_grant(grant, now),
             Body::Terminate(order) => self.on_terminate(order, now, out),

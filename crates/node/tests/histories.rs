@@ -150,7 +150,7 @@ impl World {
                 assert_ne!(self.markers.remove(key), Some(None), "a live run keeps its marker");
                 assert!(self.heard.remove(key).is_some(), "an outcome is not dropped unheard");
             }
-            Effect::Configure(_) | Effect::HangUp(_) | Effect::LookUp { .. } => {}
+            Effect::Configure(_) | Effect::Describe(_) | Effect::HangUp(_) | Effect::LookUp { .. } => {}
         }
     }
 

@@ -92,6 +92,15 @@ impl Start {
             Stage::Stdin => unopened("input", &task.stdin, "Give --input a file that the job's user can read there"),
             Stage::Session => self.failed("start a session", errno, "Ask an administrator to check the node"),
             Stage::Terminal => self.no_terminal(errno, "--pty"),
+            Stage::Cgroup => self.failed("join its cgroup", errno, "Ask an administrator to run `drover doctor`"),
+            Stage::Cpus => self.failed(
+                "bind a task to its CPUs",
+                errno,
+                "Ask an administrator to restart its agent, if its CPUs have changed",
+            ),
+            Stage::MemoryNodes => {
+                self.failed("bind a task's memory", errno, "Give --mem-bind NUMA nodes that exist there")
+            }
             Stage::Credentials => {
                 let remedy = "Ask an administrator to check that its agent runs as root, and may change user";
                 self.failed(&format!("become user {}", self.uid()), errno, remedy)

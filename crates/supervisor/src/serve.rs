@@ -167,6 +167,12 @@ impl Supervisor {
 
 impl Start {
     fn record(&self) -> Record {
-        Record { key: self.key, boot_id: self.boot_id.clone(), program: self.program.clone(), ..Record::default() }
+        Record {
+            key: self.key,
+            boot_id: self.boot_id.clone(),
+            program: self.program.clone(),
+            cgroups: self.enclosure.iter().flat_map(|it| it.cgroups.clone()).collect(),
+            ..Record::default()
+        }
     }
 }

@@ -13,6 +13,8 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::{self, ForkResult};
 use rustix::process::{getpid, set_child_subreaper};
 
+use crate::meter::Meter;
+
 /// Runs `body` in a copy of this process, and returns the copy's id. It exits with 0 if `body` succeeds.
 ///
 /// The copy keeps its standard streams and the descriptors in `keep`. `body` must use no other that it inherits.
@@ -102,13 +104,14 @@ pub struct Ended {
 }
 
 /// Makes this process the parent of its orphaned descendants. Polls as readable when a child has ended.
-pub struct Reaper(SignalFd);
+pub struct Reaper(SignalFd, Meter);
 
 impl Reaper {
     /// `SIGCHLD` must be blocked, as it is after [`detach`].
     pub fn new() -> io::Result<Self> {
         set_child_subreaper(Some(getpid()))?;
-        Ok(Self(SignalFd::with_flags(&Signal::SIGCHLD.into(), SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?))
+        let endings = SignalFd::with_flags(&Signal::SIGCHLD.into(), SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
+        Ok(Self(endings, Meter::new()))
     }
 
     /// Passes each child that has ended to `each`, and says whether any child is left.
@@ -126,7 +129,7 @@ impl Reaper {
                 return pid == 0;
             }
             let microseconds = |time: libc::timeval| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64;
-            each(Ended {
+            let mut child = Ended {
                 pid: pid.unsigned_abs(),
                 status: ExitStatus::from_raw(status),
                 user_cpu_us: microseconds(usage.ru_utime),
@@ -134,7 +137,9 @@ impl Reaper {
                 max_rss_kib: usage.ru_maxrss as u64,
                 read_bytes: usage.ru_inblock as u64 * 512,
                 written_bytes: usage.ru_oublock as u64 * 512,
-            });
+            };
+            self.1.correct(&mut child, (usage.ru_minflt + usage.ru_majflt) as u64);
+            each(child);
         }
     }
 }

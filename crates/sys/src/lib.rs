@@ -3,8 +3,12 @@
 #![allow(unsafe_code, reason = "this crate exists to contain it")]
 
 pub mod children;
+pub mod confine;
+pub mod device_filter;
 pub mod limits;
 pub mod loopback;
+mod meter;
+pub mod nvml;
 mod own;
 mod peer;
 mod pid_file;
@@ -15,6 +19,6 @@ pub mod spawn;
 pub mod terminal;
 pub mod users;
 
-pub use own::{hostname, umask};
+pub use own::{hostname, session_id, umask};
 pub use peer::peer_identity;
 pub use pid_file::{PidFile, PidFileError, is_running};

@@ -13,3 +13,8 @@ pub fn umask() -> u32 {
     rustix::process::umask(mask);
     mask.bits()
 }
+
+/// It is 0 for a session that began outside this pid namespace, which rustix cannot express.
+pub fn session_id() -> u32 {
+    nix::unistd::getsid(None).map_or(0, |leader| leader.as_raw().unsigned_abs())
+}

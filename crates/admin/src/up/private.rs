@@ -15,13 +15,23 @@ use crate::layout;
 /// Below the ports that the kernel gives to outgoing connections, so that the one chosen is still free next time.
 const PORTS: Range<u16> = 30_000..32_768;
 
+const CGROUP_CONF: &str = "\
+# Each job is held to what it was given. `drover doctor` says what this machine cannot enforce.
+ConstrainCores=yes
+ConstrainRAMSpace=yes
+ConstrainSwapSpace=yes
+ConstrainDevices=yes
+";
+
 /// Returns the path of `slurm.conf`. One that is already there is kept.
 pub fn write(dir: &ClusterDir) -> Result<PathBuf> {
     let file = layout::own_config_file(dir);
     if !file.exists() {
         let (hardware, node) = (drover_agent::detect_hardware(), node_name(short_hostname()));
         let site = slurm_conf(&node, &hardware, free_port()?);
-        for (path, text) in [(file.with_file_name("gres.conf"), gres_conf(&node, &hardware.gres)), (file.clone(), site)]
+        let beside = [("gres.conf", gres_conf(&node, &hardware.gres)), ("cgroup.conf", CGROUP_CONF.to_owned())];
+        for (path, text) in
+            beside.map(|(name, text)| (file.with_file_name(name), text)).into_iter().chain([(file.clone(), site)])
         {
             let draft = path.with_extension("new");
             let written = fs::write(&draft, text).and_then(|()| fs::rename(&draft, &path));
@@ -78,6 +88,10 @@ MaxJobCount=2000000
 ReturnToService=2
 # The rules for job steps. `drover editions` lists the others.
 Edition={edition}
+
+ProctrackType=proctrack/cgroup
+TaskPlugin=task/cgroup,task/affinity
+JobAcctGatherType=jobacct_gather/cgroup
 {gres_types}
 NodeName={node} NodeAddr=127.0.0.1 CPUs={cpus} Sockets={sockets} CoresPerSocket={cores_per_socket} \
 ThreadsPerCore={threads_per_core} RealMemory={memory}{gres}
@@ -90,7 +104,14 @@ fn gres_conf(node: &str, all: &[GresSpec]) -> String {
     let lines = all.iter().flat_map(|gres| {
         gres.devices.iter().map(move |device| {
             let key = if device.files.len() > 1 { "MultipleFiles" } else { "File" };
-            format!("NodeName={node} Name={}{} {key}={}\n", gres.name, kind(" Type=", gres), device.files.join(","))
+            let cores: Vec<String> = device.cores.iter().map(u32::to_string).collect();
+            let cores = if cores.is_empty() { String::new() } else { format!(" Cores={}", cores.join(",")) };
+            format!(
+                "NodeName={node} Name={}{} {key}={}{cores}\n",
+                gres.name,
+                kind(" Type=", gres),
+                device.files.join(",")
+            )
         })
     });
     ["# The devices that `drover up` found on this machine.\n".to_owned()].into_iter().chain(lines).collect()
@@ -109,7 +130,7 @@ mod tests {
 
     #[test]
     fn the_files_declare_the_hardware_that_was_found() {
-        let device = |number| GresDevice { files: vec![format!("/dev/nvidia{number}")], cores: vec![] };
+        let device = |number| GresDevice { files: vec![format!("/dev/nvidia{number}")], cores: vec![4, 5] };
         let gpus = GresSpec {
             name: "gpu".into(),
             kind: "h100".into(),
@@ -130,11 +151,14 @@ mod tests {
         fs::write(folder.path().join("slurm.conf"), slurm_conf("box", &hardware, 30_000)).unwrap();
         fs::write(folder.path().join("gres.conf"), gres_conf("box", &hardware.gres)).unwrap();
 
+        fs::write(folder.path().join("cgroup.conf"), CGROUP_CONF).unwrap();
+
         let config = Config::load(&folder.path().join("slurm.conf")).unwrap();
         let node = &config.nodes[0];
         assert_eq!((node.cpus, node.memory_mib, &node.gres[0].kind[..]), (16, 49_000, "h100"));
         assert_eq!(node.gres[0].devices, hardware.gres[0].devices);
         assert_eq!(config.selection.default_memory.unwrap().mib, 49_000 / 16);
+        assert!(config.containment.limits_memory());
         assert!(crate::up::unsupported_keys(&config).is_empty());
     }
 

@@ -10,7 +10,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use drover_model::{BATCH_STEP, Code, Exit, Identity};
+use drover_cgroup::Warden;
+use drover_model::{BATCH_STEP, Code, Exit, Identity, Inability};
 use drover_node::Control;
 use drover_supervisor::protocol::command::Body;
 use drover_supervisor::protocol::{Join, Start};
@@ -33,7 +34,7 @@ use self::translate::Settings;
 use crate::accounts::Account;
 use crate::agent::Message;
 use crate::streams::Caller;
-use crate::{folders, self_test};
+use crate::{containment, folders, self_test};
 
 const MAX_IDLE_SUPERVISORS: usize = 256;
 const MAX_JOIN_BYTES: usize = 8 << 10;
@@ -46,6 +47,7 @@ struct Run {
 }
 
 pub struct Runs<'a> {
+    pub warden: Warden,
     settings: Settings,
     boot_id: String,
     own_uid: u32,
@@ -57,11 +59,18 @@ pub struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    pub fn open(dir: &ClusterDir, node: &str, zygote: &'a Zygote, inbox: Sender<Message>) -> anyhow::Result<Self> {
+    pub fn open(
+        dir: &ClusterDir,
+        node: &str,
+        zygote: &'a Zygote,
+        warden: Warden,
+        inbox: Sender<Message>,
+    ) -> anyhow::Result<Self> {
         let spool = dir.spool(node);
         folders::make_open(&spool)?;
         let unusable = || format!("cannot use the spool directory {}", spool.display());
         Ok(Self {
+            warden,
             settings: Settings::new(dir, node, Welcome::default()),
             boot_id: String::new(),
             own_uid: drover_sys::users::own_uid(),
@@ -91,15 +100,18 @@ impl<'a> Runs<'a> {
     }
 
     pub fn configure(&mut self, dir: &ClusterDir, welcome: Welcome) {
+        self.warden.configure(welcome.containment.unwrap_or_default());
         self.settings = Settings::new(dir, &self.settings.node, welcome);
     }
 
     /// Hands a run to a supervisor, or returns the outcome that says why not.
-    pub fn start(&mut self, launch: Launch, account: Option<&Account>) -> Result<(), Box<Outcome>> {
+    pub fn start(&mut self, mut launch: Launch, account: Option<&Account>) -> Result<(), Box<Outcome>> {
         let key = launch.key.unwrap_or_default();
         let text = launch.payload.as_ref().map_or(&[][..], |payload| &payload.script);
         let (slot, script) = self.provide(key, launch.owner.as_ref(), Some(text))?;
-        let start = self.settings.start(launch, account, self.program(script));
+        let share = launch.share.take().unwrap_or_default();
+        let mut start = self.settings.start(launch, account, self.program(script));
+        containment::enclose(&self.warden, &mut start, &share, &share);
         self.begin(slot, script, start, None);
         Ok(())
     }
@@ -113,7 +125,9 @@ impl<'a> Runs<'a> {
     ) -> Result<(), Box<Outcome>> {
         let (slot, _) = self.provide(grant.key.unwrap_or_default(), grant.owner.as_ref(), None)?;
         let (purpose, socket) = caller.take().map(|caller| (caller.open.purpose, caller.socket)).unzip();
-        let start = self.settings.start_step(grant, purpose.flatten(), account);
+        let [job_share, share] = [&grant.job_share, &grant.share].map(|share| share.clone().unwrap_or_default());
+        let mut start = self.settings.start_step(grant, purpose.flatten(), account);
+        containment::enclose(&self.warden, &mut start, &job_share, &share);
         self.begin(slot, None, start, socket);
         Ok(())
     }
@@ -176,6 +190,10 @@ impl<'a> Runs<'a> {
             }
             _ => caller.refuse(Code::Unreachable.because(format!("the supervisor on {} is busy", self.settings.node))),
         }
+    }
+
+    pub fn unenforced(&self) -> Vec<Inability> {
+        containment::inabilities(&self.warden, &self.settings.node)
     }
 
     pub fn node_fault(&self, key: RunKey, stage: &str, error: &io::Error, remedy: &str) -> Outcome {

@@ -151,7 +151,11 @@ impl<'a> Slots<'a> {
             if let (Some(session), None) = (record.session.clone(), &record.outcome) {
                 let _ = tokio::task::spawn_blocking(move || kill_orphans(session)).await;
             }
-            let _ = inbox.send(Message::Supervisor(News::Gone { slot: id, record })).await;
+            if record.outcome.is_none() && !record.cgroups.is_empty() {
+                let cgroups = record.cgroups.clone();
+                let _ = tokio::task::spawn_blocking(move || drover_cgroup::clear(&cgroups)).await;
+            }
+            let _ = inbox.send(Message::Supervisor(News::Gone { slot: id, record }.into())).await;
         });
         Slot { id, commands, is_adopted }
     }
@@ -185,7 +189,7 @@ async fn relay(Line { mut reader, mut writer }: Line, mut commands: Receiver<Par
     let up = async {
         while let Ok(record) = reader.read::<Record>(MAX_BYTES).await {
             if let Some(outcome) = record.outcome {
-                let _ = inbox.send(Message::Supervisor(News::Ended(outcome))).await;
+                let _ = inbox.send(Message::Supervisor(News::Ended(outcome).into())).await;
             }
         }
     };

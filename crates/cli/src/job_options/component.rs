@@ -129,7 +129,7 @@ impl<T> Component<T> {
         };
         request.submit_dir = here;
         request.submit_host = drover_sys::hostname();
-        request.submit_session = rustix::process::getsid(None).map_or(0, |leader| leader.as_raw_pid().unsigned_abs());
+        request.submit_session = drover_sys::session_id();
         Ok(request)
     }
 

@@ -54,6 +54,7 @@ fn failed() -> Job {
         max_rss_kib: 696,
         read_bytes: 1 << 19,
         written_bytes: 0,
+        ..Usage::default()
     };
     let state = JobState::Failed.into();
     job.status = JobStatus {

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use drover_model::Variables;
 use drover_model::text::Invalid;
+use drover_model::{MemoryBinding, Variables};
 
 use super::lists::{self, List};
 
@@ -58,6 +58,16 @@ impl FromStr for MemBind {
 }
 
 impl MemBind {
+    pub(super) fn of_task(&self, local_id: usize) -> Option<MemoryBinding> {
+        let nodes = match &self.nodes {
+            MemoryNodes::Any => return None,
+            MemoryNodes::Local => Vec::new(),
+            MemoryNodes::Rank => vec![local_id as u32],
+            MemoryNodes::Listed(list) => list.sets().nth(local_id)?.to_vec(),
+        };
+        Some(MemoryBinding { nodes, is_preference: self.prefer, is_reported: self.verbose })
+    }
+
     pub(super) fn describe(&self, variables: &mut Variables) {
         let Some(kind) = self.kind else { return };
         let list = if let MemoryNodes::Listed(list) = &self.nodes { list.text() } else { "" };

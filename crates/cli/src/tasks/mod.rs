@@ -123,6 +123,7 @@ pub fn plan(granted: &Granted, choices: &[Choices]) -> Result<Plan, Invalid> {
                     cpus,
                     native_cpus: choices.cpu_bind.names_cpus(),
                     report_cpus: choices.cpu_bind.is_verbose(),
+                    memory: choices.mem_bind.of_task(local_id),
                 });
             }
             let environment = environment::of_node(&shared, part, node);

@@ -4,7 +4,7 @@ use drover_model::text::mpi::MpiKind;
 use drover_model::{Granularity, MemoryScope, text};
 
 use super::Rule::{Flags, Judge, Read};
-use super::{Rows, Table, accounting, flags, priority, set, unused, why};
+use super::{Rows, Table, accounting, containment, flags, priority, set, unused, why};
 use crate::Verdict::{self, Honoured, NotNeeded, NotSupported};
 use crate::config::LIMITS;
 use crate::report::quoted;
@@ -23,6 +23,7 @@ pub const KEYS: Table<Config> = Table {
         PLACEMENT,
         priority::ROWS,
         accounting::ROWS,
+        containment::SITE,
         super::preemption::ROWS,
         super::notices::ROWS,
         unused::NOT_NEEDED,

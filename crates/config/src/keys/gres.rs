@@ -2,8 +2,8 @@
 
 use super::Rule::{Flags, Judge, Missing, Needless, Read};
 use super::{Rows, Table, set, why};
-use crate::Verdict::{self, NotNeeded, NotSupported};
-use crate::text::value::{Parsed, choice, count, hosts, numbers};
+use crate::Verdict::{self, Honoured, NotNeeded, NotSupported};
+use crate::text::value::{Parsed, choice, count, hosts, is_one_of, numbers};
 
 /// The resources that are shares of a GPU.
 pub const SHARES: &str = "mps shard";
@@ -26,6 +26,8 @@ pub struct GresLine {
     pub count_only: bool,
     /// The variables that Flags asks for, and those that AutoDetect implies.
     pub variables: Option<Vec<&'static str>>,
+    /// AutoDetect names a way that Drover has.
+    pub detects: bool,
     pub vendor_variables: Option<&'static [&'static str]>,
 }
 
@@ -82,9 +84,12 @@ fn auto_detect(line: &mut GresLine, value: &str) -> Parsed<Verdict> {
         ("off", all),
     ];
     line.vendor_variables = Some(choice(value, &vendors)?);
-    Ok(if value.eq_ignore_ascii_case("off") {
+    line.detects = is_one_of(value, "nvml nvidia");
+    Ok(if line.detects {
+        Honoured
+    } else if value.eq_ignore_ascii_case("off") {
         NotNeeded(why::TURNED_OFF)
     } else {
-        NotSupported("devices are not probed: a node has the GPUs that its Gres declares, numbered from 0")
+        NotSupported("only nvml and nvidia probe: a node has the GPUs that its Gres declares, numbered from 0")
     })
 }

@@ -4,6 +4,7 @@
 
 mod accounting;
 pub mod cluster;
+pub mod containment;
 mod flags;
 pub mod gres;
 pub mod node;
@@ -163,7 +164,12 @@ mod tests {
     #[test]
     fn no_key_has_two_rules() {
         let tables = [cluster::KEYS.topics].map(repeats).into_iter();
-        let others = [repeats(node::KEYS.topics), repeats(partition::KEYS.topics), repeats(gres::KEYS.topics)];
+        let others = [
+            repeats(node::KEYS.topics),
+            repeats(partition::KEYS.topics),
+            repeats(gres::KEYS.topics),
+            repeats(containment::KEYS.topics),
+        ];
         assert_eq!(tables.chain(others).flatten().collect::<Vec<_>>(), [""; 0]);
     }
 }

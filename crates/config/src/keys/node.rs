@@ -74,7 +74,7 @@ const HARDWARE: Rows<NodeLine> = &[
     ("Gres", Judge(gres)),
     ("CoreSpecCount CpuSpecList RestrictedCoresPerGPU", Missing(why::SPECIAL_CORES)),
     ("UpTime", Needless("it is part of the output of slurmd -C, and no setting")),
-    ("CpuBind", Missing(why::CGROUPS)),
+    ("CpuBind", Missing(why::BINDING_DEFAULTS)),
 ];
 
 const STATE: Rows<NodeLine> =

@@ -72,7 +72,7 @@ const PLACEMENT: Rows<Partition> = &[
     ("ExclusiveTopo Topology", Missing(why::TOPOLOGY)),
     ("PreemptMode", Read(super::preemption::partition_mode)),
     ("GraceTime", Read(|p, v| set(&mut p.grace_seconds, number(v)))),
-    ("CpuBind", Missing(why::CGROUPS)),
+    ("CpuBind", Missing(why::BINDING_DEFAULTS)),
     ("SuspendTime", MissingUnless(why::POWER, "-1 INFINITE UNLIMITED NONE")),
     ("SuspendTimeout ResumeTimeout PowerDownOnIdle", Missing(why::POWER)),
 ];

@@ -35,7 +35,7 @@ pub const NOT_NEEDED: Rows<Config> = &[
         Needless(why::HISTORY),
     ),
     (
-        "JobAcctGatherType JobAcctGatherFrequency JobAcctType JobAcctFrequency JobAcctParameters",
+        "JobAcctType JobAcctFrequency JobAcctParameters",
         Needless("a job's CPU time, memory and IO are taken from the kernel when it ends"),
     ),
     (
@@ -43,7 +43,7 @@ pub const NOT_NEEDED: Rows<Config> = &[
          SerializerParameters",
         Needless(why::BUILT_IN),
     ),
-    ("ProctrackType KillTree", Needless("each job has a supervisor that keeps track of all its processes")),
+    ("KillTree", Needless("each job has a supervisor that keeps track of all its processes")),
     ("SlurmdUser", Needless("an agent runs as whoever starts it")),
     ("CacheGroups GroupUpdateForce GroupUpdateTime", Needless("each agent looks up users' groups itself")),
     ("PriorityCalcPeriod", Needless(why::NO_TIMERS)),
@@ -91,8 +91,7 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("X11Parameters", Missing("X11 is not forwarded")),
     ("SwitchType SwitchParameters", Missing("the interconnect is not set up for jobs")),
     // Confinement.
-    ("TaskPlugin TaskPluginParam", Missing(why::CGROUPS)),
-    ("MemLimitEnforce JobAcctGatherParams VSizeFactor", Missing(why::MEMORY_WATCH)),
+    ("VSizeFactor", Missing("virtual memory is not limited")),
     ("JobContainerType NamespaceType", Missing("jobs get no private /tmp or other namespace")),
     ("UsePAM", Missing("jobs open no PAM session, so limits that PAM sets do not apply to them")),
     ("PropagatePrioProcess", Missing("a job does not inherit its submitter's nice value")),

@@ -14,7 +14,7 @@ pub const RETIRED: &str = "Slurm itself has dropped it";
 
 // What follows from a key that is not supported.
 pub const STEPS: &str = "steps are launched and laid out as if it were not set";
-pub const CGROUPS: &str = "jobs are not confined to their CPUs, memory or devices";
+pub const BINDING_DEFAULTS: &str = "tasks are bound as srun's own options and defaults say";
 pub const BACKFILL_TUNING: &str = "backfill cannot be tuned yet";
 pub const HOOKS: &str = "the program is not run";
 pub const HOOK_TUNING: &str = "prologs, epilogs and health checks are not run";
@@ -27,6 +27,5 @@ pub const FREQUENCY: &str = "CPU and GPU frequencies are left as they are";
 pub const SAMPLING: &str = "energy, traffic and profiles are not recorded";
 pub const SPECIAL_CORES: &str = "no cores are kept back: jobs may use them all";
 pub const DYNAMIC_NODES: &str = "only the nodes that this file declares can join";
-pub const MEMORY_WATCH: &str = "a job that uses more memory than it asked for is not stopped";
 pub const SHARED_GPUS: &str = "shards and MPS shares are counted, but are not tied to a GPU";
 pub const NO_EFFECT: &str = "it has no effect";

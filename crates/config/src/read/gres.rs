@@ -54,7 +54,9 @@ fn check(line: &GresLine) -> Parsed<()> {
 
 /// Gives the node's resources their types, devices and variables.
 fn describe(node: &mut NodeSpec, lines: &[&GresLine]) {
-    let vendor_variables = lines.iter().rev().find_map(|line| line.vendor_variables).unwrap_or(&GPU_VARIABLES);
+    let detection = lines.iter().rfind(|line| line.vendor_variables.is_some());
+    let vendor_variables = detection.and_then(|line| line.vendor_variables).unwrap_or(&GPU_VARIABLES);
+    node.detects_gpus = detection.is_some_and(|line| line.detects) && node.gres.iter().any(|gres| gres.name == "gpu");
     let mut stock: Vec<Stock> = lines.iter().map(|line| Stock { line, taken: 0 }).collect();
     // Typed resources choose first, so that an untyped one cannot take their devices.
     let mut declared: Vec<(usize, GresSpec)> = std::mem::take(&mut node.gres).into_iter().enumerate().collect();

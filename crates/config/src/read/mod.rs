@@ -15,12 +15,13 @@ use crate::text::value::is_one_of;
 use crate::{Config, Errors, Place};
 
 const MAIN_FILE: &str = "slurm.conf";
+const CGROUP_FILE: &str = "cgroup.conf";
 const GRES_FILE: &str = "gres.conf";
 /// Each of these takes the rest of its line for its own keys.
 const RECORD_KEYS: &str = "NodeName DownNodes NodeSet FrontendName PartitionName";
 
 impl Config {
-    /// Reads `path`, what it includes, and the `gres.conf` beside it.
+    /// Reads `path`, what it includes, and the `gres.conf` and `cgroup.conf` beside it.
     pub fn load(path: &Path) -> Result<Self, Errors> {
         let mut report = Report::default();
         let whole = |file: &Path| Place { file: file.into(), line: 0 };
@@ -36,14 +37,9 @@ impl Config {
         }
         let mut config = read_main(&lines, &mut report);
         config.origin.path = std::path::absolute(path).ok();
-        let gres_path = path.with_file_name(GRES_FILE);
-        let gres_lines =
-            include::read(&gres_path, Some(config.cluster_name.clone()), &mut report).unwrap_or_else(|cause| {
-                if cause.kind() != ErrorKind::NotFound {
-                    report.mistake(&whole(&gres_path), format!("cannot read it: {cause}"));
-                }
-                Vec::new()
-            });
+        let [gres_lines, cgroup_lines] =
+            [GRES_FILE, CGROUP_FILE].map(|name| read_optional(&path.with_file_name(name), &config, &mut report));
+        read_cgroup_conf(&mut config, &cgroup_lines, &mut report);
         finish(config, &gres_lines, report)
     }
 
@@ -52,6 +48,24 @@ impl Config {
         let mut report = Report::default();
         let config = read_main(&line::split(&Path::new(MAIN_FILE).into(), text), &mut report);
         finish(config, &[], report)
+    }
+}
+
+fn read_optional(path: &Path, config: &Config, report: &mut Report) -> Vec<Line> {
+    include::read(path, Some(config.cluster_name.clone()), report).unwrap_or_else(|cause| {
+        if cause.kind() != ErrorKind::NotFound {
+            report.mistake(&Place { file: path.into(), line: 0 }, format!("cannot read it: {cause}"));
+        }
+        Vec::new()
+    })
+}
+
+fn read_cgroup_conf(config: &mut Config, lines: &[Line], report: &mut Report) {
+    let mut pairs: Vec<Pair> = lines.iter().flat_map(|line| line.pairs(report)).collect();
+    pairs.retain(|pair| !pair.value.is_empty());
+    keys::containment::KEYS.apply(&mut config.containment, &pairs, report);
+    if !lines.is_empty() {
+        config.origin.files.push(written_out(CGROUP_FILE, lines));
     }
 }
 

@@ -44,7 +44,7 @@ impl Needs {
 
     fn lacks(self, inability: &Inability) -> bool {
         match inability.ability() {
-            Ability::Other => false,
+            Ability::Other | Ability::Containment => false,
             Ability::Launch => true,
             Ability::Steps => self >= Self::Steps,
             Ability::Terminal => self >= Self::Terminal,

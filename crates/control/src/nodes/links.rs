@@ -41,8 +41,9 @@ impl Link {
             ("Low RealMemory", found.memory_mib, spec.memory_mib),
             ("Low TmpDisk", found.tmp_disk_mib, spec.tmp_disk_mib),
         ];
-        let (what, has, declared) = amounts.into_iter().find(|(_, has, declared)| has < declared)?;
-        Some(format!("{what} (reported:{has} < configured:{declared})"))
+        let low = amounts.into_iter().find(|(_, has, declared)| has < declared);
+        low.map(|(what, has, declared)| format!("{what} (reported:{has} < configured:{declared})"))
+            .or_else(|| spec.detects_gpus.then(|| spec.clone().adopt_gpus(&found.gres).err())?)
     }
 }
 
@@ -74,6 +75,8 @@ impl Control {
         self.note_abilities(name);
         let known: BTreeSet<_> = register.runs.iter().copied().collect();
         if let Some(node) = node {
+            self.note_gpus(node, &self.links[name].hardware.clone().gres);
+            self.describe_node(node);
             self.note_boot(node, &register.boot_id, register.booted, &known);
             for id in self.index.jobs_by_node[node].clone() {
                 self.catch_up_steps(id, name, &register.boot_id, &known);

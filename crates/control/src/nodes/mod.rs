@@ -2,6 +2,7 @@
 
 mod abilities;
 mod admin;
+mod description;
 mod links;
 mod spool;
 

@@ -222,6 +222,7 @@ impl Control {
         self.drop_node_overrides();
         self.adopt(config);
         self.pull_reconfig_triggers();
+        (0..self.site.nodes.len()).for_each(|node| self.describe_node(node));
         self.reset_usage_if_asked();
         self.note_cluster_event(None);
     }

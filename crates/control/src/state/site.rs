@@ -101,6 +101,10 @@ impl Site {
 fn as_edited(declared: &NodeSpec, record: Option<&NodeRecord>) -> NodeSpec {
     let mut spec = declared.clone();
     if let Some(record) = record {
+        if spec.detects_gpus {
+            // A node that lacks some is invalid, and its link says why.
+            let _ = spec.adopt_gpus(&record.found_gpus);
+        }
         spec.weight = record.weight.unwrap_or(spec.weight);
         if let Some(features) = &record.features {
             spec.features = features.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect();

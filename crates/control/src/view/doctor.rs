@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use drover_model::{DeclaredState, NodeInfo, PartitionState, RELEASE, Timestamp};
+use drover_model::{Ability, DeclaredState, NodeInfo, PartitionState, RELEASE, Timestamp};
 use drover_wire::command::Finding;
 
 use super::View;
@@ -13,7 +13,7 @@ use crate::queue::Obstacle;
 impl View {
     pub fn doctor(&self, now: Timestamp) -> Vec<Finding> {
         let mut problems = self.node_problems();
-        let mut notes = Vec::new();
+        let mut notes = self.with_inabilities(BTreeMap::new(), |ability| ability == Ability::Containment);
         if self.site.partitions.iter().all(|partition| !partition.is_default) {
             notes.push("No partition is the default, so every job must name one with -p.".to_owned());
         }
@@ -53,8 +53,17 @@ impl View {
             let trouble = format!("runs Drover {}, and the controller {RELEASE}", link.release.escape_debug());
             by_trouble.entry(trouble).or_default().push(name);
         }
+        self.with_inabilities(by_trouble, |ability| ability != Ability::Containment)
+    }
+
+    fn with_inabilities<'a>(
+        &'a self,
+        mut by_trouble: BTreeMap<String, Vec<&'a str>>,
+        is_meant: fn(Ability) -> bool,
+    ) -> Vec<String> {
         for (name, link) in self.links.iter().filter(|(_, link)| link.session.is_some()) {
-            for failure in link.inabilities.iter().filter_map(|inability| inability.failure.as_ref()) {
+            let meant = link.inabilities.iter().filter(|inability| is_meant(inability.ability()));
+            for failure in meant.filter_map(|inability| inability.failure.as_ref()) {
                 let trouble = format!("cannot {}: {}. {}", failure.stage, failure.cause, failure.remedy);
                 let trouble = trouble.trim_end_matches(['.', ' ']).replace(char::is_control, " ");
                 by_trouble.entry(trouble).or_default().push(name);

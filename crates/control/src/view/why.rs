@@ -51,6 +51,7 @@ impl View {
             }
             _ => lines.push(format!("Job {label} {}.", fate(job, &elapsed))),
         }
+        lines.extend(super::memory::kills(job).take(MAX_NAMED));
         if job.status.completing {
             let kill_wait = self.config().kill_wait;
             lines.push(format!(

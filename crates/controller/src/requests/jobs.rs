@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use drover_model::{Code, Exit, Failure, HistoryFilter, Job, JobFilter, JobId, JobRef, JobState};
+use drover_model::{Code, Exit, Failure, HistoryFilter, Job, JobFilter, JobId, JobRef, JobState, Step};
 use drover_wire::command::{Names, Reply, reply};
 
 use super::{Call, with_reader};
@@ -29,7 +29,10 @@ impl Call<'_> {
 
     pub(super) async fn why(&self, job: JobRef) -> Result<Reply, Failure> {
         self.read(move |shared, _| {
-            let records = find(shared, &job, MAX_EXPLAINED)?;
+            let mut records = find(shared, &job, MAX_EXPLAINED)?;
+            if let [only] = &mut records[..] {
+                only.status.steps = stored_steps(shared, &job)?;
+            }
             Ok(reply::Body::Lines(Names { names: shared.view().why(&records, now()) }).into())
         })
         .await
@@ -68,6 +71,16 @@ pub(super) fn each_stored(
 ) -> Result<(), Failure> {
     let filter = HistoryFilter { jobs: Some(JobFilter::of(vec![job.clone()])), all_attempts, ..Default::default() };
     with_reader(shared, |reader| Ok(reader.history(&filter, now(), each)?))
+}
+
+fn stored_steps(shared: &Shared, job: &JobRef) -> Result<Vec<Step>, Failure> {
+    let filter = HistoryFilter { jobs: Some(JobFilter::of(vec![job.clone()])), with_steps: true, ..Default::default() };
+    let mut steps = Vec::new();
+    let keep = |stored: Job| {
+        steps = stored.status.steps;
+        ControlFlow::Break(())
+    };
+    with_reader(shared, |reader| Ok(reader.history(&filter, now(), keep)?)).map(|()| steps)
 }
 
 fn unknown(job: &JobRef) -> Failure {

@@ -106,6 +106,9 @@ impl Usage {
         self.user_cpu_us = self.user_cpu_us.saturating_add(other.user_cpu_us);
         self.system_cpu_us = self.system_cpu_us.saturating_add(other.system_cpu_us);
         self.max_rss_kib = self.max_rss_kib.max(other.max_rss_kib);
+        self.peak_kib = self.peak_kib.max(other.peak_kib);
+        self.memory_kills = self.memory_kills.saturating_add(other.memory_kills);
+        self.memory_limit_kib = self.memory_limit_kib.max(other.memory_limit_kib);
         self.read_bytes = self.read_bytes.saturating_add(other.read_bytes);
         self.written_bytes = self.written_bytes.saturating_add(other.written_bytes);
     }

@@ -10,6 +10,7 @@ use drover_pmi::protocol::message::Body;
 use drover_pmi::protocol::{Failure, Offer};
 use drover_pmi::{ClientId, Inbox, Malformed, World, encode, variables};
 use drover_sys::children::Ended;
+use drover_sys::confine::Confinement;
 use drover_sys::loopback;
 
 use self::pmi::Pmi;
@@ -51,11 +52,11 @@ pub struct Mpi {
 
 impl Mpi {
     /// Opens the ports, and adds their variables to the tasks. Nothing is started.
-    pub fn offer(world: World, start: &mut Start) -> io::Result<Self> {
+    pub fn offer(world: World, start: &mut Start, confinement: Confinement) -> io::Result<Self> {
         let offer = world.setup().offer();
         // On its own, MPICH needs nothing, but Open MPI refuses to run under srun without a server.
         let pmi_port = (offer == Offer::Any && world.size() > 1).then(loopback::open).transpose()?;
-        let pmix = (offer != Offer::Pmi2).then(|| Pmix::open(offer == Offer::Pmix)).transpose()?;
+        let pmix = (offer != Offer::Pmi2).then(|| Pmix::open(offer == Offer::Pmix, confinement)).transpose()?;
         for task in &mut start.tasks {
             let descriptor = (offer == Offer::Pmi2).then(|| variables::for_descriptor(&world, task.id, PMI_DESCRIPTOR));
             let pmi = pmi_port.as_ref().map(|(_, port)| variables::for_port(task.id, *port));

@@ -14,6 +14,7 @@ use drover_pmi::protocol::message::Body;
 use drover_pmi::variables::FOLDER_PREFIX;
 use drover_pmi::{Inbox, MAX_EXCHANGE_BYTES, Malformed, World, encode};
 use drover_sys::children::Ended;
+use drover_sys::confine::Confinement;
 use drover_sys::loopback;
 use drover_sys::pmix::LIBRARY_VARIABLE;
 use drover_sys::spawn::{Child, Fault, Plan, Stream, Strings};
@@ -50,13 +51,14 @@ pub struct Pmix {
     inbox: Inbox,
     unsent: VecDeque<u8>,
     holds_tasks: bool,
+    confinement: Confinement,
     /// Nothing more is to be said of its end.
     is_over: bool,
     pub refusal: Option<Failure>,
 }
 
 impl Pmix {
-    pub fn open(holds_tasks: bool) -> io::Result<Self> {
+    pub fn open(holds_tasks: bool, confinement: Confinement) -> io::Result<Self> {
         let ((listener, port), mut random) = (loopback::open()?, [0; 8]);
         getrandom(&mut random, GetRandomFlags::INSECURE)?;
         Ok(Self {
@@ -68,6 +70,7 @@ impl Pmix {
             inbox: Inbox::default(),
             unsent: VecDeque::new(),
             holds_tasks,
+            confinement,
             is_over: false,
             refusal: None,
         })
@@ -105,6 +108,7 @@ impl Pmix {
         // The first entry of a name is the one that counts.
         let environment = FIXED.map(str::as_bytes).into_iter().chain(passed).chain(DEFAULTS.map(str::as_bytes));
         let child = Child::spawn(Plan {
+            confinement: self.confinement.clone(),
             umask: 0o077,
             stdin: Stream::Descriptor(theirs.as_raw_fd()),
             stdout: Stream::Descriptor(listener.as_raw_fd()),

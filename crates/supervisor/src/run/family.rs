@@ -23,6 +23,10 @@ impl Family {
         Self { leaders: leaders.into_iter().collect(), members: processes::families(&processes::all(), is_root) }
     }
 
+    pub fn pids(&self) -> Vec<u32> {
+        self.members.iter().map(|member| member.pid).collect()
+    }
+
     pub fn handles(&self, signal: i32) -> bool {
         self.members.iter().any(|member| member.handles(signal))
     }

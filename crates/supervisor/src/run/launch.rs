@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
+use drover_cgroup::Cell;
 use drover_model::LaunchFailure;
 use drover_sys::spawn::{Child, Plan, Stream, Then};
 use drover_wire::agent::Outcome;
@@ -32,6 +33,7 @@ pub struct Labeller {
 
 pub struct Launcher<'a> {
     pub start: &'a Start,
+    pub cell: &'a Cell,
     pub context: &'a Context,
     pub streams: &'a mut Streams,
     pub labellers: &'a mut Vec<Labeller>,
@@ -44,7 +46,7 @@ pub struct Launcher<'a> {
 impl Launcher<'_> {
     pub fn launch(mut self, task: &stream::Task) -> Result<Child, Box<Outcome>> {
         let start = self.start;
-        let mut plan = plan::of_task(start, task, self.context).map_err(|error| start.unprepared(error))?;
+        let mut plan = plan::of_task(start, task, self.cell, self.context).map_err(|error| start.unprepared(error))?;
         if [&task.stdin, &task.stdout, &task.stderr].into_iter().flatten().any(|to| to.kind() == TargetKind::Terminal) {
             let size = start.step.as_ref().and_then(|step| step.terminal).and_then(|terminal| terminal.size);
             let slave = self.streams.terminal_for(task.id, start.uid(), size.unwrap_or_default());

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use drover_cgroup::Cell;
 use drover_model::Usage;
 use drover_sys::children::Ended;
 use drover_sys::processes;
@@ -17,7 +18,7 @@ pub fn add_ended(total: &mut Usage, child: &Ended) {
     total.written_bytes += child.written_bytes;
 }
 
-pub fn tasks(tasks: &[Task]) -> TaskUsages {
+pub fn tasks(tasks: &[Task], cell: &Cell) -> TaskUsages {
     let own = std::process::id();
     let ours = processes::families(&processes::all(), |process| process.parent == own);
     let measure = |task: &Task| {
@@ -25,6 +26,10 @@ pub fn tasks(tasks: &[Task]) -> TaskUsages {
         let mut total = TaskUsage { id: task.id, pid, usage: Some(task.usage), ..TaskUsage::default() };
         for member in processes::families(&ours, |process| process.session == pid && pid != 0) {
             add_living(&mut total, member.pid);
+        }
+        // A cgroup cannot tell one task from another.
+        if tasks.len() == 1 {
+            cell.measure(total.usage.get_or_insert_default(), 1);
         }
         total
     };
@@ -48,8 +53,8 @@ fn add_living(total: &mut TaskUsage, pid: u32) {
     let usage = total.usage.get_or_insert_default();
     usage.user_cpu_us += microseconds(sum([14, 16]));
     usage.system_cpu_us += microseconds(sum([15, 17]));
-    usage.read_bytes += value("read_bytes:");
-    usage.written_bytes += value("write_bytes:");
+    usage.read_bytes += value("rchar:");
+    usage.written_bytes += value("wchar:");
     total.major_faults += sum([12, 13]);
     total.rss_kib += value("VmRSS:");
     total.virtual_kib += value("VmSize:");

@@ -1,6 +1,7 @@
 //! One run, from its first process to the end of its last: a batch script, or a step's tasks on this node.
 
 mod commands;
+mod enclosure;
 mod family;
 mod files;
 mod hooks;
@@ -16,6 +17,7 @@ mod task;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use drover_cgroup::Cell;
 use drover_sys::children::Ended;
 use drover_sys::processes::ticks_since_boot;
 use drover_sys::spawn::{Child, Plan, Then};
@@ -67,6 +69,7 @@ enum Phase {
 enum Timer {
     SlowStart,
     PreparationTooSlow,
+    Sample,
     Stop,
     Term,
     Kill,
@@ -79,6 +82,7 @@ enum Timer {
 pub struct Run {
     pub streams: Streams,
     start: Start,
+    cell: Cell,
     phase: Phase,
     tasks: Vec<Task>,
     labellers: Vec<Labeller>,
@@ -103,6 +107,7 @@ impl Run {
         }
         let mut run = Self {
             streams: Streams::default(),
+            cell: Cell::default(),
             phase: Phase::Running,
             tasks: Vec::new(),
             labellers: Vec::new(),
@@ -125,7 +130,7 @@ impl Run {
                 run.streams.tend();
             }
         }
-        if let Err(outcome) = run.prepare(context) {
+        if let Err(outcome) = run.enclose().and_then(|()| run.prepare(context)) {
             run.abort(*outcome);
         }
         run
@@ -136,7 +141,7 @@ impl Run {
         let start = &self.start;
         let (child, shell) = if let Some(login) = &start.login {
             let (shell, plan) = LoginShell::plan(start, login, context)?;
-            (Child::spawn(plan), Some(shell))
+            (Child::spawn(Plan { confinement: self.cell.confinement(), ..plan }), Some(shell))
         } else if self.emptied.is_empty() {
             return self.launch(context);
         } else {
@@ -162,14 +167,15 @@ impl Run {
         if self.wait_for_pmix()? {
             return Ok(());
         }
-        let Self { start, streams, labellers, mpi, emptied, tasks, .. } = self;
+        let Self { start, cell, streams, labellers, mpi, emptied, tasks, .. } = self;
         let launched = start.tasks.iter().enumerate().try_for_each(|(position, task)| {
             tasks.iter_mut().for_each(Task::shed);
             let launcher =
-                Launcher { start, context, streams, labellers, mpi: mpi.as_mut(), emptied, lent: Vec::new() };
+                Launcher { start, cell, context, streams, labellers, mpi: mpi.as_mut(), emptied, lent: Vec::new() };
             launcher.launch(task).map(|child| tasks.push(Task::new(task.id, position, child)))
         });
         self.note_children();
+        self.report_bindings();
         launched.map(|()| self.streams.tell(self.started()))
     }
 
@@ -234,7 +240,7 @@ impl Run {
         let pid = Some(ended.pid);
         if let Some(task) = self.tasks.iter_mut().find(|task| task.pid().or(task.epilog()) == pid) {
             let was_running = task.pid().is_some();
-            let complaint = task.on_child_ended(ended, &self.start, context);
+            let complaint = task.on_child_ended(ended, &self.start, &self.cell, context);
             if let Some(exited) = task.ending.clone().filter(|_| was_running) {
                 self.streams.end_input_of(exited.task);
                 self.record(Outcome { exit: exited.exit, failure: exited.failure.clone(), ..Outcome::default() });
@@ -297,6 +303,9 @@ impl Run {
         }
         self.send_mpi_mail();
         if let Phase::Clearing = self.phase {
+            if !self.has_children {
+                self.leave_cell();
+            }
             if !self.note_writers.is_empty() {
                 self.set_once(Timer::Kill, NOTE_PATIENCE);
             } else if !self.has_children {
@@ -337,6 +346,7 @@ impl Run {
             }
             Timer::SlowStart => self.explain_slow_start(),
             Timer::PmixTooSlow => self.give_up_on_pmix(),
+            Timer::Sample => self.sample(),
             Timer::Stop => Family::stop(|| self.family()),
             Timer::Term => self.ask_to_end(),
             Timer::Kill => self.kill(),

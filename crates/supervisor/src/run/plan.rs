@@ -5,6 +5,7 @@ use std::ffi::CString;
 use std::fmt::Write;
 use std::io;
 
+use drover_cgroup::Cell;
 use drover_model::ResourceLimit;
 use drover_sys::limits;
 use drover_sys::spawn::{Credentials, Plan, Strings};
@@ -12,6 +13,7 @@ use drover_wire::stream::{Target, TargetKind, Task};
 use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use super::enclosure::binding_of;
 use super::hooks::CONTEXT_VARIABLE;
 use crate::PID_VARIABLE;
 use crate::protocol::{Hook, Start};
@@ -80,7 +82,7 @@ pub fn script_task(start: &Start) -> Task {
 }
 
 /// All but its streams.
-pub fn of_task(start: &Start, task: &Task, context: &Context) -> io::Result<Plan> {
+pub fn of_task(start: &Start, task: &Task, cell: &Cell, context: &Context) -> io::Result<Plan> {
     let mut warnings = String::new();
     let limits = context.changed_limits(&start.limits, |name, hard| {
         if start.limits_chosen {
@@ -91,6 +93,7 @@ pub fn of_task(start: &Start, task: &Task, context: &Context) -> io::Result<Plan
     });
     let arguments = start.arguments_of(task);
     Ok(Plan {
+        confinement: cell.bind(binding_of(task)).unwrap_or_else(|_| cell.confinement()),
         umask: start.umask,
         limits,
         warnings,
@@ -103,10 +106,10 @@ pub fn of_task(start: &Start, task: &Task, context: &Context) -> io::Result<Plan
     })
 }
 
-pub fn of_epilog(start: &Start, task: &Task, epilog: &Hook, context: &Context) -> io::Result<Plan> {
+pub fn of_epilog(start: &Start, task: &Task, epilog: &Hook, cell: &Cell, context: &Context) -> io::Result<Plan> {
     let own = [format!("{CONTEXT_VARIABLE}=epilog_task").into_bytes()];
     let environment = [&task.environment[..], &own].concat();
-    of_task(start, &Task { arguments: vec![epilog.program.clone()], environment, ..task.clone() }, context)
+    of_task(start, &Task { arguments: vec![epilog.program.clone()], environment, ..task.clone() }, cell, context)
 }
 
 /// The run's entries, with a task's `own` on top and the defaults beneath.

@@ -27,7 +27,7 @@ impl Run {
         let world = World::decode(setup)
             .map_err(|error| self.start.failed("read the step's ranks", io::Error::other(error), "Use --mpi=none"))?;
         let is_named = world.setup().offer() != Offer::Any;
-        match Mpi::offer(world, &mut self.start) {
+        match Mpi::offer(world, &mut self.start, self.cell.confinement()) {
             Ok(mpi) => self.mpi = Some(mpi),
             Err(error) => {
                 let remedy = "Use --mpi=pmi2 or --mpi=none, or ask an administrator to check the node's loopback ports";

@@ -3,6 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::time::Instant;
 
+use drover_cgroup::Cell;
 use drover_model::{Exit, Usage};
 use drover_sys::children::{self, Ended};
 use drover_sys::spawn::Child;
@@ -65,7 +66,7 @@ impl Task {
     }
 
     /// Call when its own process or its epilog has ended. Returns a complaint, if there is one.
-    pub fn on_child_ended(&mut self, ended: &Ended, start: &Start, context: &Context) -> Option<String> {
+    pub fn on_child_ended(&mut self, ended: &Ended, start: &Start, cell: &Cell, context: &Context) -> Option<String> {
         let spec = &start.tasks[self.position];
         let (rest, mut complaint) = match &self.progress {
             Progress::Running(child) => {
@@ -86,7 +87,7 @@ impl Task {
         };
         self.progress = Progress::Over;
         if let Some(epilog) = start.epilogs.get(rest) {
-            match plan::of_epilog(start, spec, epilog, context).and_then(Child::spawn) {
+            match plan::of_epilog(start, spec, epilog, cell, context).and_then(Child::spawn) {
                 Ok(child) => {
                     let deadline = Some(Instant::now() + hooks::DEADLINE);
                     self.progress = Progress::Epilog { child, rest: rest + 1, deadline };

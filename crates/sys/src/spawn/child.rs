@@ -36,6 +36,7 @@ pub(super) fn prepare(plan: &Plan) -> Result<(), (Stage, Errno)> {
     let during = |stage| move |errno| (stage, errno);
     setsid().map_err(during(Stage::Session))?;
     plan.terminal.map_or(Ok(()), |terminal| ioctl_tiocsctty(lent(terminal))).map_err(during(Stage::Terminal))?;
+    plan.confinement.enter()?;
     // Before anything that can block, so that a cancel ends the wait.
     let _ = SigSet::empty().thread_set_mask();
     plan.credentials.assume().map_err(during(Stage::Credentials))?;

@@ -20,6 +20,7 @@ use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 
 use self::forked::Mailbox;
 pub use self::forked::Then;
+use crate::confine::Confinement;
 
 const STACK_BYTES: usize = 64 << 10;
 /// Room for a process id and a NUL.
@@ -117,6 +118,7 @@ pub struct Plan {
     pub credentials: Credentials,
     pub umask: u32,
     pub limits: Vec<(Resource, Rlimit)>,
+    pub confinement: Confinement,
     /// Becomes its controlling terminal. It is lent like a [`Stream::Descriptor`].
     pub terminal: Option<RawFd>,
     pub stdin: Stream,
@@ -144,6 +146,7 @@ impl Plan {
             credentials,
             umask: 0o022,
             limits: Vec::new(),
+            confinement: Confinement::default(),
             terminal: None,
             stdin: Stream::Inherited,
             stdout: Stream::Inherited,
@@ -172,6 +175,9 @@ pub enum Fault {
 pub enum Stage {
     Session,
     Terminal,
+    Cgroup,
+    Cpus,
+    MemoryNodes,
     Credentials,
     Stdout,
     Stderr,

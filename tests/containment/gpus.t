@@ -1,0 +1,26 @@
+GPUs are found through NVML. A stand-in takes the place of Nvidia's library.
+
+  $ cc -D_GNU_SOURCE -shared -fPIC -o libnvidia-ml.so.1 "$TESTDIR/nvml.c"
+  $ export LD_LIBRARY_PATH=$PWD DROVER_DIR=$PWD/cluster; unset SLURM_CONF; trap 'drover down >/dev/null' EXIT
+
+The private cluster declares those that answer, with their types, files and cores.
+
+  $ drover up >/dev/null; eval "$(drover env)"; gres=${SLURM_CONF%/*}/gres.conf
+  $ grep -o 'Name=gpu.*' "$gres"
+  Name=gpu Type=nvidia_a100-sxm4-80gb File=/dev/nvidia2 Cores=0
+  Name=gpu Type=nvidia_l4 File=/dev/nvidia0
+
+With AutoDetect, a part of the name will do as a type. A job sees its GPU under the driver's number.
+
+  $ declare_gpus() { drover down >/dev/null; sed -i "s/ Gres=.*/ Gres=$1/" "$SLURM_CONF"; drover up >/dev/null 2>&1; }
+  $ echo AutoDetect=nvml >"$gres"; declare_gpus gpu:l4:1,gpu:a100:1
+  $ sinfo -ho '%T %G'
+  idle gpu:l4:1,gpu:a100:1* (glob)
+  $ for type in a100 l4; do sbatch -QW -o out --gpus=$type:1 --wrap 'echo $CUDA_VISIBLE_DEVICES'; cat out; done
+  0
+  1
+
+A node with fewer than it declares takes no work.
+
+  $ declare_gpus gpu:3; sinfo -ho '%T %E'
+  inval* gres/gpu count reported lower than configured (2 < 3) (glob)
