@@ -57,6 +57,11 @@ A task on its own may be a shell, which outlives its program.
 
 A server that dies ends the step.
 
-  $ verdict srun -w n1 -n2 --mpi=pmix sh -c 'kill -9 $(pgrep -P $PPID -f "^drover-pmix"); sleep 50'
+  $ cat >strike <<'END'
+  > set -- $(pgrep -a -P $PPID -f ^drover-pmix)
+  > [ $SLURM_PROCID != 0 ] || { echo "$3" >folder; kill -9 "$1"; }
+  > sleep 50
+  > END
+  $ verdict srun -w n1 -n2 --mpi=pmix sh strike; rmdir "$(cat folder)"
   srun: error: n1: the PMIx server ended early (signal: 9 (SIGKILL)). * (glob)
   exit 1

@@ -1,10 +1,11 @@
 /* ranks [MISHAP RANK [CODE]]: every rank hears from every other, and rank 0 prints what it learned.
-   With a MISHAP, that rank first does one of: abort, exit (without MPI_Finalize), crash. */
+   With a MISHAP, that rank does one of these instead, while the others sleep: abort, exit (no MPI_Finalize), crash. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int main(int argc, char **argv) {
     int rank, size, leader;
@@ -13,7 +14,10 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
 
-    if (argc > 2 && atoi(argv[2]) == rank) {
+    if (argc > 2) {
+        /* A rank that still talks to the lost one might notice first, and abort. */
+        MPI_Barrier(MPI_COMM_WORLD);
+        sleep(atoi(argv[2]) == rank ? 1 : 600);
         int code = argc > 3 ? atoi(argv[3]) : 0;
         if (!strcmp(argv[1], "abort")) MPI_Abort(MPI_COMM_WORLD, code);
         if (!strcmp(argv[1], "exit")) exit(code);

@@ -104,6 +104,10 @@ impl Hub {
             let why = format!("{} {}", self.task(loss.rank), loss.what);
             return self.end(why, loss.code);
         }
+        if let Some(rank) = self.watch.find_leaver(now) {
+            let what = "exited without calling MPI_Finalize. If the other ranks wait for it, they will wait for ever";
+            self.effects.push(HubEffect::Warn(format!("{} {what}", self.task(rank))));
+        }
         self.effects.extend(self.watch.find_latecomers(now).map(HubEffect::Warn));
     }
 

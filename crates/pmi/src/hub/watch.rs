@@ -5,6 +5,8 @@ use std::time::Duration;
 /// Lets the others say their last words, and lets a late `finalized` arrive.
 const GRACE: Duration = Duration::from_secs(1);
 const LATENESS: Duration = Duration::from_secs(30);
+/// After this, a rank that left without a word is named, in case the others wait for it inside MPI.
+const ABSENCE: Duration = Duration::from_secs(5);
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 const INDEPENDENT: &str = "If the tasks are not ranks of one program, use --mpi=none";
 
@@ -29,6 +31,7 @@ pub struct Watch {
     session_began: Duration,
     joined: usize,
     has_warned: bool,
+    has_named_leaver: bool,
     any_ended: bool,
     next_look: Duration,
 }
@@ -42,6 +45,7 @@ impl Watch {
             session_began: Duration::ZERO,
             joined: 0,
             has_warned: false,
+            has_named_leaver: false,
             any_ended: false,
             next_look: Duration::ZERO,
         }
@@ -96,6 +100,17 @@ impl Watch {
         });
         // The first to go is the likeliest cause.
         losses.min_by_key(|(time, _)| *time).map(|(_, loss)| loss)
+    }
+
+    pub fn find_leaver(&mut self, now: Duration) -> Option<u32> {
+        if self.has_named_leaver || self.tolerates_deaths || !self.ranks.iter().any(Rank::is_at_work) {
+            return None;
+        }
+        let has_left =
+            |rank: &Rank| rank.finalized < rank.sessions && rank.ended.is_some_and(|(_, time)| now >= time + ABSENCE);
+        let leaver = self.ranks.iter().position(has_left)?;
+        self.has_named_leaver = true;
+        Some(leaver as u32)
     }
 
     pub fn find_latecomers(&mut self, now: Duration) -> Option<String> {

@@ -71,7 +71,6 @@ fn other_steps_are_left_alone() {
         ("no MPI", false, &[End(0, 1), Pass(100)]),
         ("a failure after MPI_Finalize", false, &[Say(ALL, INIT), Say(&[1], FINALIZE), End(1, 3), Pass(100)]),
         ("the others have finished", false, &[Say(ALL, INIT), End(2, 3), Say(&[0, 1], FINALIZE)]),
-        ("a quiet exit that nobody waits for", false, &[Say(ALL, INIT), End(1, 0), Pass(100)]),
         ("all fail together", false, &[Say(ALL, INIT), End(0, 2), End(1, 2), End(2, 2)]),
         ("the user expects deaths", true, &[Say(ALL, INIT), End(1, 137), Pass(100)]),
         ("a slow barrier", false, &[Say(ALL, INIT), Say(&[0, 1], BARRIER), Pass(100)]),
@@ -80,6 +79,14 @@ fn other_steps_are_left_alone() {
         let step = play(tolerates_deaths, acts);
         assert_eq!((step.verdict, step.warnings), (None, vec![]), "{why}");
     }
+}
+
+#[test]
+fn a_quiet_exit_is_named_once_and_ends_nothing() {
+    let step = play(false, &[Say(ALL, INIT), End(1, 0), Pass(100)]);
+    let expected =
+        "n1: task 1 exited without calling MPI_Finalize. If the other ranks wait for it, they will wait for ever";
+    assert_eq!((step.verdict, step.warnings), (None, vec![expected.to_owned()]));
 }
 
 #[test]

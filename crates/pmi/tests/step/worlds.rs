@@ -23,7 +23,8 @@ fn kinds() {
 
 #[test]
 fn process_mappings() {
-    let cases: [(&[&[u32]], usize, Option<&str>); _] = [
+    type Nodes = &'static [&'static [u32]];
+    let cases: [(Nodes, usize, Option<&str>); _] = [
         (&[&[0, 1], &[2, 3], &[4]], 99, Some("(vector,(0,2,2),(2,1,1))")),
         (&[&[0, 2], &[1, 3]], 99, Some("(vector,(0,2,1),(0,2,1))")),
         (&[&[2], &[0, 1]], 99, Some("(vector,(1,1,2),(0,1,1))")),
