@@ -21,7 +21,9 @@ impl JobOptions {
         if own.contains_key(&b"SLURM_JOB_ID"[..]) {
             own.retain(|name, value| !drover_pmi::variables::belongs_to_a_rank(name, value));
         }
-        let umask = match (self.umask, own.get(&b"SLURM_UMASK"[..])) {
+        // Within a step it only tells of the umask that the step began with.
+        let chosen = own.get(&b"SLURM_UMASK"[..]).filter(|_| !own.contains_key(&b"SLURM_STEP_ID"[..]));
+        let umask = match (self.umask, chosen) {
             (Some(umask), _) => umask,
             (None, Some(text)) => parse_umask(&String::from_utf8_lossy(text))?,
             (None, None) => drover_sys::umask(),

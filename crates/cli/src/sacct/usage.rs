@@ -82,7 +82,9 @@ impl Metric {
     pub fn format(self, amount: u64, units: Units) -> String {
         match self {
             Self::Cpu => format_duration((amount / 1000).cast_signed()),
-            _ if self != Self::Memory && units == Units::Scaled => size::format_in(amount, Unit::One, Unit::One),
+            _ if !matches!(self, Self::Memory | Self::VirtualMemory) && units == Units::Scaled => {
+                size::format_in(amount, Unit::One, Unit::One)
+            }
             _ => units.format(amount, Unit::One),
         }
     }

@@ -26,6 +26,8 @@ const OUT_OF_MEMORY: u8 = 253;
 
 pub struct Rules {
     quiet: bool,
+    /// Not in the tasks' own file, nor once a reader has gone and ended them.
+    tells_exits: bool,
     kill_on_bad_exit: bool,
     /// How long the other tasks may outlive the first.
     wait: Option<Duration>,
@@ -41,7 +43,8 @@ impl Rules {
         let own = invocation.settings();
         let wait_seconds = own.wait_seconds.unwrap_or(site.wait_seconds);
         Self {
-            quiet: invocation.quiet,
+            quiet: invocation.quiet || own.is_async,
+            tells_exits: !own.is_async,
             kill_on_bad_exit: own.kill_on_bad_exit.unwrap_or(site.kill_on_bad_exit),
             wait: (wait_seconds > 0).then(|| Duration::from_secs(wait_seconds.into())),
             grace: Duration::from_secs(u64::from(site.kill_wait_seconds) + 2),
@@ -74,8 +77,6 @@ pub struct Session {
     timers: Timers,
     last_interrupt: Option<Instant>,
     is_ending: bool,
-    /// Nobody reads any more, so the tasks' end is no news.
-    is_unread: bool,
     /// The least exit code, whatever the tasks' are.
     floor: u8,
     told: BTreeSet<String>,
@@ -103,7 +104,6 @@ impl Session {
             timers: Timers::default(),
             last_interrupt: None,
             is_ending: false,
-            is_unread: false,
             floor: 0,
             told: BTreeSet::new(),
             is_recorded: false,
@@ -200,9 +200,9 @@ impl Session {
                 self.is_recorded = true;
                 self.on_verdict(&ended);
                 // Nothing more will come from a node that is lost.
-                if ended.state() == JobState::NodeFail {
-                    self.timers.leave = Some(Instant::now() + DOUBLE_INTERRUPT);
-                }
+                let lost = ended.launch_failure.as_ref().filter(|_| ended.state() == JobState::NodeFail);
+                let streams = self.io.nodes.iter_mut().map(|node| &mut node.stream);
+                streams.filter(|it| lost.is_some_and(|lost| lost.node == it.node())).for_each(|it| it.close());
             }
             Ok(_) => {}
             // The tasks do not need the controller, and their nodes say how they end.
@@ -222,10 +222,13 @@ impl Session {
         if verdict.cause.is_empty() || !self.told.insert(verdict.cause.clone()) {
             return;
         }
-        if !std::mem::replace(&mut self.is_ending, true) && self.io.has_streams() {
+        if !std::mem::replace(&mut self.is_ending, true) {
             self.tell_of_abort();
         }
-        self.io.outlet.note(&verdict.cause);
+        // Otherwise the first node says so, and it may be the one that is lost.
+        if verdict.state() == JobState::NodeFail {
+            self.io.outlet.error(format_args!("StepId={} is cancelled {}", self.step, verdict.cause));
+        }
     }
 
     fn on_node(&mut self, node: usize, heard: Heard, claim: &Claim) {
@@ -342,7 +345,7 @@ impl Session {
     fn on_unwritable(&mut self, error: Errno) {
         self.floor = self.floor.max(1);
         if error == Errno::PIPE {
-            self.is_unread = true;
+            self.rules.tells_exits = false;
             self.io.send_to_all(&Body::Signal(Signal::SIGPIPE as u32));
             self.terminate(false);
         } else {
@@ -369,7 +372,7 @@ impl Session {
 
     fn tell_failures(&mut self, node: Option<usize>) {
         let lines = self.roster.take_failures(node);
-        lines.into_iter().filter(|_| !self.is_unread).for_each(|line| self.io.outlet.error(line));
+        lines.into_iter().filter(|_| self.rules.tells_exits).for_each(|line| self.io.outlet.error(line));
     }
 
     fn show_tasks(&mut self) {

@@ -91,6 +91,9 @@ fn sink(is_stderr: bool) -> Sink {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
     use crate::task_io::Port;
 
@@ -120,6 +123,21 @@ mod tests {
             ("empty lines have labels", true, false, &[(1, "\n\n")], "1: \n1: \n"),
         ] {
             assert_eq!(assembled(Lines::new(2, labelled, unbuffered), pieces), expected, "{why}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn each_task_can_be_read_back(pieces in prop::collection::vec((0..3u32, "[ab\n]{0,6}"), 0..30)) {
+            let pieces: Vec<_> = pieces.iter().map(|(task, text)| (*task, text.as_str())).collect();
+            let text = assembled(Lines::new(3, true, false), &pieces);
+            for task in 0..3 {
+                let written: String = pieces.iter().filter(|piece| piece.0 == task).map(|piece| piece.1).collect();
+                let shown: Vec<_> = text.lines().filter_map(|line| line.strip_prefix(&label(task, 3))).collect();
+                prop_assert_eq!(shown, written.lines().collect::<Vec<_>>());
+            }
         }
     }
 
