@@ -26,8 +26,8 @@ A step goes on while its node's agent is away.
 
 When srun is killed, its tasks and its job end.
 
-  $ srun -N2 sh -c 'echo $$ >pid.$SLURM_PROCID; exec sleep 300' & victim=$!
-  $ await 2 sh -c 'cat pid.0 pid.1 | wc -l'; { kill -KILL $victim; wait; } 2>/dev/null
+  $ srun -N2 sh -c 'echo $$ >pid.$SLURM_PROCID; exec sleep 300' & victim=$!; disown
+  $ await 2 sh -c 'cat pid.0 pid.1 | wc -l'; kill -KILL $victim
   $ await '' squeue -h; ls -d /proc/$(cat pid.0) /proc/$(cat pid.1) 2>/dev/null | wc -l
   0
 

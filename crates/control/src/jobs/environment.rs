@@ -58,6 +58,7 @@ const DESCRIPTIVE: &[&str] = &[
     "SLURM_MEM_BIND_VERBOSE",
     "SLURM_THREADS_PER_CORE",
     "SLURM_TRES_PER_TASK",
+    "SLURM_UMASK",
 ];
 /// A job without a limit is said to end a year after its start, as in Slurm.
 const YEAR_SECONDS: i64 = 365 * 24 * 3600;
