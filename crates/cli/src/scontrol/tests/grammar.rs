@@ -6,7 +6,7 @@ use super::{NOW, clock};
 use crate::common::{Result, split_words};
 use crate::scontrol::commands::COMMANDS;
 use crate::scontrol::jobs::{JobList, refusal};
-use crate::scontrol::update;
+use crate::scontrol::{update, words};
 
 fn request(line: &str) -> Result<Body> {
     update::request(&split_words(line), &clock())
