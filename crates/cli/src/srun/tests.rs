@@ -100,7 +100,7 @@ fn mistakes_are_refused_with_their_cause() {
         ("srun --async a", 1, "only valid inside a job"),
         ("srun -r1 a", 1, "only valid inside a job"),
         ("srun --het-group=1 a", 1, "only valid inside a job"),
-        ("srun --jobid=1 --het-group=0-4000000000 a", 1, "Too many components"),
+        ("srun --jobid=1 --het-group=0-500 a", 1, "Too many components"),
         ("srun --jobid=x a", 1, "Invalid job id"),
         ("srun -W-1 a", 1, "Invalid numeric value"),
         ("srun --cpu-bind=sideways a", 255, "Invalid --cpu-bind"),
