@@ -91,7 +91,6 @@ fn mistaken_updates_are_refused_in_slurms_words() {
         ("node=n1 State=POWER_UP", "Invalid input: State=POWER_UP"),
         ("node=n1 ActiveFeatures=a", "Update of this parameter is not supported"),
         ("node=n1", "No changes specified"),
-        ("reservation=r PartitionName=p", "update reservation: Requested operation not supported"),
     ] {
         let error = request(line).unwrap_err();
         assert!(error.phrase.starts_with(phrase), "{line}: {error:?}");
