@@ -12,6 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             "edition.proto",
             "reservation.proto",
             "trigger.proto",
+            "archive.proto",
             "usage.proto",
         ],
         ["proto"],

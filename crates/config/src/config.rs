@@ -48,6 +48,10 @@ pub struct Config {
     pub kill_invalid_depend: bool,
     /// A job may pass others if it delays none of them.
     pub backfill: bool,
+    pub uses_topology: bool,
+    /// The longest that `--switches` may hold a job up, in seconds.
+    pub max_switch_wait: u32,
+    pub archive: crate::Archive,
     pub backfill_policy: BackfillPolicy,
     /// Minutes after which the adaptive policy puts a job first.
     pub adaptive_max_wait: u32,
@@ -160,6 +164,9 @@ impl Default for Config {
             enforce_part_limits: EnforceLimits::No,
             kill_invalid_depend: false,
             backfill: true,
+            uses_topology: false,
+            max_switch_wait: 300,
+            archive: crate::Archive::default(),
             backfill_policy: BackfillPolicy::default(),
             adaptive_max_wait: 2 * 24 * 60,
             notices: crate::Notices::default(),

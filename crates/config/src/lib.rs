@@ -15,7 +15,7 @@ mod text;
 
 pub use accounting::{Accounting, Enforce, PrivateData};
 pub use config::{BackfillPolicy, Config, EnforceLimits, Host};
-pub use notices::{Completion, Notices};
+pub use notices::{Archive, Completion, Notices};
 pub use preemption::{PreemptBasis, Preemption};
 pub use priority::{FairShareRule, Priority, ResetPeriod, Unscaled, UsageReset};
 pub use report::{Errors, Finding, Mistake, Place, Verdict};

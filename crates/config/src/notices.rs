@@ -1,4 +1,4 @@
-//! The settings for completion records and mail.
+//! The settings for completion records, mail and archives.
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Notices {
@@ -14,4 +14,12 @@ pub struct Notices {
 pub enum Completion {
     Log,
     Script,
+}
+
+/// Slurm keeps these in `slurmdbd.conf`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Archive {
+    pub purge_after_seconds: Option<i64>,
+    pub archives_jobs: bool,
+    pub folder: Option<String>,
 }

@@ -64,6 +64,7 @@ async fn serve(dir: &ClusterDir, config: Arc<Config>, descriptors: usize) -> any
     let mut owner = tokio::spawn(Owner::new(shared.clone(), store, queue)?.run(control, first.effects));
     let listeners = [
         tokio::spawn(local::listen(local::bind(dir)?, shared.clone())),
+        tokio::spawn(crate::archive::keep_tidy(shared.clone())),
         tokio::spawn(remote::listen(port, gate, shared.clone())),
     ];
 

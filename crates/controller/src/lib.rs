@@ -2,6 +2,7 @@
 //!
 //! `listeners` take connections, `requests` answer commands, and `owner` alone changes the state.
 
+mod archive;
 mod callers;
 mod daemon;
 mod listeners;

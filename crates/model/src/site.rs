@@ -24,6 +24,8 @@ pub struct Selection {
     pub least_loaded: bool,
     pub one_task_per_core: bool,
     pub pack_nodes: bool,
+    /// From `topology.conf`, each after those beneath it.
+    pub switches: Vec<crate::Switch>,
     pub default_memory: Option<Memory>,
     pub max_memory: Option<Memory>,
     pub default_cpus_per_gpu: Option<u32>,

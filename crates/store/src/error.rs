@@ -16,6 +16,8 @@ pub struct StoreError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
+    #[error("{0}")]
+    Archive(String),
     #[error("the disk is full. Free some space on it; nothing that was acknowledged is lost")]
     Full,
     #[error("Drover {0} wrote it, in a form that Drover {RELEASE} does not know. Run that release or a later one")]

@@ -3,6 +3,7 @@
 //! One [`Store`] writes. Each other thread reads through a [`Reader`] of its own.
 
 mod accounts;
+mod archive;
 mod attempts;
 mod commit;
 mod database;

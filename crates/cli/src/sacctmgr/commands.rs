@@ -19,6 +19,7 @@ enum Command {
     Ping,
     Reconfigure,
     Rollup,
+    Archive,
     Help,
     Version,
     Exit,
@@ -42,7 +43,7 @@ const COMMANDS: &[(&str, usize, Command)] = &[
     ("quiet", 4, Command::Switch(Key::Quiet)),
     ("readonly", 4, Command::Switch(Key::ReadOnly)),
     ("verbose", 4, Command::Switch(Key::Verbose)),
-    ("archive", 3, Command::Unsupported("old records are neither archived nor purged")),
+    ("archive", 3, Command::Archive),
     ("rollup", 2, Command::Rollup),
     ("clear", 3, Command::Unsupported("there is no database daemon to keep statistics of")),
     ("shutdown", 8, Command::Unsupported("the controller keeps the accounts; `scontrol shutdown` stops it")),
@@ -62,6 +63,7 @@ pub fn run(session: &mut Session, words: &[String]) -> Result {
         Command::Load => return file::load(session, rest),
         // Reports are added up from the jobs' records when they are asked for, so they are never behind.
         Command::Rollup => return Ok(()),
+        Command::Archive => return super::archive::run(session.console, rest),
         Command::Unsupported(why) => return Err(Error::new(format_args!("{first} is not supported"), why)),
         _ if !rest.is_empty() => {
             return Err(Error::new(format_args!("too many arguments for {first} keyword"), "").bare());

@@ -1,5 +1,6 @@
 //! `sacctmgr`: shows and changes accounts, users, associations and QOS.
 
+mod archive;
 mod change;
 mod clauses;
 mod commands;

@@ -93,7 +93,6 @@ pub const VARIABLES: &[(&str, &str)] = &[
     ("SALLOC_PROFILE", "profile"),
     ("SALLOC_QOS", "qos"),
     ("SALLOC_REQ_SWITCH", "switches"),
-    ("SALLOC_WAIT4SWITCH", "switches"),
     ("SALLOC_RESERVATION", "reservation"),
     ("SALLOC_SEGMENT_SIZE", "segment"),
     ("SALLOC_SIGNAL", "signal"),

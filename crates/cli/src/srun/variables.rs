@@ -46,7 +46,6 @@ const PREFERENCES: &[(&str, &str)] = &[
     ("SLURM_REMOTE_CWD", "chdir"),
     ("SLURM_WORKING_DIR", "chdir"),
     ("SLURM_REQ_SWITCH", "switches"),
-    ("SLURM_WAIT4SWITCH", "switches"),
     ("SLURM_RESERVATION", "reservation"),
     ("SLURM_RESV_PORTS", "resv-ports"),
     ("SLURM_SEND_LIBS", "send-libs"),

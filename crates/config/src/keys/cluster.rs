@@ -24,7 +24,7 @@ pub const KEYS: Table<Config> = Table {
         priority::ROWS,
         accounting::ROWS,
         containment::SITE,
-        super::preemption::ROWS,
+        super::scheduling::ROWS,
         super::notices::ROWS,
         unused::NOT_NEEDED,
         unused::NOT_SUPPORTED,

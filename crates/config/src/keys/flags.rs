@@ -43,7 +43,7 @@ pub const SCHEDULER: Rows<Config> = &[
     ("assoc_limit_continue", Needless(why::AS_IT_IS)),
     ("assoc_limit_stop", Missing("a job that a limit holds back does not hold back those behind it")),
     ("nohold_on_prolog_fail", Missing(why::HOOK_TUNING)),
-    ("max_switch_wait", Missing(why::TOPOLOGY)),
+    ("max_switch_wait", Read(|c, v| set(&mut c.max_switch_wait, within(v, 0, u32::MAX.into())))),
     ("spec_cores_first", Missing(why::SPECIAL_CORES)),
     ("no_backup_scheduling", Missing(why::STANDBY)),
     ("step_retry_*", Needless("a step that waits is started as soon as it can be, and never retried")),

@@ -10,8 +10,8 @@ pub mod gres;
 pub mod node;
 mod notices;
 pub mod partition;
-mod preemption;
 mod priority;
+mod scheduling;
 mod unused;
 pub mod why;
 
@@ -51,7 +51,7 @@ pub struct Key<T: 'static> {
 }
 
 /// Stores a value that was read without error.
-fn set<V>(field: &mut V, value: Parsed<V>) -> Parsed<()> {
+pub fn set<V>(field: &mut V, value: Parsed<V>) -> Parsed<()> {
     value.map(|value| *field = value)
 }
 

@@ -70,7 +70,7 @@ const PLACEMENT: Rows<Partition> = &[
     ("LLN", Read(|p, v| set(&mut p.least_loaded, yes_no(v)))),
     ("SelectTypeParameters", Missing("the cluster's SelectTypeParameters apply to every partition")),
     ("ExclusiveTopo Topology", Missing(why::TOPOLOGY)),
-    ("PreemptMode", Read(super::preemption::partition_mode)),
+    ("PreemptMode", Read(super::scheduling::partition_mode)),
     ("GraceTime", Read(|p, v| set(&mut p.grace_seconds, number(v)))),
     ("CpuBind", Missing(why::BINDING_DEFAULTS)),
     ("SuspendTime", MissingUnless(why::POWER, "-1 INFINITE UNLIMITED NONE")),

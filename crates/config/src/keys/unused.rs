@@ -57,7 +57,6 @@ pub const NOT_NEEDED: Rows<Config> = &[
 
 pub const NOT_SUPPORTED: Rows<Config> = &[
     // Scheduling.
-    ("TopologyPlugin", MissingUnless(why::TOPOLOGY, "topology/none topology/flat topology/default")),
     ("TopologyParam", Missing(why::TOPOLOGY)),
     ("CompleteWait", Missing("jobs start without waiting for others to finish completing")),
     ("MaxTasksPerNode", Missing("only a node's CPUs limit its tasks")),

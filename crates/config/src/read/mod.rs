@@ -3,6 +3,7 @@
 mod gres;
 mod nodes;
 mod partitions;
+mod topology;
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -17,6 +18,7 @@ use crate::{Config, Errors, Place};
 const MAIN_FILE: &str = "slurm.conf";
 const CGROUP_FILE: &str = "cgroup.conf";
 const GRES_FILE: &str = "gres.conf";
+const TOPOLOGY_FILE: &str = "topology.conf";
 /// Each of these takes the rest of its line for its own keys.
 const RECORD_KEYS: &str = "NodeName DownNodes NodeSet FrontendName PartitionName";
 
@@ -40,6 +42,15 @@ impl Config {
         let [gres_lines, cgroup_lines] =
             [GRES_FILE, CGROUP_FILE].map(|name| read_optional(&path.with_file_name(name), &config, &mut report));
         read_cgroup_conf(&mut config, &cgroup_lines, &mut report);
+        if config.uses_topology {
+            let file = path.with_file_name(TOPOLOGY_FILE);
+            let lines = read_optional(&file, &config, &mut report);
+            if lines.is_empty() {
+                let missing = crate::Verdict::NotSupported("with no switches in it, placement ignores the network");
+                report.find(&whole(&file), "", TOPOLOGY_FILE, missing);
+            }
+            topology::read(&mut config, &lines, &mut report);
+        }
         finish(config, &gres_lines, report)
     }
 

@@ -102,6 +102,7 @@ pub(super) fn of_script(site: &Site, jobs: &JobTable, job: &Job) -> Vec<String> 
     if let Some(share) = job.status.allocation.as_ref().and_then(|allocation| allocation.batch()) {
         if let Some(node) = site.inventory.index(&share.node) {
             variables.describe_share(&site.nodes[node], share, "SLURM_JOB_GPUS");
+            describe_switches(&mut variables, site, &share.node);
         }
         for name in ["SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID", "SLURM_GTIDS"] {
             variables.set(name, 0);
@@ -196,4 +197,21 @@ fn layout(variables: &mut Variables, job: &Job) {
     variables.set("SLURM_NNODES", shares.len());
     variables.set("SLURM_JOB_CPUS_PER_NODE", with_repeats(shares.iter().map(|share| share.cpus.len() as u32)));
     variables.set("SLURM_TASKS_PER_NODE", with_repeats(shares.iter().map(|share| share.tasks)));
+}
+
+/// The switches above the node, from the top down.
+fn describe_switches(variables: &mut Variables, site: &Site, node: &String) {
+    let above =
+        site.config.selection.switches.iter().filter(|it| (it.level == 0 || !it.is_block) && it.nodes.contains(node));
+    let by_level: std::collections::BTreeMap<_, _> = above.map(|switch| (switch.level, switch)).collect();
+    if !by_level.is_empty() {
+        let path = |word: fn(&drover_model::Switch) -> &str| {
+            by_level.values().rev().map(|it| word(it)).collect::<Vec<_>>().join(".")
+        };
+        variables.set("SLURM_TOPOLOGY_ADDR", format!("{}.{node}", path(|switch| &switch.name)));
+        variables.set(
+            "SLURM_TOPOLOGY_ADDR_PATTERN",
+            path(|switch| if switch.is_block { "block" } else { "switch" }) + ".node",
+        );
+    }
 }

@@ -1,6 +1,6 @@
 //! What the clock does to a job: start times, deadlines, warnings and time limits.
 
-use drover_model::{Job, JobId, JobState, Timestamp, UNLIMITED};
+use drover_model::{Job, JobId, JobRequest, JobState, Resources, Timestamp, UNLIMITED};
 
 use super::Ending;
 use crate::Control;
@@ -15,7 +15,12 @@ impl Control {
     pub(crate) fn next_job_timer(&self, job: &Job) -> Option<Timestamp> {
         if job.status.state() == JobState::Pending {
             let begin = job.status.eligible_time.filter(|begin| *begin > self.now);
-            return begin.into_iter().chain(give_up_time(job)).chain(last_start(job).map(|time| time + 1)).min();
+            return begin
+                .into_iter()
+                .chain(self.switch_time(job))
+                .chain(give_up_time(job))
+                .chain(last_start(job).map(|time| time + 1))
+                .min();
         }
         if job.status.completing {
             return self.unkillable_time(job.script_host()?, job.status.end_time?);
@@ -49,6 +54,11 @@ impl Control {
                 self.end(&job, Ending::Deadline)
             }
             JobState::Pending if is_due(give_up_time(&job)) => self.start_or_give_up(id),
+            JobState::Pending if is_due(self.switch_time(&job)) => {
+                let resources = Some(Resources { max_switches: None, ..job.request.shape().clone() });
+                let request = self.revise(JobRequest { resources, ..JobRequest::clone(&job.request) });
+                self.edit(id, |job| job.request = request);
+            }
             JobState::Pending => self.edit(id, |_| {}),
             JobState::Running | JobState::Suspended if job.status.preemption.is_some() => {
                 self.end(&job, Ending::Preempted)
@@ -90,6 +100,15 @@ impl Control {
             Some(warning) => drop(self.signal_steps(job, warning.signal)),
             None => {}
         }
+    }
+
+    /// When a job stops waiting for its `--switches`.
+    fn switch_time(&self, job: &Job) -> Option<Timestamp> {
+        let (shape, most) = (job.request.shape(), self.site.config.max_switch_wait);
+        shape
+            .max_switches
+            .and(job.status.eligible_time)
+            .map(|since| since + i64::from(shape.switch_wait_seconds.unwrap_or(most).min(most)))
     }
 
     fn kill_time(&self, job: &Job) -> Option<Timestamp> {

@@ -1,6 +1,7 @@
 //! Tests drive `Control` through `Cluster`, which checks the invariants after every event.
 
 mod allocations;
+mod backfill;
 mod cluster;
 mod dependencies;
 mod faults;

@@ -38,12 +38,40 @@ const EVENTS_AT_ONCE: usize = 512;
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 pub enum Input {
-    Command { key: Vec<u8>, caller: Arc<Caller>, command: Command, answer: oneshot::Sender<Reply> },
-    Connected { node: String, session: Session, hello: Hello, register: Box<Register>, outbox: mpsc::Sender<Outgoing> },
-    Reported { node: String, session: Session, report: Report },
-    Disconnected { node: String, session: Session, silent_seconds: u32 },
-    Attended { subject: Subject, attendant: Attendant },
-    Deserted { subject: Subject, attendant: Attendant, route: Route },
+    Command {
+        key: Vec<u8>,
+        caller: Arc<Caller>,
+        command: Command,
+        answer: oneshot::Sender<Reply>,
+    },
+    Connected {
+        node: String,
+        session: Session,
+        hello: Hello,
+        register: Box<Register>,
+        outbox: mpsc::Sender<Outgoing>,
+    },
+    Reported {
+        node: String,
+        session: Session,
+        report: Report,
+    },
+    Disconnected {
+        node: String,
+        session: Session,
+        silent_seconds: u32,
+    },
+    Attended {
+        subject: Subject,
+        attendant: Attendant,
+    },
+    Deserted {
+        subject: Subject,
+        attendant: Attendant,
+        route: Route,
+    },
+    /// Work for the disk, between two commits. Its sender waits for one before sending the next.
+    Chore(Box<dyn FnOnce(&mut Store) + Send>),
     Stop,
 }
 
@@ -127,15 +155,13 @@ impl Owner {
             }
             let now = now();
             for input in inputs.drain(..) {
-                match self.admit(input) {
-                    Some(event) => control.handle(event, now),
-                    None => is_stopping = true,
-                }
+                is_stopping |= matches!(input, Input::Stop);
+                self.admit(input).into_iter().for_each(|event| control.handle(event, now));
             }
         }
     }
 
-    /// Notes where answers should go, and returns the event for `control`. Only `Stop` has none.
+    /// Notes where answers should go, and returns the event for `control`. A chore and `Stop` have none.
     fn admit(&mut self, input: Input) -> Option<Event> {
         Some(match input {
             Input::Command { key, caller, command, answer } => {
@@ -159,6 +185,10 @@ impl Owner {
             }
             Input::Attended { subject, attendant } => Event::Attended { subject, attendant },
             Input::Deserted { subject, attendant, route } => Event::Deserted { subject, attendant, route },
+            Input::Chore(work) => {
+                drop(self.disk.run(work));
+                return None;
+            }
             Input::Stop => return None,
         })
     }

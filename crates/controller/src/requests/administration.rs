@@ -89,7 +89,13 @@ impl Call<'_> {
         let settings =
             self.shared.view().config().settings().into_iter().map(|(key, value)| Setting { key, value }).collect();
         let (read_time, start_time) = (*lock(&self.shared.read_time), self.shared.start_time);
-        reply::Body::Settings(Settings { settings, read_time, start_time }).into()
+        reply::Body::Settings(Settings {
+            switches: self.shared.view().config().selection.switches.clone(),
+            settings,
+            read_time,
+            start_time,
+        })
+        .into()
     }
 
     fn require_admin(&self, action: &str) -> Result<(), Failure> {

@@ -3,6 +3,7 @@
 mod accounting;
 mod administration;
 mod admission;
+mod archive;
 mod changes;
 mod doctor;
 mod jobs;
@@ -89,6 +90,8 @@ impl Call<'_> {
             }
             Body::Statistics(_) => Ok(reply::Body::Statistics(self.shared.view().statistics()).into()),
             Body::Usage(query) => self.usage(query, writer).await?,
+            Body::PurgeJobs(purge) => self.purge_jobs(purge).await,
+            Body::LoadArchive(page) => self.load_archive(page).await,
             Body::Reconfigure(_) => self.reconfigure().await,
             Body::Shutdown(_) => self.shutdown(),
             Body::Invite(invite) => self.invite(invite).await,

@@ -30,6 +30,7 @@ pub struct Demand {
     pub(crate) classes: Arc<[usize]>,
     /// Where `--batch` would have the script run.
     pub(crate) batch_nodes: Option<Arc<NodeSet>>,
+    pub(crate) max_switches: Option<u32>,
     candidates: Arc<NodeSet>,
     totals: Totals,
     over_limit: Option<Arc<Failure>>,
@@ -68,6 +69,7 @@ impl Demand {
             shape: Arc::new(shape),
             choices: choices.into(),
             batch_nodes: batch_nodes.map(Arc::new),
+            max_switches: resources.max_switches.filter(|most| *most > 0),
             totals,
             over_limit: over_limit.map(Arc::new),
         })

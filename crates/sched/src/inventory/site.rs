@@ -6,11 +6,13 @@ use std::sync::Arc;
 use drover_model::{NodeSpec, Partition, Selection};
 
 use super::{Hardware, Usage};
+use crate::place::Network;
 use crate::{NodeIndex, NodeSet};
 
 #[derive(Debug)]
 pub(crate) struct Site {
     pub selection: Selection,
+    pub network: Network,
     pub names: Vec<String>,
     pub indexes: BTreeMap<String, NodeIndex>,
     /// Lightest first.
@@ -46,10 +48,12 @@ impl Site {
             class.nodes.iter().for_each(|node| class_of[node] = number);
         }
         let stocked = classes.iter().flat_map(|class| &class.hardware.stocks).map(|stock| &stock.name);
+        let indexes: BTreeMap<_, _> = nodes.iter().map(|spec| spec.name.clone()).zip(0..).collect();
         Self {
+            network: Network::new(&selection.switches, |name| indexes.get(name).copied()),
             selection: selection.clone(),
             names: nodes.iter().map(|spec| spec.name.clone()).collect(),
-            indexes: nodes.iter().map(|spec| spec.name.clone()).zip(0..).collect(),
+            indexes,
             gres_names: gres_types.iter().chain(stocked).cloned().collect(),
             classes,
             class_of,

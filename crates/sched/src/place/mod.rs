@@ -2,6 +2,7 @@
 
 mod distribution;
 mod fit;
+mod network;
 mod several;
 mod share;
 mod single;
@@ -10,6 +11,7 @@ use drover_model::{Allocation, NodeShare};
 
 pub(crate) use distribution::Distribution;
 pub(crate) use fit::{Fit, Lack};
+pub(crate) use network::Network;
 use several::Search;
 
 use crate::demand::{Choice, Part, Shape};
@@ -20,7 +22,12 @@ pub(crate) fn now(inventory: &Inventory, demand: &Demand, excluded: &NodeSet) ->
     if demand.over_limit().is_some() {
         return None;
     }
-    demand.choices.iter().find_map(|choice| place_choice(inventory, demand, choice, excluded))
+    let outside = |closed: &NodeSet| demand.choices.iter().find_map(|it| place_choice(inventory, demand, it, closed));
+    inventory.site.network.tighten(inventory, demand, outside(excluded)?, |also_closed| {
+        let mut closed = also_closed.clone();
+        closed.union_with(excluded);
+        outside(&closed)
+    })
 }
 
 /// Whether the job would fit on the nodes of `within` if nothing ran there.

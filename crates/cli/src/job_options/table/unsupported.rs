@@ -4,7 +4,7 @@ use drover_getopt::Opt;
 
 use super::{Key, Section, Shared};
 
-const NO_TOPOLOGY: &str = "nodes are chosen without regard to the network";
+const NO_TOPOLOGY: &str = "nodes are kept under few switches or blocks, and no more can be asked";
 const NO_SAMPLING: &str = "usage is recorded when the job ends, and is not sampled";
 const NO_FREQUENCY: &str = "clock rates are left as the node has them";
 const NO_SPECIALIZATION: &str = "no cores are set aside for the system; use --exclusive for whole nodes";
@@ -34,7 +34,6 @@ impl<T: 'static> Shared<T> {
         Opt::ignored("profile", NO_SAMPLING).taking("TYPES").env(&["SBATCH_PROFILE"]),
         Opt::ignored("segment", NO_TOPOLOGY).taking("SIZE").env(&["SBATCH_SEGMENT_SIZE"]),
         Opt::ignored("spread-segments", NO_TOPOLOGY),
-        Opt::ignored("switches", NO_TOPOLOGY).taking("N[@TIME]").env(&["SBATCH_REQ_SWITCH", "SBATCH_WAIT4SWITCH"]),
         Opt::ignored("thread-spec", NO_SPECIALIZATION).taking("N").env(&["SBATCH_THREAD_SPEC"]),
         Opt::refused("bb", NO_BUFFERS).taking("SPEC").env(&["SBATCH_BURST_BUFFER"]),
         Opt::refused("bbf", NO_BUFFERS).taking("FILE"),

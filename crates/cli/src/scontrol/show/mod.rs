@@ -54,7 +54,7 @@ const ENTITIES: &[Keyword<Entity>] = &[
     ("slurmd", 2, Entity::Unsupported("use scontrol show node, or drover doctor")),
     ("steps", 2, Entity::Structured(steps)),
     ("stepid", 5, Entity::Structured(steps)),
-    ("topology", 1, Entity::Unsupported("Drover does not place jobs by network topology")),
+    ("topology", 1, Entity::Plain(topology)),
 ];
 
 pub fn run(session: &mut Session, arguments: &[String]) -> Result {
@@ -239,6 +239,32 @@ fn config(session: &mut Session, key: Option<&str>) -> Result {
     }
     session.console.put("\n");
     daemons::ping(session, &[])
+}
+
+/// The switches or blocks that have this name, or this node beneath them.
+fn topology(session: &mut Session, name: Option<&str>) -> Result {
+    let answer = session.call("slurm_load_topo error", request::Body::Settings(Empty {}))?;
+    let Some(reply::Body::Settings(config)) = answer else { return Err(unexpected_reply().into()) };
+    let declared = config.switches.iter().filter(|it| !it.is_block || it.level == 0).enumerate();
+    let fold = |names: &[String]| drover_hostlist::fold_sorted(names.iter().map(String::as_str));
+    for (index, it) in
+        declared.filter(|(_, it)| name.is_none_or(|name| it.name == name || it.nodes.iter().any(|node| node == name)))
+    {
+        let (name, level, nodes) = (&it.name, it.level, fold(&it.nodes));
+        let below = if it.children.is_empty() { String::new() } else { format!(" Switches={}", fold(&it.children)) };
+        match it.is_block {
+            true => writeln!(
+                session.console,
+                "BlockName={name} BlockIndex={index} Nodes={nodes} BlockSize={}",
+                it.nodes.len()
+            ),
+            false => writeln!(session.console, "SwitchName={name} Level={level} LinkSpeed=1 Nodes={nodes}{below}"),
+        }
+    }
+    if config.switches.is_empty() {
+        session.inform("No topology information available");
+    }
+    Ok(())
 }
 
 /// The nodes that one machine stands for.

@@ -147,7 +147,7 @@ const UNUSED: &[Field<JobValue>] = &[
     field(' ', "PreemptTime", "PREEMPT_TIME", |row, _| Cell::time(row.job.status.preemption.map(|it| it.time))),
     field(' ', "Profile", "PROFILE", |_, _| Cell::text("NotSet")),
     field(' ', "Reboot", "REBOOT", |_, _| Cell::Number(0)),
-    field(' ', "ReqSwitch", "REQ_SWITCH", |_, _| Cell::Number(0)),
+    field(' ', "ReqSwitch", "REQ_SWITCH", |row, _| Cell::number(row.job.request.shape().max_switches.unwrap_or_default())),
     field(' ', "ResizeTime", "RESIZE_TIME", |_, _| Cell::NO_TIME),
     field(' ', "SegmentSize", "SEGMENT_SIZE", |_, _| Cell::text("N/A")),
     field(' ', "SiblingsActive", "ACTIVE_SIBLINGS", |_, _| Cell::text("NA")),
@@ -158,5 +158,5 @@ const UNUSED: &[Field<JobValue>] = &[
     field(' ', "system_comment", "SYSTEM_COMMENT", |_, _| Cell::Null),
     field(' ', "tres-bind", "TRES_BIND", |_, _| Cell::text("N/A")),
     field(' ', "tres-freq", "TRES_FREQ", |_, _| Cell::text("N/A")),
-    field(' ', "Wait4Switch", "WAIT4SWITCH", |_, _| Cell::Seconds(0)),
+    field(' ', "Wait4Switch", "WAIT4SWITCH", |row, _| Cell::Seconds(row.job.request.shape().switch_wait_seconds.unwrap_or_default().into())),
 ];

@@ -1,4 +1,4 @@
-//! The keys about backfill, preemption and reservations.
+//! The keys about backfill, topology, preemption and reservations.
 
 use drover_model::text::time::parse_seconds;
 use drover_model::{Partition, PreemptMode};
@@ -12,6 +12,7 @@ use crate::{BackfillPolicy, Config, PreemptBasis};
 pub const ROWS: Rows<Config> = &[
     ("BackfillPolicy", Read(|c, v| set(&mut c.backfill_policy, choice(v, POLICIES)))),
     ("AdaptiveMaxWait", Read(|c, v| set(&mut c.adaptive_max_wait, minutes(v)))),
+    ("TopologyPlugin", Judge(topology)),
     ("PreemptType", Read(|c, v| set(&mut c.preemption.basis, choice(v.rsplit('/').next().unwrap_or(v), BASES)))),
     ("PreemptMode", Judge(cluster_mode)),
     ("PreemptExemptTime", Read(exempt_time)),
@@ -44,6 +45,16 @@ const PARAMETERS: Rows<Config> = &[
     ("reorder_count strict_order", Needless("no job is preempted that could be spared")),
     ("*", Missing(why::NO_EFFECT)),
 ];
+
+fn topology(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    let kind = value.rsplit('/').next().unwrap_or(value);
+    config.uses_topology = is_one_of(kind, "tree block");
+    Ok(if config.uses_topology || is_one_of(kind, "none flat default") {
+        Honoured
+    } else {
+        NotSupported(why::TOPOLOGY)
+    })
+}
 
 /// The manner among a list's words, and whether it has GANG.
 fn mode(value: &str) -> Parsed<(Option<PreemptMode>, bool)> {

@@ -1,0 +1,113 @@
+//! Moving old jobs out of the store, a few at a time, and back in.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+use std::sync::Arc;
+
+use drover_model::{ArchivedJob, Job, JobRequest, Timestamp};
+use lru::LruCache;
+use prost::Message;
+use rusqlite::{Connection, TransactionBehavior};
+
+use crate::attempts::{self, Decoder, decode, record};
+use crate::load::select;
+use crate::{Cause, Store, StoreError, steps};
+
+/// Few enough that a commit which queues behind a step is not kept waiting long.
+const JOBS_PER_STEP: usize = 500;
+
+impl Store {
+    /// Removes some of the jobs that finished before `before`, having added them to `archive`. Returns how many.
+    /// A crash between the two leaves them in both places, and loading a job twice is harmless.
+    pub fn purge(&mut self, before: Timestamp, archive: Option<&Path>) -> Result<usize, StoreError> {
+        self.stored_revisions.clear();
+        let failed = |cause| self.database.error("purge", cause);
+        let jobs = oldest(&self.connection, before).map_err(failed)?;
+        if let Some(path) = archive.filter(|_| !jobs.is_empty()) {
+            append(path, &jobs).map_err(|error| failed(Cause::Archive(format!("{}: {error}", path.display()))))?;
+        }
+        remove(&mut self.connection, &jobs).map_err(failed)?;
+        Ok(jobs.len())
+    }
+
+    /// Puts archived jobs back, but for those that are there. They must be this cluster's own.
+    pub fn unarchive(&mut self, jobs: Vec<ArchivedJob>) -> Result<usize, StoreError> {
+        self.stored_revisions.clear();
+        restore(&mut self.connection, jobs).map_err(|cause| self.database.error("load an archive into", cause))
+    }
+}
+
+/// A job stays while it, or another task of its array, has a later record.
+fn oldest(connection: &Connection, before: Timestamp) -> Result<Vec<ArchivedJob>, Cause> {
+    let query = "SELECT revision, status FROM attempts WHERE finished < $1
+         AND submitted NOT IN (SELECT submitted FROM attempts WHERE finished = $2) ORDER BY finished LIMIT $3";
+    let mut decoder = Decoder { connection, requests: LruCache::unbounded() };
+    select(connection, query, (before, attempts::UNFINISHED, JOBS_PER_STEP), |row| {
+        let Job { request, status } = decoder.job(row)?;
+        let query = "SELECT content FROM steps WHERE record = $1 ORDER BY step";
+        let steps = select(connection, query, [record(status.id, status.attempt)], |row| decode(row, 0))?;
+        Ok(ArchivedJob { request: Some(JobRequest::clone(&request)), status: Some(status), steps })
+    })
+}
+
+fn append(path: &Path, jobs: &[ArchivedJob]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut file = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+    let whole = file.metadata()?.len();
+    let bytes: Vec<u8> = jobs.iter().flat_map(Message::encode_length_delimited_to_vec).collect();
+    // Half a record would make all that follow it unreadable.
+    file.write_all(&bytes).and_then(|()| file.sync_all()).inspect_err(|_| drop(file.set_len(whole)))?;
+    std::fs::File::open(folder)?.sync_all()
+}
+
+fn job_of(archived: &ArchivedJob) -> Job {
+    Job {
+        request: Arc::new(archived.request.clone().unwrap_or_default()),
+        status: archived.status.clone().unwrap_or_default(),
+    }
+}
+
+fn remove(connection: &mut Connection, jobs: &[ArchivedJob]) -> Result<(), Cause> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let mut revisions = std::collections::BTreeSet::new();
+    for job in jobs.iter().map(job_of) {
+        let record = record(job.id(), job.status.attempt);
+        transaction.prepare_cached("DELETE FROM attempts WHERE record = $1")?.execute([record])?;
+        transaction.prepare_cached("DELETE FROM steps WHERE record = $1")?.execute([record])?;
+        revisions.insert((job.request.revision, job.submitted_id()));
+    }
+    let unused = "DELETE FROM requests WHERE revision = $1
+         AND NOT EXISTS (SELECT 1 FROM attempts WHERE submitted = $2 AND revision = $1)";
+    revisions.into_iter().try_for_each(|key| transaction.prepare_cached(unused)?.execute(key).map(drop))?;
+    Ok(transaction.commit()?)
+}
+
+fn restore(connection: &mut Connection, archived: Vec<ArchivedJob>) -> Result<usize, Cause> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let next: (u32, u64) =
+        transaction.query_row("SELECT next_job, next_revision FROM cluster", [], |row| row.try_into())?;
+    let (mut count, mut revisions) = (0, LruCache::unbounded());
+    for entry in archived {
+        let job = job_of(&entry);
+        let is_own = |step: &drover_model::StepRecord| {
+            step.has_ended() && (step.job, step.attempt) == (job.id(), job.status.attempt)
+        };
+        if !job.is_finished() || job.id() >= next.0 || job.request.revision >= next.1 || !entry.steps.iter().all(is_own)
+        {
+            return Err(Cause::Archive(format!("job {} is not a finished job of this cluster", job.id())));
+        }
+        if !transaction
+            .prepare_cached("SELECT 1 FROM attempts WHERE record = $1")?
+            .exists([record(job.id(), job.status.attempt)])?
+        {
+            attempts::write(&transaction, &[job], &mut revisions)?;
+            steps::write(&transaction, &entry.steps.into_iter().map(Arc::new).collect::<Vec<_>>())?;
+            count += 1;
+        }
+    }
+    transaction.commit()?;
+    Ok(count)
+}
