@@ -16,6 +16,7 @@ pub mod sbatch;
 pub mod sbcast;
 pub mod scancel;
 pub mod scontrol;
+pub mod scrontab;
 pub mod sdiag;
 pub mod sinfo;
 pub mod site;
@@ -47,6 +48,7 @@ pub const COMMANDS: &[(&str, Main)] = &[
     ("sbcast", sbcast::main),
     ("scancel", scancel::main),
     ("scontrol", scontrol::main),
+    ("scrontab", scrontab::main),
     ("sdiag", sdiag::main),
     ("sinfo", sinfo::main),
     ("sprio", sprio::main),

@@ -48,6 +48,7 @@ pub struct Config {
     pub kill_invalid_depend: bool,
     /// A job may pass others if it delays none of them.
     pub backfill: bool,
+    pub scrontab: bool,
     pub uses_topology: bool,
     /// The longest that `--switches` may hold a job up, in seconds.
     pub max_switch_wait: u32,
@@ -164,6 +165,7 @@ impl Default for Config {
             enforce_part_limits: EnforceLimits::No,
             kill_invalid_depend: false,
             backfill: true,
+            scrontab: false,
             uses_topology: false,
             max_switch_wait: 300,
             archive: crate::Archive::default(),

@@ -57,7 +57,7 @@ fn an_edit_means_what_the_file_would() {
         ("Nodes", "", "Nodes="),
         ("AllowGroups+", "c", "AllowGroups=a,b,c"),
         ("AllowGroups-", "a", "AllowGroups=b"),
-        ("PreemptMode", "off", ""),
+        ("PreemptMode", "off", "PreemptMode=OFF"),
     ] {
         let mut partition = config.partitions[0].clone();
         assert_eq!(config.edit_partition(&mut partition, key, value), Ok(()));

@@ -81,6 +81,8 @@ pub enum Command {
     SetTrigger(Box<drover_model::Trigger>),
     ClearTriggers(drover_wire::command::ClearTriggers),
     ResetStatistics,
+    /// The daemon has set each request's `payload_id`.
+    SetCrontab(drover_model::Crontab, Vec<(JobRequest, Arc<Payload>)>),
     EditAccounts(EditAccounts),
     /// The daemon has read the jobs from the store.
     AmendJobs {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    AccountRecord, IndexSet, Job, JobId, NodeEvent, NodeRecord, Partition, Payload, Reservation, ScriptDifferences,
-    StepRecord, Timestamp, Transaction, Trigger, UsageRecord,
+    AccountRecord, Crontab, IndexSet, Job, JobId, NodeEvent, NodeRecord, Partition, Payload, Reservation,
+    ScriptDifferences, StepRecord, Timestamp, Transaction, Trigger, UsageRecord,
 };
 
 /// The next numbers to give out. They only grow.
@@ -50,6 +50,7 @@ pub struct Changes {
     pub reservations: Vec<Reservation>,
     /// Replaces them all.
     pub triggers: Option<Vec<Trigger>>,
+    pub crontabs: Vec<Crontab>,
     /// `Some` replaces the partitions as scontrol left them; `Some(None)` goes back to the configuration's.
     pub partitions: Option<Option<Vec<Partition>>>,
     pub counters: Option<Counters>,
@@ -70,6 +71,7 @@ impl Changes {
 
     pub fn is_empty(&self) -> bool {
         let Self {
+            crontabs,
             triggers,
             jobs,
             steps,
@@ -96,6 +98,7 @@ impl Changes {
             && nodes.is_empty()
             && reservations.is_empty()
             && triggers.is_none()
+            && crontabs.is_empty()
             && partitions.is_none()
             && counters.is_none()
             && receipts.is_empty()
@@ -121,6 +124,7 @@ pub struct Stored {
     /// Those that are not over, and the one with the highest id.
     pub reservations: Vec<Reservation>,
     pub triggers: Vec<Trigger>,
+    pub crontabs: Vec<Crontab>,
     pub partitions: Option<Vec<Partition>>,
     pub counters: Counters,
     pub usage: Vec<UsageRecord>,

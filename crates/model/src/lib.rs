@@ -4,6 +4,7 @@
 
 pub mod accounts;
 mod containment;
+mod cron;
 pub mod edition;
 mod failure;
 mod index_set;

@@ -21,6 +21,7 @@ pub fn commit(
         return Err(Cause::Taken);
     }
     let Changes {
+        crontabs,
         triggers,
         jobs,
         steps,
@@ -45,6 +46,7 @@ pub fn commit(
     crate::accounts::write(&transaction, accounts, transactions)?;
     crate::accounts::write_events(&transaction, node_events)?;
     crate::reservations::write(&transaction, reservations)?;
+    crate::crontabs::write(&transaction, crontabs)?;
     triggers.iter().try_for_each(|triggers| crate::triggers::write(&transaction, triggers))?;
     crate::editions::write(&transaction, scripts)?;
     for node in nodes {

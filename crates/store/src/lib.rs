@@ -6,6 +6,7 @@ mod accounts;
 mod archive;
 mod attempts;
 mod commit;
+mod crontabs;
 mod database;
 mod editions;
 mod error;

@@ -23,6 +23,7 @@ pub fn load(connection: &mut Connection, now: Timestamp, min_job_age: u32) -> Re
         failed_tasks: failed_tasks.collect::<Result<_, Cause>>()?,
         jobs,
         steps: crate::steps::live(snapshot)?,
+        crontabs: crate::crontabs::load(snapshot)?,
         triggers: crate::triggers::load(snapshot)?,
         reservations: crate::reservations::load(snapshot)?,
         accounts: crate::accounts::load(snapshot)?,

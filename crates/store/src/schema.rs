@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/005-usage.sql"),
     include_str!("../migrations/006-editions.sql"),
     include_str!("../migrations/007-triggers.sql"),
+    include_str!("../migrations/008-crontabs.sql"),
 ];
 
 /// Brings the schema up to date and raises the epoch, in one transaction. Returns the new epoch.

@@ -47,7 +47,7 @@ pub fn job(job: &Job, site: &Site<'_>) -> Value {
         "cpu_frequency_maximum": unset(),
         "cpu_frequency_governor": unset(),
         "cpus_per_tres": per_gpu(shape.cpus_per_gpu.map(u64::from)),
-        "cron": "",
+        "cron": request.cron.as_ref().map_or("", |cron| &cron.text),
         "deadline": time(request.deadline),
         "delay_boot": number(0),
         "dependency": status.dependency.as_ref().map(ToString::to_string).unwrap_or_default(),

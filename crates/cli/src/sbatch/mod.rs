@@ -16,7 +16,8 @@ use std::process::ExitCode;
 use drover_client::{Client, unexpected_reply};
 use drover_wire::command::{reply, request};
 pub use options::TABLE;
-use submission::{Submission, refusal};
+pub(crate) use submission::Submission;
+use submission::refusal;
 
 use crate::common::{Clock, Console, Error, Result, check_clusters, run, with_chosen_code};
 use crate::job_options::{Caller, forecast};

@@ -70,7 +70,7 @@ const GENERAL: &[Opt<Key>] = &[
     Opt::flag(Key::Implied, "hurry", "copy no burst buffer out; no job has one").short('H').env(&["SCANCEL_HURRY"]),
     Opt::flag(Key::Quiet, "quiet", "say nothing of jobs that have already ended").short('Q'),
     Opt::flag(Key::Verbose, "verbose", "say what is done").short('v').env(&["SCANCEL_VERBOSE"]),
-    Opt::ignored("cron", "Drover has no scrontab").short('c').env(&["SCANCEL_CRON"]),
+    Opt::ignored("cron", "recurring jobs are cancelled like any other").short('c').env(&["SCANCEL_CRON"]),
     Opt::refused("sibling", "Drover has no federations; leave it out to cancel the job itself").taking("CLUSTER"),
     Opt::HELP,
     Opt::USAGE,

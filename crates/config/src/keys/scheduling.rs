@@ -13,6 +13,7 @@ pub const ROWS: Rows<Config> = &[
     ("BackfillPolicy", Read(|c, v| set(&mut c.backfill_policy, choice(v, POLICIES)))),
     ("AdaptiveMaxWait", Read(|c, v| set(&mut c.adaptive_max_wait, minutes(v)))),
     ("TopologyPlugin", Judge(topology)),
+    ("ScronParameters", Flags(SCRONTAB)),
     ("PreemptType", Read(|c, v| set(&mut c.preemption.basis, choice(v.rsplit('/').next().unwrap_or(v), BASES)))),
     ("PreemptMode", Judge(cluster_mode)),
     ("PreemptExemptTime", Read(exempt_time)),
@@ -37,6 +38,11 @@ const MODES: &[(&str, PreemptMode)] = &[
     ("CANCEL CHECKPOINT", PreemptMode::Cancel),
     ("REQUEUE", PreemptMode::Requeue),
     ("SUSPEND ON", PreemptMode::Suspend),
+];
+
+const SCRONTAB: Rows<Config> = &[
+    ("enable", Read(|c, v| set(&mut c.scrontab, yes_no(v)))),
+    ("*", Missing("scancel ends a recurring job like any other")),
 ];
 
 const PARAMETERS: Rows<Config> = &[

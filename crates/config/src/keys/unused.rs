@@ -83,7 +83,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
         Missing(why::PLUGINS),
     ),
     ("BurstBufferType BurstBufferParameters", Missing("there are no burst buffers: nothing is staged in or out")),
-    ("ScronParameters", Missing("there is no scrontab")),
     // Steps.
     ("SallocDefaultCommand", Missing("salloc runs the user's shell; see LaunchParameters=use_interactive_step")),
     ("BcastParameters BcastExclude SbcastParameters", Missing("sbcast and srun --bcast follow only their own options")),

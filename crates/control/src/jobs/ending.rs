@@ -198,12 +198,19 @@ impl Control {
         job.status.next_attempt = job.status.next_attempt.filter(|_| leader_runs || self.may_start_again(&job));
         match job.status.next_attempt.is_some().then(|| job.status.next_attempt()) {
             Some(hold) => self.begin_next_attempt(job, hold),
-            None => drop(self.put(job)),
+            None => match self.next_cron_time(&job) {
+                Some(begin) => self.begin_attempt_at(job, Hold::None, Some(begin)),
+                None => drop(self.put(job)),
+            },
         }
     }
 
     /// Replaces a finished attempt with a pending one. Those who wait for the job never see it finished.
     pub(super) fn begin_next_attempt(&mut self, last: Job, hold: Hold) {
+        self.begin_attempt_at(last, hold, None);
+    }
+
+    fn begin_attempt_at(&mut self, last: Job, hold: Hold, begin: Option<drover_model::Timestamp>) {
         let status = JobStatus {
             id: last.id(),
             attempt: last.status.attempt + 1,
@@ -217,6 +224,9 @@ impl Control {
             ..JobStatus::default()
         };
         let mut next = Job { request: last.request.clone(), status };
+        if begin.is_some() {
+            next.request = self.revise(drover_model::JobRequest { begin, ..(*last.request).clone() });
+        }
         self.refit(&mut next);
         if self.jobs.get(last.id()).is_some_and(|job| !job.is_finished()) {
             self.notice_end(&std::sync::Arc::new(last.clone()));

@@ -4,6 +4,7 @@ mod act;
 mod admission;
 mod allocate;
 mod components;
+mod cron;
 mod dependencies;
 mod ending;
 pub(crate) mod environment;

@@ -18,6 +18,7 @@ impl Control {
         test_only: bool,
     ) -> Result<Reply, Failure> {
         request.heterogeneous = false;
+        request.cron = None;
         let asked = (request.account.clone(), request.qos.clone());
         let job = self.draft(caller, request, Some(&payload))?;
         let bound = job.request.clone();

@@ -47,6 +47,7 @@ pub struct Control {
     pub(crate) triggers: Arc<Vec<Trigger>>,
     pub(crate) statistics: Statistics,
     pub(crate) run_times: RunTimes,
+    pub(crate) crontabs: imbl::OrdMap<u32, Arc<str>>,
     pub(crate) counters: Counters,
     pub(crate) usage: UsageRecords,
     receipts: Receipts,
@@ -92,6 +93,7 @@ impl Control {
             triggers: Arc::new(stored.triggers),
             statistics: Statistics { since: now, ..Statistics::default() },
             run_times: RunTimes::default(),
+            crontabs: stored.crontabs.into_iter().map(|it| (it.uid, Arc::<str>::from(it.text))).collect(),
             counters: stored.counters,
             usage: stored.usage.into_iter().map(|record| (record.payer(), Arc::new(record))).collect(),
             receipts: Receipts::restore(stored.receipts),
@@ -209,6 +211,7 @@ impl Control {
                 caller.as_admin("clear triggers").and_then(|_| self.clear_triggers(which))?
             }
             Command::ResetStatistics => caller.as_admin("reset the counts").map(|_| self.reset_statistics())?,
+            Command::SetCrontab(crontab, entries) => self.set_crontab(caller, crontab, entries)?,
             Command::Reconfigure(config) => self.reconfigure(caller.as_admin("reconfigure")?, config),
         }
         Ok(reply::Body::Done(Empty {}).into())

@@ -37,6 +37,7 @@ pub struct View {
     site: Arc<Site>,
     triggers: Arc<Vec<drover_model::Trigger>>,
     statistics: Statistics,
+    crontabs: OrdMap<u32, Arc<str>>,
     jobs: JobTable,
     calendar: Arc<crate::reservations::Calendar>,
     steps: StepTable,
@@ -55,6 +56,7 @@ impl View {
             site: control.site.clone(),
             triggers: control.triggers.clone(),
             statistics: control.statistics,
+            crontabs: control.crontabs.clone(),
             jobs: control.jobs.clone(),
             calendar: control.calendar.clone(),
             steps: control.steps.clone(),
@@ -80,6 +82,13 @@ impl View {
         let to =
             query.to.parse().map_err(|invalid: drover_model::text::Invalid| Code::NotSupported.because(invalid.0))?;
         Ok(self.scripts.page(query, to, caller))
+    }
+
+    pub fn crontab(&self, caller: &Caller, uid: u32) -> Result<String, Failure> {
+        if caller.identity.uid != uid && !caller.is_admin {
+            return Err(Code::AccessDenied.because("only its owner or an administrator may read a crontab"));
+        }
+        Ok(self.crontabs.get(&uid).map(ToString::to_string).unwrap_or_default())
     }
 
     pub fn triggers(&self) -> &[drover_model::Trigger] {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use drover_control::Command;
 use drover_model::{Code, Failure};
-use drover_wire::command::{Reply, Submit};
+use drover_wire::command::{Reply, SetCrontab, Submit};
 use tokio::sync::oneshot;
 
 use super::Call;
@@ -36,6 +36,22 @@ impl Call<'_> {
             return self.change(Command::Allocate { components, script: Some(payload), test_only }).await;
         }
         self.change(Command::Submit { request, payload, test_only }).await
+    }
+
+    pub(super) async fn set_crontab(&self, SetCrontab { crontab, entries }: SetCrontab) -> Result<Reply, Failure> {
+        self.check_may_submit()?;
+        let entry = |Submit { job, payload, .. }: Submit| {
+            let (job, payload) = (job.unwrap_or_default(), payload.unwrap_or_default());
+            (
+                drover_model::JobRequest {
+                    payload_id: drover_store::payload_id(&payload),
+                    heterogeneous: false,
+                    ..job
+                },
+                Arc::new(payload),
+            )
+        };
+        self.change(Command::SetCrontab(crontab.unwrap_or_default(), entries.into_iter().map(entry).collect())).await
     }
 
     pub(super) async fn change(&self, command: Command) -> Result<Reply, Failure> {

@@ -18,7 +18,7 @@ use drover_control::{Caller, Command, Route};
 use drover_model::Failure;
 use drover_net::Connection;
 use drover_store::Reader;
-use drover_wire::command::{Pong, Reply, Triggers, reply, request::Body};
+use drover_wire::command::{Names, Pong, Reply, Triggers, reply, request::Body};
 use drover_wire::frame::FrameError;
 
 use crate::shared::{Shared, lock, off_loop};
@@ -92,6 +92,12 @@ impl Call<'_> {
             Body::Usage(query) => self.usage(query, writer).await?,
             Body::PurgeJobs(purge) => self.purge_jobs(purge).await,
             Body::LoadArchive(page) => self.load_archive(page).await,
+            Body::SetCrontab(set) => self.set_crontab(set).await,
+            Body::Crontab(uid) => self
+                .shared
+                .view()
+                .crontab(&self.caller, uid)
+                .map(|text| reply::Body::Lines(Names { names: vec![text] }).into()),
             Body::Reconfigure(_) => self.reconfigure().await,
             Body::Shutdown(_) => self.shutdown(),
             Body::Invite(invite) => self.invite(invite).await,

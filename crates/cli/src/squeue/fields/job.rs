@@ -134,7 +134,7 @@ const UNUSED: &[Field<JobValue>] = &[
     field(' ', "ClusterFeature", "CLUSTER_FEATURES", |_, _| Cell::Null),
     field(' ', "Container", "CONTAINER", |_, _| Cell::Null),
     field(' ', "ContainerID", "CONTAINER_ID", |_, _| Cell::Null),
-    field(' ', "CronJob", "CRON_JOB", |_, _| Cell::text("No")),
+    field(' ', "CronJob", "CRON_JOB", |row, _| Cell::text(if row.job.request.cron.is_some() { "Yes" } else { "No" })),
     field(' ', "DelayBoot", "DELAY_BOOT", |_, _| Cell::Seconds(0)),
     field(' ', "HetJobID", "HET_JOB_ID", |row, _| Cell::number_or(row.job.status.het.map(|het| het.leader), "N/A")),
     field(' ', "HetJobIDSet", "HET_JOB_ID_SET", |row, _| Cell::text(row.job.het_id_set().unwrap_or_else(|| "N/A".to_owned()))),

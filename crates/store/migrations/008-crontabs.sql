@@ -1,0 +1,4 @@
+CREATE TABLE crontabs (
+    uid BIGINT PRIMARY KEY,
+    content TEXT NOT NULL
+);
