@@ -1,5 +1,6 @@
 //! A step that has its resources, as the commands that visit one see it.
 
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use drover_client::{Client, NodeStream, unexpected_reply};
@@ -42,6 +43,14 @@ pub fn places(granted: &Granted) -> Vec<Place<'_>> {
         first_task += nodes.map(|node| node.task_ids.len() as u32).sum::<u32>();
     }
     places
+}
+
+/// This machine's address as the step's nodes see it.
+pub fn own_address(granted: &Granted) -> Option<IpAddr> {
+    let addresses = granted.parts.iter().flat_map(|part| &part.nodes).map(|node| node.stream_address.as_str());
+    // Another machine tells most, and a name costs a look-up.
+    let cost = |address: &&str| address.parse::<SocketAddr>().map_or(1, |it| if it.ip().is_loopback() { 2 } else { 0 });
+    drover_sys::address_towards(addresses.min_by_key(cost)?)
 }
 
 impl Place<'_> {

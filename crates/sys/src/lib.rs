@@ -19,6 +19,6 @@ pub mod spawn;
 pub mod terminal;
 pub mod users;
 
-pub use own::{hostname, session_id, umask};
+pub use own::{address_towards, hostname, session_id, umask};
 pub use peer::peer_identity;
 pub use pid_file::{PidFile, PidFileError, is_running};

@@ -47,6 +47,14 @@ impl AsFd for Signals {
     }
 }
 
+/// Gives `signals` their usual action during `work`, which may block where no poll loop can see them.
+pub fn unblocked<T>(signals: impl IntoIterator<Item = Signal>, work: impl FnOnce() -> T) -> T {
+    let before = signals.into_iter().collect::<SigSet>().thread_swap_mask(SigmaskHow::SIG_UNBLOCK);
+    let result = work();
+    let _ = before.and_then(|mask| mask.thread_set_mask());
+    result
+}
+
 fn is_ignored(signal: Signal) -> bool {
     // SAFETY: `sigaction` is plain data, and with no new action the call only fills it in.
     unsafe {

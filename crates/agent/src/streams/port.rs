@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::net::{IpAddr, ToSocketAddrs, UdpSocket};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -61,16 +60,8 @@ pub fn listen(spool: &Path, upstream: Arc<Upstream>, inbox: mpsc::Sender<Message
     }
     let (strangers, openings) = (Semaphore::new(MAX_STRANGERS), Semaphore::new(MAX_OPENINGS));
     tokio::spawn(accept(listener, Arc::new(Port { upstream, inbox, strangers, openings, trusted: Mutex::default() })));
-    let host = loopback.or_else(|| address_towards(&address));
+    let host = loopback.or_else(|| drover_sys::address_towards(&address).filter(|own| !own.is_loopback()));
     Ok((host.map(|host| host.to_string()).unwrap_or_default(), number))
-}
-
-/// This machine's address on the way to `peer`. Nothing is sent.
-fn address_towards(peer: &str) -> Option<IpAddr> {
-    let peer = peer.to_socket_addrs().ok()?.next()?;
-    let socket = UdpSocket::bind(if peer.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" }).ok()?;
-    socket.connect(peer).ok()?;
-    Some(socket.local_addr().ok()?.ip()).filter(|own| !own.is_loopback())
 }
 
 async fn accept(listener: TcpListener, port: Arc<Port>) {

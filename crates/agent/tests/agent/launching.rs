@@ -31,7 +31,7 @@ async fn a_job_gets_what_was_submitted() {
     job.set_variables = vec!["SET=new".into()];
     job.unset_variables = vec!["UNSET".into()];
     let submitted = payload(&mut job);
-    submitted.environment.extend(["KEPT=a=b", "SET=old", "UNSET=1", "TMPDIR=/own"].map(Vec::from));
+    submitted.environment.extend(["KEPT=a=b", "SET=old", "UNSET=1", "TMPDIR=/var/tmp"].map(Vec::from));
     submitted.arguments = vec![b"".into(), b"two  words".into()];
     submitted.umask = 0o027;
     submitted.limits = [("NOFILE", 99), ("STACK", 777 << 10)]
@@ -40,7 +40,7 @@ async fn a_job_gets_what_was_submitted() {
     assert_eq!(exit(&rig.run(job).await), (3, 0));
     let output = rig.output(1);
     let (line, stack) = output.split_once('\n').unwrap();
-    assert_eq!(line, "a=b new gone /own two  words 0027 99");
+    assert_eq!(line, "a=b new gone /var/tmp two  words 0027 99");
     assert_ne!(stack, "777\n", "the site does not propagate this one");
 }
 

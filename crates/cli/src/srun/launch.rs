@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io;
+use std::net::IpAddr;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use drover_client::{NODE_PATIENCE, random_key};
+use drover_sys::signals::{Signal, unblocked};
 use drover_wire::command::Granted;
 use drover_wire::stream::open::Purpose;
 use drover_wire::stream::{Launch, Target, TargetKind, Terminal};
@@ -26,6 +28,7 @@ use crate::tasks::{self, Local, NodePlan, Plan};
 
 /// With more nodes than this, the usual limit on open files may not do.
 const MANY_NODES: usize = 200;
+const ENDINGS: [Signal; 4] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
 
 pub fn launch(
     claim: &Claim,
@@ -34,13 +37,16 @@ pub fn launch(
     hooks: &Hooks,
     console: &mut Console,
 ) -> Result<Session> {
-    invocation.parts.iter_mut().for_each(add_own_variables);
+    let address = running_step::own_address(granted);
+    invocation.parts.iter_mut().for_each(|part| add_own_variables(part, address));
     let choices: Vec<_> = invocation.parts.iter_mut().map(|part| std::mem::take(&mut part.settings.tasks)).collect();
     let mut plan = tasks::plan(granted, &choices).map_err(|invalid| Error::new(invalid, ""))?;
     plan.notes.iter().filter(|_| !invocation.quiet).for_each(|line| console.put_on_stderr(&format!("{line}\n")));
     let (settings, first) = (invocation.settings(), &choices[0]);
     let append = invocation.parts[0].request.append.unwrap_or(false);
-    let (outlet, inlet) = open_ends(&plan, append, settings.is_async)?;
+    // A FIFO or a file server can keep a file from opening for ever.
+    let endings = ENDINGS.into_iter().filter(|signal| !settings.ignored_signals.contains(&(*signal as u32)));
+    let (outlet, inlet) = unblocked(endings, || open_ends(&plan, append, settings.is_async))?;
     let (places, patience) = (running_step::places(granted), settings.node_patience.unwrap_or(NODE_PATIENCE));
     broadcast::copy_programs(claim, &invocation, &mut plan, &places, patience, console)?;
     hooks.before(plan.nodes.first().map_or(&[], |node| &node.environment), &claim.signals, console);
@@ -70,13 +76,14 @@ pub fn launch(
 }
 
 /// The variables that only `srun` knows.
-fn add_own_variables(part: &mut Part) {
+fn add_own_variables(part: &mut Part, address: Option<IpAddr>) {
     let (settings, host) = (&mut part.settings, &part.request.submit_host);
     let mut entries =
         vec![format!("SLURM_UMASK={:04o}", part.inheritance.umask), format!("SLURM_SRUN_COMM_HOST={host}")];
     if let Some(size) = settings.tasks.pty.then(window_size).flatten() {
         entries.extend([format!("SLURM_PTY_WIN_ROW={}", size.rows), format!("SLURM_PTY_WIN_COL={}", size.columns)]);
     }
+    entries.extend(address.map(|address| format!("SLURM_LAUNCH_NODE_IPADDR={address}")));
     entries.extend(settings.mpi.as_ref().map(|kind| format!("SLURM_MPI_TYPE={kind}")));
     settings.tasks.environment.extend(entries.into_iter().map(String::into_bytes));
 }
@@ -105,7 +112,9 @@ fn is_one_of(target: &Option<Target>, kinds: &[TargetKind]) -> bool {
 
 /// A detached `srun` has nowhere to speak but the tasks' file for errors.
 fn open_ends(plan: &Plan, append: bool, is_detached: bool) -> Result<(Outlet, Option<Inlet>)> {
-    let failed = |stream: &str, path: &Path, error| {
+    let failed = |stream: &str, path: &Path, error: io::Error| {
+        let words = error.to_string();
+        let error = words.split(" (os error").next().unwrap_or_default();
         Error::new(
             format_args!("Could not open {stream} file: {error}"),
             format_args!("the file is {}", path.display()),

@@ -2,6 +2,7 @@
 //!
 //! Nothing here may allocate, lock or panic. Rustix makes its calls without `errno`, which the two would share.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::{IoSlice, Write};
 use std::mem::ManuallyDrop;
@@ -12,7 +13,7 @@ use rustix::fs::{Access, FileType, Mode, OFlags, access, mkdir, open, stat};
 use rustix::io::{Errno, FdFlags, dup2, fcntl_setfd, write, writev};
 use rustix::process::{chdir, getpid, ioctl_tiocsctty, setrlimit, setsid, umask};
 
-use super::{Plan, Shared, Stage, Stream};
+use super::{Plan, Shared, Stage, Stream, Strings};
 
 // SAFETY: these stay open for the life of the child.
 const STDOUT: BorrowedFd = unsafe { BorrowedFd::borrow_raw(1) };
@@ -26,7 +27,7 @@ pub(super) extern "C" fn main(shared: *mut c_void) -> c_int {
         // The room is ours alone, and its last byte stays NUL, since no id has more than ten digits.
         let mut digits: &mut [u8] = &mut *shared.pid_digits;
         let _ = write!(digits, "{}", getpid().as_raw_nonzero());
-        let run = || execute(plan, plan.environment.path(), &shared.arguments, &shared.environment);
+        let run = || execute(plan, &plan.environment, &shared.arguments, &shared.environment);
         *shared.failure.get() = Some(prepare(plan).err().unwrap_or_else(run));
     }
     127
@@ -53,18 +54,24 @@ pub(super) fn prepare(plan: &Plan) -> Result<(), (Stage, Errno)> {
 }
 
 /// # Safety
-/// Both arrays must end in a null pointer, and point to C strings.
+/// Both arrays must end in a null pointer, and point to C strings. `entries` begin with those of `environment`.
 pub(super) unsafe fn execute(
     plan: &Plan,
-    path: &[u8],
+    environment: &Strings,
     arguments: &[*const c_char],
-    environment: &[*const c_char],
+    entries: &[Cell<*const c_char>],
 ) -> (Stage, Errno) {
+    if let Some((position, folder)) = environment.temporary_folder()
+        && let Err(errno) = provide(folder)
+    {
+        complain(b"Unable to create TMPDIR [", folder, b"]: ", errno, b"\nerror: Setting TMPDIR to /tmp\n");
+        entries.get(position).into_iter().for_each(|entry| entry.set(c"TMPDIR=/tmp".as_ptr()));
+    }
     let mut room = [0; libc::PATH_MAX as usize];
-    let errno = match find(&plan.program, path, &mut room) {
+    let errno = match find(&plan.program, environment.path(), &mut room) {
         Ok(program) => {
-            // SAFETY: the caller vouches for the arrays.
-            unsafe { libc::execve(program.as_ptr(), arguments.as_ptr(), environment.as_ptr()) };
+            // SAFETY: the caller vouches for the arrays, and a cell is laid out as its content.
+            unsafe { libc::execve(program.as_ptr(), arguments.as_ptr(), entries.as_ptr().cast()) };
             Errno::from_raw_os_error(nix::errno::Errno::last_raw().clamp(1, 4095))
         }
         Err(errno) => errno,
@@ -136,7 +143,7 @@ fn hand_down((descriptor, number): (RawFd, RawFd)) -> Result<(), Errno> {
 fn make_parents(path: &CStr) -> Result<(), Errno> {
     let mut prefix = [0; libc::PATH_MAX as usize];
     for (position, &byte) in path.to_bytes().iter().enumerate() {
-        if byte == b'/' && position > 0 {
+        if byte == b'/' && position > 0 && position + 1 < path.count_bytes() {
             let directory = CStr::from_bytes_until_nul(&prefix).map_err(|_| Errno::NAMETOOLONG)?;
             match mkdir(directory, Mode::from_bits_truncate(0o777)) {
                 Ok(()) | Err(Errno::EXIST) => {}
@@ -150,8 +157,26 @@ fn make_parents(path: &CStr) -> Result<(), Errno> {
 
 fn enter(directory: &CStr) -> Result<(), Errno> {
     let Err(errno) = chdir(directory) else { return Ok(()) };
-    let cause = nix::errno::Errno::from_raw(errno.raw_os_error()).desc().as_bytes();
-    let line = [b"error: couldn't chdir to `", directory.to_bytes(), b"': ", cause, b": going to /tmp instead\n"];
-    let _ = writev(STDERR, &line.map(IoSlice::new));
+    complain(b"couldn't chdir to `", directory, b"': ", errno, b": going to /tmp instead\n");
     chdir(c"/tmp")
+}
+
+/// A `TMPDIR` that was set where the job was submitted is often missing where it runs.
+fn provide(folder: &CStr) -> Result<(), Errno> {
+    if folder.is_empty() || folder == c"/tmp" {
+        return Ok(());
+    }
+    let check = || access(folder, Access::WRITE_OK | Access::EXEC_OK);
+    match check() {
+        // Another task may make it first.
+        Err(Errno::NOENT) => {
+            make_parents(folder).and_then(|()| mkdir(folder, Mode::RWXU)).or_else(|errno| check().or(Err(errno)))
+        }
+        result => result,
+    }
+}
+
+fn complain(before: &[u8], path: &CStr, between: &[u8], errno: Errno, after: &[u8]) {
+    let cause = nix::errno::Errno::from_raw(errno.raw_os_error()).desc().as_bytes();
+    let _ = writev(STDERR, &[b"error: ", before, path.to_bytes(), between, cause, after].map(IoSlice::new));
 }

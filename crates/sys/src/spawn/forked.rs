@@ -1,5 +1,6 @@
 //! A child with memory of its own, which can therefore run any code as its user before it starts a program, or instead.
 
+use std::cell::Cell;
 use std::io;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -93,6 +94,7 @@ fn run(plan: &Plan, work: impl FnOnce(Vec<Vec<u8>>) -> Result<Then, Vec<u8>>) ->
     let environment =
         Strings::new(environment.iter().map(Vec::as_slice)).map_err(|errno| at((Stage::Execute, errno)))?;
     let pointers = |strings: &Strings| strings.pointers().chain([ptr::null()]).collect::<Vec<_>>();
+    let entries: Vec<_> = pointers(&environment).into_iter().map(Cell::new).collect();
     // SAFETY: both arrays end in a null pointer, and point to strings that outlive the call.
-    Err(at(unsafe { child::execute(plan, environment.path(), &pointers(&plan.arguments), &pointers(&environment)) }))
+    Err(at(unsafe { child::execute(plan, &environment, &pointers(&plan.arguments), &entries) }))
 }

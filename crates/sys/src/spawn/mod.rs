@@ -6,8 +6,8 @@
 mod child;
 mod forked;
 
-use std::cell::UnsafeCell;
-use std::ffi::{CString, c_char};
+use std::cell::{Cell, UnsafeCell};
+use std::ffi::{CStr, CString, c_char};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::RawFd;
@@ -107,6 +107,13 @@ impl Strings {
         self.iter().find_map(|entry| entry.strip_prefix(b"PATH=")).unwrap_or(DEFAULT_PATH)
     }
 
+    /// In an environment, the place and the value of `TMPDIR`.
+    fn temporary_folder(&self) -> Option<(usize, &CStr)> {
+        self.starts.iter().enumerate().find_map(|(position, &start)| {
+            Some((position, CStr::from_bytes_until_nul(self.bytes[start..].strip_prefix(b"TMPDIR=")?).ok()?))
+        })
+    }
+
     fn pointers(&self) -> impl Iterator<Item = *const c_char> {
         self.starts.iter().map(|&start| self.bytes[start..].as_ptr().cast())
     }
@@ -134,6 +141,7 @@ pub struct Plan {
     pub program: CString,
     /// With the program's own name.
     pub arguments: Strings,
+    /// Its `TMPDIR` is made if it is missing, and replaced with /tmp if it cannot be used.
     pub environment: Strings,
     /// A further variable, which is set to the child's process id.
     pub pid_variable: Option<&'static str>,
@@ -191,7 +199,7 @@ pub enum Stage {
 struct Shared {
     plan: Plan,
     arguments: Vec<*const c_char>,
-    environment: Vec<*const c_char>,
+    environment: Vec<Cell<*const c_char>>,
     /// `NAME=` and room for the id, and a pointer to that room.
     _pid_entry: Vec<u8>,
     pid_digits: *mut [u8; PID_BYTES],
@@ -226,7 +234,7 @@ impl Child {
         let stack_top = stack.spare_capacity_mut().as_mut_ptr_range().end;
         let shared = NonNull::from(Box::leak(Box::new(Shared {
             arguments: plan.arguments.pointers().chain([ptr::null()]).collect(),
-            environment: plan.environment.pointers().chain(pid_pointer).chain([ptr::null()]).collect(),
+            environment: plan.environment.pointers().chain(pid_pointer).chain([ptr::null()]).map(Cell::new).collect(),
             pid_digits: entry.wrapping_add(name_bytes).cast(),
             _pid_entry: pid_entry,
             _stack: stack,

@@ -1,0 +1,35 @@
+What a task finds on its node, and what srun tells it.
+
+A TMPDIR that is missing is made, for scripts as for tasks, and after the task prolog that names it.
+
+  $ TMPDIR=$PWD/a/b srun -n2 sh -c 'stat -c %a "$TMPDIR"'
+  700
+  700
+  $ TMPDIR=$PWD/c/ sbatch -Q -W -o out --wrap 'stat -c %a "$TMPDIR"'; cat out
+  700
+  $ printf '#!/bin/sh\necho export TMPDIR=$PWD/d\n' >prolog; chmod +x prolog
+  $ srun --task-prolog=./prolog ls -d d
+  d
+
+One that cannot be made gives way to /tmp.
+
+  $ TMPDIR=/dev/null/e srun printenv TMPDIR 2>err; cat err
+  /tmp
+  error: Unable to create TMPDIR [/dev/null/e]: Not a directory
+  error: Setting TMPDIR to /tmp
+
+Tasks know the address of srun's machine.
+
+  $ srun printenv SLURM_LAUNCH_NODE_IPADDR
+  127.0.0.1
+
+A file that srun cannot open is named, and one that never opens does not keep srun from ending.
+
+  $ srun -i missing cat
+  srun: error: Could not open stdin file: No such file or directory
+  srun: the file is missing
+  [1]
+  $ mkfifo fifo; srun -J stuck -o fifo true & stuck=$!
+  $ await RUNNING squeue -h -n stuck -o %T; kill $stuck; wait $stuck 2>/dev/null || echo ended
+  ended
+  $ await '' squeue -h
