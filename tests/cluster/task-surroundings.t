@@ -33,3 +33,19 @@ A file that srun cannot open is named, and one that never opens does not keep sr
   $ await RUNNING squeue -h -n stuck -o %T; kill $stuck; wait $stuck 2>/dev/null || echo ended
   ended
   $ await '' squeue -h
+
+A plane's size has a variable of its own, and salloc's job is not named after its command.
+
+  $ salloc -Q -n2 -m plane=2 srun -n1 printenv SLURM_DISTRIBUTION SLURM_DIST_PLANESIZE SLURM_JOB_NAME
+  plane
+  2
+  interactive
+
+A partition that does not exist is named, and a job that has ended takes no more steps.
+
+  $ srun -p nowhere true 2>&1 | head -n1
+  srun: error: invalid partition specified: nowhere
+  $ srun --jobid=1 true
+  srun: error: Slurm job 1 has expired
+  srun: Check SLURM_JOB_ID environment variable. Expired or invalid job 1
+  [1]

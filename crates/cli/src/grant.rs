@@ -36,15 +36,20 @@ pub enum Voice {
 /// In Slurm's words, which differ for a step `within` a job that is there already.
 pub fn refusal(within: Option<JobId>, failure: Failure) -> Error {
     let is_busy = failure.code() == Code::NodesBusy;
+    let remedy = |job| format!("Check SLURM_JOB_ID environment variable. Expired or invalid job {job}");
     let error = match (within, failure.code()) {
         (None, _) => Error::during("Unable to allocate resources", failure),
         (Some(job), Code::InvalidJobId) => {
-            let remedy = format!("Check SLURM_JOB_ID environment variable. Expired or invalid job {job}");
-            Error::during(format_args!("Unable to confirm allocation for job {job}"), failure).explained(remedy)
+            Error::during(format_args!("Unable to confirm allocation for job {job}"), failure).explained(remedy(job))
         }
-        (Some(job), _) => Error::during(format_args!("Unable to create step for job {job}"), failure),
+        (Some(job), Code::AlreadyCompleting) => Error::new(format_args!("Slurm job {job} has expired"), remedy(job)),
+        (Some(job), _) => no_step(job, failure),
     };
     if is_busy { error.code(chosen_code("SLURM_EXIT_IMMEDIATE")) } else { error }
+}
+
+fn no_step(job: JobId, failure: Failure) -> Error {
+    Error::during(format_args!("Unable to create step for job {job}"), failure)
 }
 
 impl Claim {
@@ -161,7 +166,7 @@ impl Claim {
         let cause = ended.launch_failure.as_ref().map_or_else(|| ended.cause.clone(), ToString::to_string);
         match self.within {
             None => Error::new(format_args!("Job allocation {} has been revoked.", self.made.job), cause).unlabelled(),
-            Some(_) => refusal(self.within, Code::AlreadyCompleting.because(cause)),
+            Some(job) => no_step(job, Code::AlreadyCompleting.because(cause)),
         }
     }
 }

@@ -31,6 +31,13 @@ impl Variables {
         self.set_some(name, Some(text).filter(|text| !text.is_empty()));
     }
 
+    /// A plane's size has a variable of its own.
+    pub fn describe_distribution(&mut self, distribution: &str) {
+        let size = distribution.strip_prefix("plane=").filter(|size| !size.contains(','));
+        self.set_text("SLURM_DISTRIBUTION", size.map_or(distribution, |_| "plane"));
+        self.set_text("SLURM_DIST_PLANESIZE", size.unwrap_or_default());
+    }
+
     /// What a process finds on its node. The variable `gpus` lists the share's GPUs.
     pub fn describe_share(&mut self, spec: &NodeSpec, share: &NodeShare, gpus: &str) {
         self.set("SLURM_CPUS_ON_NODE", share.cpus.len());

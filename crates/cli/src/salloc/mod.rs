@@ -15,7 +15,7 @@ use options::{Settings, VARIABLES};
 
 use crate::common::{Clock, Console, Error, Result, check_clusters, choices, run, with_chosen_code};
 use crate::grant::{Claim, Voice, refusal};
-use crate::job_options::{Caller, Component, following, name_of, parse_components, submit_line};
+use crate::job_options::{Caller, Component, following, parse_components, submit_line};
 
 /// After a wait this long the user has looked away.
 const BELL_AFTER: Duration = Duration::from_secs(10);
@@ -75,9 +75,8 @@ impl Invocation {
             let mut component = Component::<Settings>::default();
             component.apply_all(&inherited, caller.clock)?;
             component.apply_all(&earlier, caller.clock)?;
-            let idle = if component.own.no_shell { "no-shell" } else { "interactive" };
-            let name = command.first().map_or_else(|| idle.to_owned(), name_of);
-            let mut request = component.take_request(&name, |failure| refusal(None, failure), console)?;
+            let name = if component.own.no_shell { "no-shell" } else { "interactive" };
+            let mut request = component.take_request(name, |failure| refusal(None, failure), console)?;
             request.note_environment(|name| caller.text(name));
             requests.push(JobRequest { submit_line: submit_line("salloc", &caller.words), ..request });
             components.push(component);

@@ -143,6 +143,7 @@ impl Reader<'_> {
         het_offset: u32,
     ) -> Result<Part> {
         super::mpi::check(component.own.mpi.as_deref(), self.console)?;
+        check_clashes(&component)?;
         let program = command.first().map(name_of).or_else(|| component.job.test_only.then(String::new));
         let program = program.ok_or_else(|| Error::new("No command given to execute.", "").fatal())?;
         let mut step = self.step_options(&component, surroundings)?;
@@ -254,6 +255,18 @@ impl Reader<'_> {
         tasks.environment = std::mem::take(&mut inheritance.environment);
         tasks.environment.extend(is_named.then(|| format!("SLURM_JOB_NAME={}", request.name).into_bytes()));
         Ok((settings, inheritance))
+    }
+}
+
+/// Variables give way in silence, but what was typed cannot all be honoured.
+fn check_clashes(component: &Component<Settings>) -> Result {
+    let is_typed = |long| component.source(long) == Some(Source::CommandLine);
+    if is_typed("exclusive") && is_typed("overlap") {
+        Err(Error::new("--exclusive and --overlap are mutually exclusive", "keep one of them"))
+    } else if is_typed("pty") && ["error", "input", "output"].into_iter().any(is_typed) {
+        Err(Error::new("--error/--input/--output are incompatible with --pty", "all three lead to the terminal"))
+    } else {
+        Ok(())
     }
 }
 

@@ -44,12 +44,13 @@ pub fn launch(
     plan.notes.iter().filter(|_| !invocation.quiet).for_each(|line| console.put_on_stderr(&format!("{line}\n")));
     let (settings, first) = (invocation.settings(), &choices[0]);
     let append = invocation.parts[0].request.append.unwrap_or(false);
-    // A FIFO or a file server can keep a file from opening for ever.
+    // A FIFO or a file server can keep a file from opening for ever, and a prolog may never end.
     let endings = ENDINGS.into_iter().filter(|signal| !settings.ignored_signals.contains(&(*signal as u32)));
-    let (outlet, inlet) = unblocked(endings, || open_ends(&plan, append, settings.is_async))?;
+    let (outlet, inlet) = unblocked(endings.clone(), || open_ends(&plan, append, settings.is_async))?;
     let (places, patience) = (running_step::places(granted), settings.node_patience.unwrap_or(NODE_PATIENCE));
     broadcast::copy_programs(claim, &invocation, &mut plan, &places, patience, console)?;
-    hooks.before(plan.nodes.first().map_or(&[], |node| &node.environment), &claim.signals, console);
+    let environment = plan.nodes.first().map_or(&[][..], |node| &node.environment);
+    unblocked(endings, || hooks.before(environment, &claim.signals, console));
 
     let mut io = TaskIo::new(outlet, Lines::new(plan.task_count, first.label, first.unbuffered || first.pty), inlet);
     let terminal = first.pty.then(RawTerminal::enter).transpose();

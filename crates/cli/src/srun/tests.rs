@@ -98,6 +98,8 @@ fn mistakes_are_refused_with_their_cause() {
         ("srun", 1, "No command given to execute."),
         ("srun --bogus a", 255, "unrecognized option"),
         ("srun --async a", 1, "only valid inside a job"),
+        ("srun --exclusive --overlap a", 1, "mutually exclusive"),
+        ("srun --pty -o file a", 1, "incompatible with --pty"),
         ("srun -r1 a", 1, "only valid inside a job"),
         ("srun --het-group=1 a", 1, "only valid inside a job"),
         ("srun --jobid=1 --het-group=0-500 a", 1, "Too many components"),

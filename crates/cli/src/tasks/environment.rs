@@ -99,7 +99,7 @@ fn describe_options(variables: &mut Variables, part: &Part) {
     variables.set_some("SLURM_THREADS_PER_CORE", shape.threads_per_core);
     variables.set_some("SLURM_OVERCOMMIT", shape.overcommit.then_some(1));
     variables.set_some("SLURM_LABELIO", choices.label.then_some(1));
-    variables.set_text("SLURM_DISTRIBUTION", &shape.distribution);
+    variables.describe_distribution(&shape.distribution);
     choices.cpu_bind.describe(variables);
     choices.mem_bind.describe(variables);
 }

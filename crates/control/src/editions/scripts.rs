@@ -40,6 +40,8 @@ fn key_of(job: &Job) -> Key {
         // Such scripts have no path to tell them apart.
         JobKind::Batch => format!("sbatch job {:?} ({:08x})", request.name, request.script_digest as u32),
         JobKind::OneStep => format!("srun job {:?}", request.name),
+        // Most have the same name.
+        JobKind::Attended if !request.submit_line.is_empty() => request.submit_line.clone(),
         JobKind::Attended | JobKind::Unattended => format!("salloc job {:?}", request.name),
     };
     (request.uid(), script)

@@ -167,8 +167,10 @@ fn resolve_partitions(site: &Site, asked: &[String]) -> Result<Vec<String>, Fail
     }
     let mut partitions: Vec<&Partition> = Vec::new();
     for name in asked {
-        let unknown =
-            || Code::InvalidPartition.because(format!("there is no {name:?}; the partitions are {}", known()));
+        let unknown = || Failure {
+            preface: format!("invalid partition specified: {}", name.escape_debug()),
+            ..Code::InvalidPartition.because(format!("there is no {name:?}; the partitions are {}", known()))
+        };
         let named = site.partition(name).ok_or_else(unknown)?;
         let alternates = std::iter::successors(Some(named), |partition| site.partition(&partition.alternate));
         let open = alternates.take(site.partitions.len()).find(|it| it.state().accepts_jobs()).unwrap_or(named);

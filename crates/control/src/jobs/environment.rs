@@ -162,7 +162,7 @@ fn options(variables: &mut Variables, job: &Job) {
     variables.set_some("SLURM_NTASKS_PER_GPU", shape.tasks_per_gpu);
     variables.set_some("SLURM_THREADS_PER_CORE", shape.threads_per_core);
     variables.set_some("SLURM_OVERCOMMIT", shape.overcommit.then_some(1));
-    variables.set_text("SLURM_DISTRIBUTION", &shape.distribution);
+    variables.describe_distribution(&shape.distribution);
     variables.set_text("SLURM_JOB_CONSTRAINTS", &shape.constraint);
     variables
         .set_text("SLURM_JOB_LICENSES", &list(shape.licenses.iter().map(|it| format!("{}:{}", it.name, it.count))));
