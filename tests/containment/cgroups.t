@@ -54,7 +54,7 @@ A job that takes more memory than it has is told so, even if its script goes on.
   $ drover why 4 | grep 'had used'
   Step 4.batch had used (4[5-9]|50)M of its 50M when 1 process was killed. Ask for more with --mem or --mem-per-cpu. (re)
 
-The peak is that of all processes together, however short the job, and files that it writes do not count.
+The peak is that of all processes together, however short the job.
 
   $ mib() { sacct -nP -j "$1" -o "$2" --units=M | cut -d. -f1 | tr -d M; }
   $ hog='dd if=/dev/zero bs=30M count=1 2>/dev/null'
@@ -66,7 +66,7 @@ Whatever a job leaves is killed, even when its supervisor and the supervisor's p
   $ sbatch -Q --no-requeue --mem=60 --wrap "setsid env -i sh -c '(sleep 600 & echo \$! >stray)'; echo \$PPID >supervisor; $hold"
   $ await yes sh -c 'test -s supervisor && echo yes'; read -r stray <stray; read -r supervisor <supervisor
   $ node=$(sinfo -ho %N); zygote=$(awk '/^PPid/ { print $2 }' "/proc/$supervisor/status")
-  $ crash "$node"; kill -9 "$zygote" "$supervisor"; drover up >/dev/null 2>&1
+  $ crash "$node"; kill -9 "$zygote" "$supervisor"; drover up >/dev/null 2>&1 || :
   $ await '' sh -c "cat /proc/$stray/cmdline 2>/dev/null | tr -d '\\0'"
   $ await '' squeue -h -j 6; state 1
   RUNNING|0:0
