@@ -1,6 +1,6 @@
 //! The requests that are answered in pages.
 
-use drover_model::{Failure, HistoryFilter, Job, NodeInfo, Step};
+use drover_model::{Code, Failure, HistoryFilter, Job, NodeInfo, Step};
 use drover_wire::command::{
     AccountPage, Empty, JobPage, ListAccounts, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, SharePage,
     SiteFacts, UsagePage, UsageQuery, reply, request,
@@ -16,6 +16,16 @@ pub struct Nodes {
     pub partitions: Vec<PartitionInfo>,
     pub nodes: Vec<NodeInfo>,
     pub reservations: Vec<drover_model::Reservation>,
+}
+
+impl Nodes {
+    /// Fails if PrivateData hides `what`: nodes or partitions.
+    pub fn require(self, what: &str) -> Result<Self, Failure> {
+        if self.site.withheld.iter().any(|hidden| hidden == what) {
+            return Err(Code::AccessDenied.because(format!("with PrivateData={what}, only an operator may list them")));
+        }
+        Ok(self)
+    }
 }
 
 impl Client {
@@ -38,6 +48,7 @@ impl Client {
             all.hidden.extend(page.hidden);
             all.transactions.extend(page.transactions);
             all.events.extend(page.events);
+            all.reservations.extend(page.reservations);
             Ok(())
         })
     }

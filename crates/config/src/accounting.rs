@@ -5,10 +5,29 @@ pub struct Accounting {
     pub enforce: Enforce,
     pub private: PrivateData,
     pub track_wckey: bool,
-    /// `sacct` shows a job's script.
-    pub shows_scripts: bool,
-    /// `sacct` shows a job's environment.
-    pub shows_environments: bool,
+    pub stored: StoreFlags,
+}
+
+/// What `sacct` shows of a job. All of it is kept in any case, since a job can be requeued.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StoreFlags {
+    pub comment: bool,
+    pub extra: bool,
+    pub script: bool,
+    pub environment: bool,
+}
+
+impl StoreFlags {
+    /// By their names in `slurm.conf`.
+    pub fn unset(self) -> impl Iterator<Item = &'static str> {
+        let flags = [
+            (self.comment, "job_comment"),
+            (self.extra, "job_extra"),
+            (self.script, "job_script"),
+            (self.environment, "job_env"),
+        ];
+        flags.into_iter().filter(|(is_set, _)| !is_set).map(|(_, name)| name)
+    }
 }
 
 /// AccountingStorageEnforce, with what each flag implies.

@@ -13,7 +13,7 @@ mod report;
 mod settings;
 mod text;
 
-pub use accounting::{Accounting, Enforce, PrivateData};
+pub use accounting::{Accounting, Enforce, PrivateData, StoreFlags};
 pub use config::{BackfillPolicy, Config, EnforceLimits, Host};
 pub use notices::{Archive, Completion, Notices};
 pub use preemption::{PreemptBasis, Preemption};

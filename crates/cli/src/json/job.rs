@@ -24,7 +24,7 @@ pub fn job(job: &Job, site: &Site<'_>) -> Value {
         "array_task_id": optional(job.task()),
         "array_max_tasks": number(array.map_or(0, |part| part.throttle)),
         "array_task_string": job.waiting_tasks().and_then(|_| job.task_text()).unwrap_or_default(),
-        "association_id": 0,
+        "association_id": request.association_id,
         "batch_features": shape.batch_constraint.as_str(),
         "batch_flag": job.has_script(),
         "batch_host": job.batch_host().unwrap_or_default(),

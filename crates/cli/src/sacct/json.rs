@@ -38,7 +38,7 @@ pub fn job(row: Row<'_>, names: &Names) -> Value {
             "cluster": cluster,
             "partition": "",
             "user": request.user_name.as_str(),
-            "id": 0,
+            "id": request.association_id,
         },
         "block": "",
         "cluster": cluster,

@@ -11,6 +11,7 @@ mod usage;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use drover_client::{Client, unexpected_reply};
 use drover_model::{Job, JobRef};
@@ -64,7 +65,15 @@ impl Listing<'_> {
         Ok(client.history(filter, |site, job| self.visit(site, job, &mut each))?)
     }
 
-    fn visit(&self, site: &SiteFacts, job: Job, mut each: impl FnMut(Row)) {
+    fn visit(&self, site: &SiteFacts, mut job: Job, mut each: impl FnMut(Row)) {
+        let hides = |text: &str, flag| !text.is_empty() && !job.request.is_amended && is_withheld(site, flag);
+        let (comment, extra) = (hides(&job.request.comment, "job_comment"), hides(&job.request.extra, "job_extra"));
+        if comment {
+            Arc::make_mut(&mut job.request).comment.clear();
+        }
+        if extra {
+            Arc::make_mut(&mut job.request).extra.clear();
+        }
         let Options { selection, display, .. } = self.options;
         let closed = Window { until: self.window.until.or(Some(site.now)), ..self.window };
         let bounds = if display.truncate { closed } else { Window::default() };
@@ -111,7 +120,7 @@ impl Listing<'_> {
 
     fn print_stored(&self, client: &Client, what: Stored, console: &mut Console) -> Result {
         let mut refused = false;
-        self.for_each(client, |Row { job, .. }| match stored(client, job, what) {
+        self.for_each(client, |Row { job, context, .. }| match stored(client, context.site, job, what) {
             Ok(text) => {
                 if self.options.heading {
                     match what {
@@ -134,7 +143,15 @@ impl Listing<'_> {
     }
 }
 
-fn stored(client: &Client, job: &Job, what: Stored) -> Result<Vec<u8>> {
+/// Whether AccountingStoreFlags lacks the flag.
+fn is_withheld(site: &SiteFacts, flag: &str) -> bool {
+    site.withheld.iter().any(|withheld| withheld == flag)
+}
+
+fn stored(client: &Client, site: &SiteFacts, job: &Job, what: Stored) -> Result<Vec<u8>> {
+    if is_withheld(site, if what == Stored::Script { "job_script" } else { "job_env" }) {
+        return Ok(Vec::new());
+    }
     let reply = client.call(request::Body::Payload(JobRef::whole(job.id())));
     let reply = reply.map_err(|failure| Error::during(format_args!("job {}", job.label()), failure))?;
     let Some(reply::Body::Payload(payload)) = reply.body else { return Err(unexpected_reply().into()) };

@@ -60,6 +60,7 @@ enum Key {
     Users,
     Verbose,
     WcKeys,
+    Associations,
     /// With one cluster, every value selects the same jobs.
     Scope,
 }
@@ -94,7 +95,7 @@ const WHICH_JOBS: &[Opt<Key>] = &[
     Opt::flag(Key::Scope, "federation", "the same as --local, since a cluster is in no federation"),
     Opt::ignored("whole-hetjob", "a leader's id names every component, and other choices only those that match")
         .optionally_taking("yes|no"),
-    Opt::refused("associations", "jobs have no association ids; use --accounts and --user").short('x').taking("ID,..."),
+    Opt::value(Key::Associations, "associations", "ID,...", "jobs of one of these associations").short('x'),
     Opt::refused("flags", "Drover does not record which scheduler started a job").short('F').taking("FLAG,..."),
     Opt::refused("completion", NO_COMPLETION_LOG).short('c'),
     Opt::refused("file", NO_COMPLETION_LOG).short('f').taking("FILE"),
@@ -249,6 +250,17 @@ impl Options {
             Key::Accounts => filter.accounts.extend(names()),
             Key::Partitions => filter.partitions.extend(names()),
             Key::Qos => filter.qos.extend(names()),
+            Key::Associations => {
+                let read = |id: &str| {
+                    id.parse().map_err(|_| {
+                        Error::new(
+                            format_args!("Invalid association id: {id}"),
+                            "`sacctmgr show assoc format=id,account,user` lists them",
+                        )
+                    })
+                };
+                filter.associations.extend(items().map(read).collect::<Result<Vec<u32>>>()?);
+            }
             Key::WcKeys => filter.wckeys.extend(names()),
             Key::Names => filter.names.extend(names()),
             Key::Nodes => {

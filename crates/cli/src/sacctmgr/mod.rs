@@ -10,6 +10,8 @@ mod json;
 mod options;
 mod records;
 mod show;
+#[cfg(test)]
+mod tests;
 
 use std::ffi::OsString;
 use std::fmt::Display;

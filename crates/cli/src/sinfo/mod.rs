@@ -34,7 +34,8 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
         let options = Options::read(words, console)?;
         options.report.answer_help(&FIELDS, console)?;
         options.report.run(console, LOAD_ERROR, |client, clock, console| {
-            let listing = client.nodes().map_err(|failure| Error::during(LOAD_ERROR, failure).bare())?;
+            let listing = client.nodes().and_then(|listing| listing.require("partitions")?.require("nodes"));
+            let listing = listing.map_err(|failure| Error::during(LOAD_ERROR, failure).bare())?;
             print(&listing, &options, clock, console)
         })
     })

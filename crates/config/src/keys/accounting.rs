@@ -8,6 +8,7 @@ use crate::{Config, Enforce, PrivateData};
 pub const ROWS: Rows<Config> = &[
     ("TrackWCKey", Read(|c, v| set(&mut c.accounting.track_wckey, yes_no(v)))),
     ("AccountingStorageEnforce", Flags(ENFORCED)),
+    ("AccountingStoreJobComment", Read(|c, v| set(&mut c.accounting.stored.comment, yes_no(v)))),
     ("AccountingStoreFlags", Flags(STORED)),
     ("PrivateData", Flags(PRIVATE)),
 ];
@@ -25,9 +26,10 @@ const ENFORCED: Rows<Config> = &[
 ];
 
 const STORED: Rows<Config> = &[
-    ("job_comment job_extra", Needless(why::AS_IT_IS)),
-    ("job_script", Read(|c, v| set(&mut c.accounting.shows_scripts, yes_no(v)))),
-    ("job_env", Read(|c, v| set(&mut c.accounting.shows_environments, yes_no(v)))),
+    ("job_comment", Read(|c, v| set(&mut c.accounting.stored.comment, yes_no(v)))),
+    ("job_extra", Read(|c, v| set(&mut c.accounting.stored.extra, yes_no(v)))),
+    ("job_script", Read(|c, v| set(&mut c.accounting.stored.script, yes_no(v)))),
+    ("job_env", Read(|c, v| set(&mut c.accounting.stored.environment, yes_no(v)))),
     ("*", Missing(why::NO_EFFECT)),
 ];
 

@@ -30,7 +30,7 @@ pub const NOT_NEEDED: Rows<Config> = &[
     (
         "AccountingStorageType AccountingStorageHost AccountingStorageBackupHost AccountingStoragePort
          AccountingStorageUser AccountingStoragePass AccountingStorageLoc AccountingStorageParameters MaxDBDMsgs
-         AccountingStoreJobComment DefaultStorageType DefaultStorageHost DefaultStoragePort DefaultStorageUser
+         DefaultStorageType DefaultStorageHost DefaultStoragePort DefaultStorageUser
          DefaultStoragePass DefaultStorageLoc JobAcctLogFile JobAcctLoc",
         Needless(why::HISTORY),
     ),

@@ -31,7 +31,11 @@ impl Control {
             ] {
                 value.iter().for_each(|value| field.clone_from(value));
             }
+            request.is_amended |= amend.comment.is_some() || amend.extra.is_some();
             check_texts(&request)?;
+            if amend.wckey.is_some() {
+                self.site.bind_wckey(&mut request)?;
+            }
             amended.push((job, request));
         }
         for (mut job, request) in amended {

@@ -12,6 +12,8 @@ impl Site {
         let member = self.association_of(request)?;
         let qos = self.qos_of(caller, request, member)?;
         request.account = member.map_or_else(|| request.account.to_ascii_lowercase(), |it| it.account.clone());
+        request.qos_is_granted = qos.zip(member).is_some_and(|(qos, it)| !it.allowed_qos.contains(&qos.id))
+            && self.config.accounting.enforce.qos;
         request.association_id = member.map_or(0, |member| member.id);
         (request.qos_id, request.qos) = qos.map(|qos| (qos.id, qos.name.clone())).unwrap_or_default();
         self.bind_wckey(request)
@@ -68,7 +70,8 @@ impl Site {
         if !self.config.accounting.enforce.qos {
             return Ok(qos.or(default));
         }
-        if qos.is_some_and(|qos| allowed.contains(&qos.id) || caller.is_operator()) {
+        let is_granted = |id| caller.is_operator() || (request.qos_is_granted && request.qos_id == id);
+        if qos.is_some_and(|qos| allowed.contains(&qos.id) || is_granted(qos.id)) {
             return Ok(qos);
         }
         let fault = match qos {
@@ -91,6 +94,38 @@ impl Site {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Why a job that was admitted may no longer start in the partition: Slurm's reason, and ours.
+    pub(crate) fn objection(&self, request: &JobRequest, partition: &Partition) -> Option<(&'static str, String)> {
+        let (enforce, member) = (self.config.accounting.enforce, self.accounts.association(request.association_id));
+        let (JobRequest { user_name: user, account, qos, .. }, name) = (request, &partition.name);
+        let lacks_qos = |member: &Member| !request.qos_is_granted && !member.allowed_qos.contains(&request.qos_id);
+        Some(if enforce.associations && member.is_none() {
+            ("InvalidAccount", format!("{user} has no association for it"))
+        } else if request.qos_id != 0 && self.accounts.qos(request.qos_id).is_none() {
+            ("InvalidQOS", format!("the QOS {qos} has been deleted"))
+        } else if enforce.qos && member.is_some_and(lacks_qos) {
+            ("InvalidQOS", format!("{user} may no longer use the QOS {qos}"))
+        } else if member.is_some() && !self.admits_account(partition, account) {
+            ("AccountNotAllowed", format!("partition {name} no longer admits the account {account}"))
+        } else if request.qos_id != 0 && !Self::admits_qos(partition, qos) {
+            ("QOSNotAllowed", format!("partition {name} no longer admits the QOS {qos}"))
+        } else {
+            return None;
+        })
+    }
+
+    /// The request with the association or the QOS that it lacked when it was submitted, if there is one now.
+    pub(crate) fn bound_late(&self, request: &JobRequest) -> Option<JobRequest> {
+        let could_join = request.association_id == 0 && self.accounts.user(&request.user_name).is_some();
+        if !could_join && request.qos_id != 0 {
+            return None;
+        }
+        let mut bound = request.clone();
+        self.bind(&Caller::default(), &mut bound).ok()?;
+        let keeps_account = request.account.is_empty() || request.account.eq_ignore_ascii_case(&bound.account);
+        Some(bound).filter(|bound| keeps_account && bound != request)
     }
 
     /// Whether the partition's lists admit the account, in its own name or that of an account above it.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use drover_config::Config;
 use drover_model::account_record::Kind;
-use drover_model::{Accounts, Failure, TresId};
+use drover_model::{Accounts, Failure, Job, TresId};
 use drover_wire::command::{AccountsEdited, EditAccounts, Reply, reply};
 
 pub(crate) use self::binding::substitutions;
@@ -32,11 +32,21 @@ impl Control {
             self.out.changes.accounts.extend(draft.records.into_values());
             self.out.changes.transactions.extend(draft.transactions);
             self.adopt_accounts(Arc::new(draft.accounts));
+            self.bind_strays();
             if let Some(value) = draft.raw_usage {
                 self.set_raw_usage(&draft.reset_associations, &draft.reset_qos, value);
             }
         }
         Ok(reply::Body::AccountsEdited(AccountsEdited { lines: draft.lines, changed }).into())
+    }
+
+    /// A job that waits with no association takes one up when its user is added.
+    fn bind_strays(&mut self) {
+        let could_join = |job: &&Arc<Job>| {
+            job.request.association_id == 0 && self.site.accounts.user(&job.request.user_name).is_some()
+        };
+        let strays: Vec<_> = self.jobs.unfinished().filter(could_join).cloned().collect();
+        strays.iter().for_each(|job| self.adapt_job(job));
     }
 
     fn check_no_job_is_left_behind(&self, draft: &Draft) -> Result<(), Failure> {
@@ -49,13 +59,10 @@ impl Control {
         if gone.is_empty() {
             return Ok(());
         }
-        let is_active = |job: &&Arc<drover_model::Job>| {
-            gone.contains(&job.request.association_id) && !job.status.state().has_ended()
-        };
+        let is_active = |job: &&Arc<Job>| gone.contains(&job.request.association_id) && !job.status.state().has_ended();
         let active = self.jobs.unfinished().filter(is_active);
-        let line = |job: &Arc<drover_model::Job>| {
-            format!("\n  JobID = {:<10} {}", job.label(), draft.describe(job.request.association_id))
-        };
+        let line =
+            |job: &Arc<Job>| format!("\n  JobID = {:<10} {}", job.label(), draft.describe(job.request.association_id));
         let lines: String = active.take(MAX_JOBS_NAMED).map(line).collect();
         if lines.is_empty() {
             return Ok(());

@@ -148,8 +148,11 @@ impl Control {
     pub(crate) fn adapt_job(&mut self, job: &Job) {
         if job.status.state() == JobState::Pending {
             let mut refitted = job.clone();
+            if let Some(bound) = self.site.bound_late(&job.request) {
+                refitted.request = self.revise(bound);
+            }
             self.refit(&mut refitted);
-            if refitted.status != job.status {
+            if refitted.status != job.status || refitted.request.revision != job.request.revision {
                 self.put(refitted);
             }
             if job.status.dependency.is_some() {

@@ -18,6 +18,8 @@ pub(crate) enum Obstacle {
     /// It breaks one of the partition's limits.
     OverLimit(Failure),
     PartitionClosed(PartitionState),
+    /// Its account or its QOS is no longer good. It holds Slurm's reason, and ours.
+    Barred(&'static str, String),
     /// It needs some of these nodes, which are out of service.
     NodesUnavailable(String),
     /// Its own reservation has not begun.
@@ -57,6 +59,7 @@ pub(crate) struct Fit {
     /// An administrator set the priority, so no factor counts.
     pub priority_is_fixed: bool,
     state: PartitionState,
+    objection: Option<(&'static str, String)>,
 }
 
 impl Fit {
@@ -83,6 +86,7 @@ impl Fit {
             base_priority: priority::base(site, request, &factors),
             priority_is_fixed: request.priority.is_some(),
             state: partition.state(),
+            objection: site.objection(request, partition),
             breach: terms.breach_alone(site, Ask { tres: &tres, minutes: least_time_limit, allocation: None }),
             terms,
             tres,
@@ -104,6 +108,9 @@ impl Fit {
     /// The demand, unless the partition or a limit on one job stands in the way.
     pub fn runnable(&self) -> Result<&Demand, Obstacle> {
         let demand = self.demand.as_ref().map_err(|failure| Obstacle::Unfit(failure.clone()))?;
+        if let Some((reason, words)) = &self.objection {
+            return Err(Obstacle::Barred(reason, words.clone()));
+        }
         if !self.state.starts_jobs() {
             return Err(Obstacle::PartitionClosed(self.state));
         }

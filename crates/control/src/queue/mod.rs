@@ -42,6 +42,7 @@ pub(crate) struct ClassKey {
     component: Option<u64>,
     association: u32,
     qos: u32,
+    qos_is_granted: bool,
     site_factor: i32,
     time_limit_is_granted: bool,
 }
@@ -61,6 +62,7 @@ impl ClassKey {
             component: request.heterogeneous.then_some(request.revision),
             association: request.association_id,
             qos: request.qos_id,
+            qos_is_granted: request.qos_is_granted,
             site_factor: request.site_factor,
             time_limit_is_granted: request.time_limit_is_granted,
         }

@@ -160,6 +160,7 @@ impl Cluster {
         let identity = Identity { uid, gid: uid, groups: Vec::new() };
         let caller =
             Arc::new(Caller { identity, user_name: format!("u{uid}"), is_admin: uid == 0, ..Caller::default() });
+        let caller = caller.ranked(self.view.accounts(), true);
         self.handle(Event::Command { ticket: 0, key: key.to_vec(), caller, command });
     }
 
@@ -367,6 +368,8 @@ pub fn request(options: &str) -> JobRequest {
             "-a" => request.array = value.parse().ok(),
             "-d" => request.dependency = value.to_owned(),
             "-q" => request.qos = value.to_owned(),
+            "-A" => request.account = value.to_owned(),
+            "--wckey" => request.wckey = value.to_owned(),
             "-J" => request.name = value.to_owned(),
             "--gres" => shape.gres = gres::parse(value, GresScope::Node).unwrap(),
             "--exclusive" => shape.set_sharing(Sharing::Exclusive),

@@ -1,5 +1,6 @@
 //! Tests drive `Control` through `Cluster`, which checks the invariants after every event.
 
+mod accounts;
 mod allocations;
 mod backfill;
 mod cluster;

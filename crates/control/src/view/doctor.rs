@@ -29,7 +29,13 @@ impl View {
         }
         let mut stuck = self.jobs.unfinished().filter(|job| {
             let wait = self.wait(job, now);
-            matches!(wait, Some(Wait::HopelessDependency | Wait::Obstacle(Obstacle::Unfit(_) | Obstacle::OverLimit(_))))
+            matches!(
+                wait,
+                Some(
+                    Wait::HopelessDependency
+                        | Wait::Obstacle(Obstacle::Unfit(_) | Obstacle::OverLimit(_) | Obstacle::Barred(..))
+                )
+            )
         });
         if let Some(first) = stuck.next() {
             let (count, id) = (1 + stuck.count(), first.id());

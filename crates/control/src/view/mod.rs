@@ -107,7 +107,8 @@ impl View {
 
     pub fn site_facts(&self, now: Timestamp) -> SiteFacts {
         let config = self.config();
-        SiteFacts { cluster: config.cluster_name.clone(), tracked_tres: config.tracked_tres.clone(), now }
+        let withheld = config.accounting.stored.unset().map(str::to_owned).collect();
+        SiteFacts { cluster: config.cluster_name.clone(), tracked_tres: config.tracked_tres.clone(), now, withheld }
     }
 
     /// The jobs of a listing, with their reasons and priorities.

@@ -52,6 +52,7 @@ impl Wait {
             }
             Self::Obstacle(Obstacle::Reserved { .. }) => "ReqNodeNotAvail, May be reserved for other job",
             Self::Obstacle(Obstacle::Limit(rule)) => return rule.reason(),
+            Self::Obstacle(Obstacle::Barred(reason, _)) => reason,
             Self::Obstacle(Obstacle::Licenses) => "Licenses",
             Self::Obstacle(Obstacle::Resources) => "Resources",
             Self::Obstacle(Obstacle::Priority(_)) => "Priority",

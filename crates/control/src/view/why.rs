@@ -185,11 +185,10 @@ impl View {
 
     pub(super) fn name_holders(&self, test: impl Fn(&Job) -> bool) -> String {
         let holders: Vec<_> = self.holders().filter(|job| test(job)).collect();
-        let mut names: Vec<_> = holders
-            .iter()
-            .take(MAX_NAMED)
-            .map(|job| format!("job {} ({})", job.label(), job.request.user_name))
-            .collect();
+        let is_private = self.config().accounting.private.jobs;
+        let owner = |job: &Job| if is_private { String::new() } else { format!(" ({})", job.request.user_name) };
+        let mut names: Vec<_> =
+            holders.iter().take(MAX_NAMED).map(|job| format!("job {}{}", job.label(), owner(job))).collect();
         match holders.len() {
             0 => names.push("no job".to_owned()),
             count if count > MAX_NAMED => names.push(format!("and {} more", count - MAX_NAMED)),
@@ -253,6 +252,9 @@ fn describe(job: &Job, obstacle: &Obstacle, label: impl Fn(JobId) -> String) -> 
             format!("needs nodes that the reservation {name} has before the job would end")
         }
         Obstacle::Limit(rule) => format!("is held back by a limit ({})", rule.reason()),
+        Obstacle::Barred(_, words) => {
+            format!("cannot start, because {words}. Change it with `scontrol update JobId={}`", job.submitted_id())
+        }
         Obstacle::Licenses => "waits for licences".to_owned(),
         Obstacle::Resources => {
             let (cpus, nodes) = (job.cpu_count(), job.node_count());

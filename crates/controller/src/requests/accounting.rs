@@ -68,6 +68,20 @@ impl Call<'_> {
         .await
     }
 
+    pub(super) async fn list_reserved(&self, period: Period, writer: &mut FrameWriter) -> Listed {
+        self.stream(writer, move |shared, caller, pages| {
+            if shared.view().config().accounting.private.reservations && !caller.is_operator() {
+                return Err(Code::AccessDenied.because("with PrivateData=reservations, only an operator may list them"));
+            }
+            let mut listing = Listing::new(shared, pages);
+            let mut begun = with_reader(shared, |reader| Ok(reader.reservations(period.from)?))?;
+            begun.retain(|reservation| reservation.start <= period.until);
+            let _ = begun.into_iter().try_for_each(|it| listing.push(it, |page| &mut page.reservations));
+            Ok(listing.finish())
+        })
+        .await
+    }
+
     pub(super) async fn list_runaways(&self, writer: &mut FrameWriter) -> Listed {
         self.stream(writer, |shared, caller, pages| {
             if !caller.is_operator() {

@@ -104,5 +104,6 @@ fn is_open_to_all(body: &Body) -> bool {
             | Body::ListAccounts(_)
             | Body::ListTransactions(_)
             | Body::ListEvents(_)
+            | Body::ListReserved(_)
     )
 }

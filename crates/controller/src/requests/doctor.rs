@@ -3,19 +3,25 @@
 use std::collections::BTreeSet;
 
 use drover_config::{Config, Verdict};
+use drover_control::Caller;
+use drover_model::{Code, Failure};
 use drover_wire::command::{Finding, Findings, reply};
 
 use crate::shared::{Shared, lock, now};
 
 const LOW_SPACE_MIB: u64 = 64;
 
-pub fn examine(shared: &Shared) -> reply::Body {
+pub fn examine(shared: &Shared, caller: &Caller) -> Result<reply::Body, Failure> {
     let view = shared.view();
+    let private = view.config().accounting.private;
+    if (private.nodes || private.partitions) && !caller.is_operator() {
+        return Err(Code::AccessDenied.because("PrivateData hides the nodes or the partitions; ask an operator"));
+    }
     let mut findings = Vec::from_iter(storage(shared).map(|text| Finding { is_problem: true, text }));
     findings.extend(view.doctor(now()));
     findings.extend(shared.refusals.findings());
     findings.extend(unsupported(view.config()).map(|text| Finding { is_problem: false, text }));
-    reply::Body::Findings(Findings { findings })
+    Ok(reply::Body::Findings(Findings { findings }))
 }
 
 fn storage(shared: &Shared) -> Option<String> {

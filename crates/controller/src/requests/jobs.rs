@@ -16,10 +16,13 @@ impl Call<'_> {
     pub(super) async fn wait(&self, id: JobId) -> Result<Reply, Failure> {
         self.shared.waiters.wait(id, || self.shared.view().is_unfinished(id)).await;
         // The store has every task of an array, whereas the queue may have let the early ones go.
-        self.read(move |shared, _| {
-            let (job, mut worst) = (JobRef::whole(id), None);
+        self.read(move |shared, caller| {
+            let (job, view, mut worst) = (JobRef::whole(id), shared.view(), None);
             each_stored(shared, &job, false, |task| {
-                worst = worst.into_iter().chain([verdict(&task)]).max_by_key(|exit| (exit.code, exit.signal));
+                worst = worst
+                    .into_iter()
+                    .chain(view.shows(&task, caller).then(|| verdict(&task)))
+                    .max_by_key(|exit| (exit.code, exit.signal));
                 ControlFlow::Continue(())
             })?;
             Ok(reply::Body::Exit(worst.ok_or_else(|| unknown(&job))?).into())
@@ -28,8 +31,13 @@ impl Call<'_> {
     }
 
     pub(super) async fn why(&self, job: JobRef) -> Result<Reply, Failure> {
-        self.read(move |shared, _| {
+        self.read(move |shared, caller| {
             let mut records = find(shared, &job, MAX_EXPLAINED)?;
+            if !records.iter().all(|record| shared.view().shows(record, caller)) {
+                return Err(
+                    Code::AccessDenied.because(format!("job {job} is another user's, and PrivateData hides it"))
+                );
+            }
             if let [only] = &mut records[..] {
                 only.status.steps = stored_steps(shared, &job)?;
             }

@@ -29,10 +29,13 @@ impl Call<'_> {
     }
 
     pub(super) async fn history(&self, filter: HistoryFilter, writer: &mut FrameWriter) -> Listed {
-        self.stream(writer, move |shared, _, pages| {
+        self.stream(writer, move |shared, caller, pages| {
             let (view, now) = (shared.view(), now());
             let mut listing = JobListing::new(view.site_facts(now), pages);
             let each = |mut job| {
+                if !view.shows(&job, caller) {
+                    return ControlFlow::Continue(());
+                }
                 view.annotate(&mut job, now);
                 listing.push(job)
             };
@@ -45,10 +48,15 @@ impl Call<'_> {
     pub(super) async fn list_nodes(&self, writer: &mut FrameWriter) -> Listed {
         self.stream(writer, |shared, caller, pages| {
             let view = shared.view();
-            let (site, partitions) = (Some(view.site_facts(now())), view.partitions(caller));
+            let (mut site, private) = (view.site_facts(now()), view.config().accounting.private);
+            let [hides_nodes, hides_partitions] =
+                [private.nodes, private.partitions].map(|it| it && !caller.is_operator());
+            site.withheld.extend(hides_nodes.then(|| "nodes".to_owned()));
+            site.withheld.extend(hides_partitions.then(|| "partitions".to_owned()));
+            let (site, partitions) = (Some(site), if hides_partitions { Vec::new() } else { view.partitions(caller) });
             let (mut page, mut bytes) =
                 (NodePage { site, partitions, reservations: view.reservations(caller), nodes: Vec::new() }, 0);
-            for node in view.nodes(now()) {
+            for node in view.nodes(now()).take_while(|_| !hides_nodes) {
                 bytes += node.encoded_len();
                 page.nodes.push(node);
                 if bytes >= PAGE_BYTES {

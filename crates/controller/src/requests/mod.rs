@@ -81,6 +81,7 @@ impl Call<'_> {
             Body::ListAccounts(list) => self.list_accounts(list, writer).await?,
             Body::ListTransactions(period) => self.list_transactions(period, writer).await?,
             Body::ListEvents(period) => self.list_events(period, writer).await?,
+            Body::ListReserved(period) => self.list_reserved(period, writer).await?,
             Body::ListRunaways(_) => self.list_runaways(writer).await?,
             Body::SetTrigger(trigger) => self.change(Command::SetTrigger(trigger.into())).await,
             Body::ClearTriggers(which) => self.change(Command::ClearTriggers(which)).await,
@@ -117,7 +118,7 @@ impl Call<'_> {
                 })
                 .await
             }
-            Body::Doctor(_) => self.read(|shared, _| Ok(doctor::examine(shared).into())).await,
+            Body::Doctor(_) => self.read(|shared, caller| doctor::examine(shared, caller).map(Reply::from)).await,
             Body::Stream(_) => {
                 Err(drover_model::Code::Protocol.because("a stream is opened on the command's own machine"))
             }

@@ -193,6 +193,8 @@ impl Qos {
     pub fn set(&mut self, term: &Term, accounts: &Accounts) -> Result<(), Invalid> {
         match term.key {
             Key::Limit(limit) => limit.set(self.limits.get_or_insert_default(), term, accounts)?,
+            // That of a new cluster's QOS has capitals, which loading a dump must not change.
+            Key::Description if term.value == self.description => {}
             Key::Description => self.description = term.value.to_lowercase(),
             Key::Priority => self.priority = term.number()?.unwrap_or(0),
             Key::Flags => term.edit_list(&mut self.flags, |name| {

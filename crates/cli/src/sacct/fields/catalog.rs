@@ -22,7 +22,7 @@ pub const FIELDS: &[Field] = &[
     number("AllocCPUS", 10, Both(|row| shown(row.allocated_cpus()))),
     text("AllocNodes", 10, Both(|row| shown(row.allocated_nodes()))),
     text("AllocTRES", 10, Both(|row| row.tres_text(&row.allocated_tres()).into())),
-    number("AssocID", 7, Blank),
+    number("AssocID", 7, Both(|row| shown(row.job.request.association_id))),
     text("AveCPU", 10, Used(Cpu, PerTask)),
     text("AveCPUFreq", 10, Step(|_| "0".into())),
     text("AveDiskRead", 14, Used(Read, PerTask)),
@@ -86,7 +86,7 @@ pub const FIELDS: &[Field] = &[
     number("PlannedCPURAW", 13, Job(|row| shown(row.waited_cpu_seconds()))),
     number("Priority", 10, Job(|row| shown(row.job.status.priority))),
     text("QOS", 10, Job(|row| (&row.job.request.qos).into())),
-    number("QOSRAW", 6, Blank),
+    number("QOSRAW", 6, Job(|row| shown(row.job.request.qos_id))),
     text("QOSREQ", 20, Job(|row| (&row.job.request.qos).into())),
     text("Reason", 22, Job(|row| row::reason(row.job).into())),
     text("ReqCPUFreq", 10, Both(requested_frequency)),
@@ -136,7 +136,7 @@ pub const FIELDS: &[Field] = &[
     text("User", 9, Job(|row| (&row.job.request.user_name).into())),
     text("UserCPU", 10, Both(|row| format_cpu_time(row.cpu_time(|usage| usage.user_cpu_us)).into())),
     text("WCKey", 10, Job(|row| (&row.job.request.wckey).into())),
-    number("WCKeyID", 10, Job(|_| "0".into())),
+    number("WCKeyID", 10, Job(|row| shown(row.job.request.wckey_id))),
     text("WorkDir", 20, Job(|row| (&row.job.request.work_dir).into())),
 ];
 

@@ -33,7 +33,7 @@ pub enum Field {
     Tres,
     Type,
     Where,
-    /// Of something that Drover does not have.
+    /// Of something that Drover does not have, or does not keep.
     Blank,
 }
 
@@ -64,6 +64,8 @@ const FIELDS: &[(&str, usize, Field, &str, i32)] = &[
     ("TRES", 2, Field::Tres, "TRES", 20),
     ("Type", 2, Field::Type, "Type", 8),
     ("Where", 2, Field::Where, "Where", 20),
+    ("UnusedWall", 2, Field::Blank, "UnusedWall", 10),
+    ("Associations", 2, Field::Blank, "Assocs", 10),
     ("Allocated", 3, Field::Blank, "Allocated", 9),
     ("Classification", 3, Field::Blank, "Class", 9),
     ("Count", 3, Field::Blank, "Count", 6),

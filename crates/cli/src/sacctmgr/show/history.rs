@@ -1,4 +1,4 @@
-//! Transactions, node events and runaway jobs.
+//! Transactions, node events, reservations and runaway jobs.
 
 use drover_client::Client;
 use drover_model::accounts::{Key, tres_text};
@@ -20,8 +20,10 @@ enum Filter {
     End,
     Event,
     Flags,
+    Id,
     MaxCpus,
     MinCpus,
+    Name,
     Node,
     Reason,
     Start,
@@ -51,6 +53,24 @@ const OF_EVENTS: &[(&str, usize, Filter)] = &[
     ("States", 4, Filter::State),
     ("Users", 1, Filter::User),
 ];
+const OF_RESERVATIONS: &[(&str, usize, Filter)] = &[
+    ("Names", 2, Filter::Name),
+    ("Clusters", 1, Filter::Cluster),
+    ("End", 1, Filter::End),
+    ("IDs", 1, Filter::Id),
+    ("Nodes", 2, Filter::Node),
+    ("Start", 1, Filter::Start),
+];
+
+fn midnight(clock: &Clock) -> Timestamp {
+    clock.parse("today", time::Direction::Past).unwrap_or(clock.now())
+}
+
+fn nodes(wanted: &Pairs<Filter>) -> Result<Vec<String>> {
+    let expand =
+        |list| drover_hostlist::expand(list).map_err(|why| complaint(format_args!("Invalid node list: {list}"), why));
+    Ok(wanted.values(Filter::Node).map(expand).collect::<Result<Vec<_>>>()?.concat())
+}
 
 fn period(wanted: &Pairs<Filter>, clock: &Clock, default_start: Timestamp) -> Result<Period> {
     let (from, until) = (wanted.time(Filter::Start, clock)?, wanted.time(Filter::End, clock)?);
@@ -92,11 +112,9 @@ pub fn events(listing: &mut Listing) -> Result {
     let default_start = match wanted.last(Filter::State) {
         _ if listing.has(Switch::AllTime) => 0,
         Some(_) => clock.now(),
-        None => clock.parse("today", time::Direction::Past).unwrap_or(clock.now()) - 24 * 3600,
+        None => midnight(&clock) - 24 * 3600,
     };
-    let expand =
-        |list| drover_hostlist::expand(list).map_err(|why| complaint(format_args!("Invalid node list: {list}"), why));
-    let nodes = wanted.values(Filter::Node).map(expand).collect::<Result<Vec<_>>>()?.concat();
+    let nodes = nodes(&wanted)?;
     let cpus = wanted.number(Filter::MinCpus)?.map_or(0, u64::from)
         ..=wanted.number(Filter::MaxCpus)?.map_or(u64::MAX, u64::from);
     let page = Client::find()?.account_pages(request::Body::ListEvents(period(&wanted, &clock, default_start)?))?;
@@ -147,6 +165,29 @@ fn raw_state(state: &str) -> u32 {
             "FAIL" => 0x2002,
             _ => 0,
         }
+}
+
+pub fn reservations(listing: &mut Listing) -> Result {
+    let (wanted, clock) = (Pairs::read(&listing.clauses.conditions, "condition", OF_RESERVATIONS)?, Clock::local());
+    let (nodes, period) = (nodes(&wanted)?, period(&wanted, &clock, midnight(&clock))?);
+    let page = Client::find()?.account_pages(request::Body::ListReserved(period))?;
+    let chosen = page.reservations.iter().filter(|reservation| {
+        (nodes.is_empty() || reservation.shares.iter().any(|share| nodes.contains(&share.node)))
+            && wanted.allow(Filter::Cluster, &page.cluster)
+            && wanted.allow(Filter::Name, &reservation.name)
+            && wanted.allow(Filter::Id, &reservation.id.to_string())
+    });
+    listing.table("Cluster,Name%15,TRES%30,Start,End,UnusedWall", chosen, |reservation, field| match field {
+        Field::Key(Key::Cluster) => page.cluster.clone(),
+        Field::Key(Key::Name) => reservation.name.clone(),
+        Field::Key(Key::Id) => reservation.id.to_string(),
+        Field::Key(Key::Flags) => reservation.flags.join(","),
+        Field::NodeName => drover_hostlist::fold(reservation.shares.iter().map(|share| share.node.as_str())),
+        Field::Tres => format!("cpu={}", reservation.cpus),
+        Field::Start => clock.format(reservation.start),
+        Field::End => clock.format(reservation.end),
+        _ => String::new(),
+    })
 }
 
 pub fn runaways(listing: &mut Listing) -> Result {

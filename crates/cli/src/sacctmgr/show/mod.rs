@@ -32,7 +32,7 @@ const ENTITIES: &[(&str, usize, Show)] = &[
     ("wckeys", 1, tree::wckeys),
     ("federations", 1, |listing| listing.nothing("federations", "Federation,Cluster,ID%2,Features,FedState")),
     ("resources", 4, |listing| listing.nothing("resources", "Name,Server,Type,Count,Allocated,ServerType")),
-    ("reservations", 4, |_| Err(Error::new("show reservation is not supported", "see `scontrol show reservation`"))),
+    ("reservations", 4, history::reservations),
     ("stats", 1, |_| Err(Error::new("show stats is not supported", "there is no database daemon; see `sdiag`"))),
 ];
 
@@ -62,7 +62,13 @@ impl Listing<'_, '_> {
         let mut conditions = Conditions::new(&terms(&self.clauses.conditions, "condition", is_allowed)?, name);
         conditions.with_subaccounts = self.has(Switch::WithSubAccounts);
         let named = conditions.values(Key::User).filter(|_| !self.has(Switch::WithCoord));
-        let users = if needs_users { named.map(|names| names.iter().cloned().collect()) } else { Some(Vec::new()) };
+        let is_bare =
+            !self.has(Switch::WithAssoc) && !self.has(Switch::WithCoord) && !conditions.narrow_associations(name);
+        let users = if needs_users && !(name == Key::Account && is_bare) {
+            named.map(|names| names.iter().cloned().collect())
+        } else {
+            Some(Vec::new())
+        };
         let records = Records::fetch(users)?;
         conditions.check(&records.accounts).map_err(|why| complaint("Unknown condition", why))?;
         Ok((conditions, records))

@@ -31,7 +31,7 @@ enum Entity {
 
 const ENTITIES: &[Keyword<Entity>] = &[
     ("aliases", 1, Entity::Plain(aliases)),
-    ("assoc_mgr", 2, Entity::Unsupported("Drover keeps no associations")),
+    ("assoc_mgr", 2, Entity::Unsupported("`sacctmgr show assoc` has the limits, and `sshare -l` the usage")),
     ("bbstat", 2, Entity::Unsupported(NO_BUFFERS)),
     ("burstbuffer", 2, Entity::Unsupported(NO_BUFFERS)),
     ("config", 1, Entity::Plain(config)),
@@ -128,7 +128,8 @@ fn steps(session: &mut Session, id: Option<&str>) -> Result {
 }
 
 fn nodes(session: &mut Session, names: Option<&str>) -> Result {
-    let listing = list_nodes(session)?;
+    let listing =
+        list_nodes(session)?.require("nodes").map_err(|failure| session.refusal("slurm_load_node error", failure))?;
     let site = Site::new(&listing);
     let (mut found, mut missing) = (Vec::new(), Vec::new());
     match names.filter(|names| !names.eq_ignore_ascii_case("ALL")) {
@@ -158,7 +159,9 @@ fn nodes(session: &mut Session, names: Option<&str>) -> Result {
 }
 
 fn partitions(session: &mut Session, name: Option<&str>) -> Result {
-    let listing = list_nodes(session)?;
+    let listing = list_nodes(session)?
+        .require("partitions")
+        .map_err(|failure| session.refusal("slurm_load_partitions error", failure))?;
     let site = Site::new(&listing);
     let visible =
         listing.partitions.iter().filter(|info| name.is_some() || session.settings.all || !info.hidden_from_caller);

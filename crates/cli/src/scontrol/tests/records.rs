@@ -66,7 +66,7 @@ PartitionName=long
 ";
 
 fn facts() -> SiteFacts {
-    SiteFacts { cluster: "lab".into(), tracked_tres: vec!["gres/gpu".into()], now: NOW }
+    SiteFacts { cluster: "lab".into(), tracked_tres: vec!["gres/gpu".into()], now: NOW, ..SiteFacts::default() }
 }
 
 fn running_job() -> Job {

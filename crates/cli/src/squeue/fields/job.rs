@@ -127,7 +127,7 @@ const FILES: &[Field<JobValue>] = &[
 const UNUSED: &[Field<JobValue>] = &[
     field('s', "SLUID", "SLUID", |_, _| Cell::text("N/A")),
     field('X', "CoreSpec", "CORE_SPEC", |_, _| Cell::text("N/A")),
-    field(' ', "AssocID", "ASSOC_ID", |_, _| Cell::Number(0)),
+    field(' ', "AssocID", "ASSOC_ID", |row, _| Cell::Number(row.job.request.association_id.into())),
     field(' ', "BoardsPerNode", "BOARDS_PER_NODE", |_, _| Cell::Number(0)),
     field(' ', "BurstBuffer", "BURST_BUFFER", |_, _| Cell::Null),
     field(' ', "BurstBufferState", "BURST_BUFFER_STATE", |_, _| Cell::Null),
