@@ -37,6 +37,8 @@ pub struct Config {
     pub min_job_age: u32,
     /// Seconds.
     pub kill_wait: u32,
+    /// Seconds after KILL for which a job's processes may linger before its node is drained.
+    pub unkillable_timeout: u32,
     /// SlurmdTimeout, in seconds; at 0 no node is ever lost.
     pub node_timeout: u32,
     pub return_to_service: u8,
@@ -157,6 +159,7 @@ impl Default for Config {
             max_script_bytes: 4 << 20,
             min_job_age: 300,
             kill_wait: 30,
+            unkillable_timeout: 60,
             node_timeout: 300,
             return_to_service: 0,
             job_requeue: true,

@@ -61,6 +61,7 @@ const JOBS: Rows<Config> = &[
     ("PrologFlags", Flags(flags::PROLOG)),
     ("MinJobAge", Read(|c, v| set(&mut c.min_job_age, number_or_unlimited(v)))),
     ("KillWait", Read(|c, v| set(&mut c.kill_wait, within(v, 0, 65_535)))),
+    ("UnkillableStepTimeout", Read(|c, v| set(&mut c.unkillable_timeout, within(v, 0, 65_535)))),
     ("Edition", Read(|c, v| set(&mut c.edition, edition(v)))),
     ("NextEdition", Read(|c, v| set(&mut c.next_edition, edition(v).map(Some)))),
     ("JobRequeue", Read(|c, v| set(&mut c.job_requeue, yes_no(v)))),

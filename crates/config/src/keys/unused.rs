@@ -65,7 +65,7 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     // Policy.
     ("MCSPlugin MCSParameters", Missing("jobs with different security labels may share a node")),
     ("RequeueExit RequeueExitHold", Missing("no exit code makes a job requeue")),
-    ("MaxBatchRequeue", Missing("a job is not held for having been requeued often")),
+    ("MaxBatchRequeue", Missing("a job is held when a node fails it after five requeues")),
     // Programs and plugins.
     (
         "Prolog Epilog PrologSlurmctld EpilogSlurmctld ResvProlog
@@ -93,7 +93,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("JobContainerType NamespaceType", Missing("jobs get no private /tmp or other namespace")),
     ("UsePAM", Missing("jobs open no PAM session, so limits that PAM sets do not apply to them")),
     ("PropagatePrioProcess", Missing("a job does not inherit its submitter's nice value")),
-    ("UnkillableStepTimeout", Missing("a node is always drained 60 s after a KILL that has no effect")),
     ("CpuFreqDef CpuFreqGovernors GpuFreqDef", Missing(why::FREQUENCY)),
     // Nodes and controllers.
     ("SuspendTime", MissingUnless(why::POWER, "-1 INFINITE UNLIMITED NONE")),

@@ -103,7 +103,12 @@ impl Control {
             return Err(Code::AccessDenied.because("an administrator holds the job, and only one can release it"));
         }
         let id = self.isolate(job, target.tasks)?.id();
+        // As in Slurm, holding and releasing is how a priority set by hand is undone.
+        let is_released = hold == Hold::None && job.status.hold() != Hold::None;
+        let unpinned = (is_released && job.request.priority.is_some() && caller.is_operator())
+            .then(|| self.revise(JobRequest { priority: None, ..JobRequest::clone(&job.request) }));
         self.edit(id, |job| {
+            job.request = unpinned.unwrap_or_else(|| job.request.clone());
             job.status.set_hold(hold);
             job.status.next_attempt = job.status.next_attempt.map(|_| hold.into());
             if job.status.state() == JobState::Pending {

@@ -27,8 +27,8 @@ pub(crate) struct Dependents {
     waiting: BTreeSet<(JobId, Part, JobId)>,
     /// Every unfinished job by owner and a hash of its name, for `singleton`.
     namesakes: BTreeSet<(u32, u64, JobId)>,
-    /// The same, of those that wait for `singleton`.
-    singletons: BTreeSet<(u32, u64, JobId)>,
+    /// The same, of those that wait for `singleton`, with the submitted id before the record's.
+    singletons: BTreeSet<(u32, u64, JobId, JobId)>,
     /// To be looked at again: the whole record, or one of its tasks.
     woken: BTreeSet<(JobId, Option<u32>)>,
 }
@@ -60,6 +60,11 @@ fn name_key(job: &Job) -> (u32, u64, JobId) {
     (job.request.uid(), hasher.finish(), job.id())
 }
 
+fn singleton_key(job: &Job) -> (u32, u64, JobId, JobId) {
+    let (uid, name, id) = name_key(job);
+    (uid, name, job.submitted_id(), id)
+}
+
 fn awaited(job: &Job) -> impl Iterator<Item = (JobId, Part, JobId)> {
     conditions(job).iter().flat_map(move |condition| {
         let by_index = (condition.kind() == DependencyKind::AfterCorr && job.status.array.is_some())
@@ -76,7 +81,7 @@ impl Dependents {
             self.namesakes.insert(name_key(job));
         }
         if conditions(job).iter().any(|condition| condition.kind() == DependencyKind::Singleton) {
-            self.singletons.insert(name_key(job));
+            self.singletons.insert(singleton_key(job));
         }
     }
 
@@ -84,9 +89,8 @@ impl Dependents {
         for entry in awaited(job) {
             self.waiting.remove(&entry);
         }
-        let key = name_key(job);
-        self.namesakes.remove(&key);
-        self.singletons.remove(&key);
+        self.namesakes.remove(&name_key(job));
+        self.singletons.remove(&singleton_key(job));
     }
 
     pub fn wake(&mut self, id: JobId) {
@@ -152,8 +156,11 @@ impl Control {
         let dependents = &mut self.index.dependents;
         let (uid, name, _) = name_key(old);
         if job.is_finished() || job.request.name != old.request.name {
-            let mut next = dependents.singletons.range((uid, name, 0)..=(uid, name, JobId::MAX));
-            dependents.woken.extend(next.next().map(|(.., id)| (*id, None)));
+            // The eldest submission is next, and an array may have several records.
+            let line = dependents.singletons.range((uid, name, 0, 0)..=(uid, name, JobId::MAX, JobId::MAX));
+            let eldest = line.clone().next().map(|(_, _, submitted, _)| submitted);
+            let next = line.take_while(|(_, _, submitted, _)| Some(submitted) == eldest);
+            dependents.woken.extend(next.map(|(.., id)| (*id, None)));
         }
         if dependents.waiting.is_empty() {
             return;

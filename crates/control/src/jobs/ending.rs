@@ -221,6 +221,7 @@ impl Control {
             preempted_by: last.status.preemption.map(|it| it.by),
             submit_time: self.now,
             requeue: last.status.requeue,
+            dependency: last.status.dependency.clone(),
             ..JobStatus::default()
         };
         let mut next = Job { request: last.request.clone(), status };
@@ -232,6 +233,7 @@ impl Control {
             self.notice_end(&std::sync::Arc::new(last.clone()));
         }
         self.out.changes.jobs.push(last);
+        self.index.dependents.wake(next.id());
         self.put(next);
     }
 }

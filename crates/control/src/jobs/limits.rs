@@ -7,8 +7,6 @@ use crate::Control;
 
 /// A node that has just connected gets this long to report the jobs that ended in time while it was away.
 pub(crate) const REPORTING_SECONDS: i64 = 2;
-/// How long after KILL a job's processes may linger before its node is drained.
-const UNKILLABLE_SECONDS: i64 = 60;
 const SIGTERM: u32 = 15;
 
 impl Control {
@@ -40,7 +38,8 @@ impl Control {
 
     /// When processes that were told to stop at `stopped` have lingered too long.
     pub(crate) fn unkillable_time(&self, node: &str, stopped: Timestamp) -> Option<Timestamp> {
-        Some(stopped.max(self.connected_since(node)?) + i64::from(self.site.config.kill_wait) + UNKILLABLE_SECONDS)
+        let patience = self.site.config.kill_wait + self.site.config.unkillable_timeout;
+        Some(stopped.max(self.connected_since(node)?) + i64::from(patience))
     }
 
     pub(crate) fn on_job_timer(&mut self, id: JobId) {

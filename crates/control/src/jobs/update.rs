@@ -54,7 +54,10 @@ impl Control {
         apply_to_waiting(&mut request, update);
         let reshaped = request != *old.request;
         if (reshaped || update.begin.is_some()) && !pending && !old.status.completing {
-            return Err(wrong_state(Code::JobNotPending, old));
+            return Err(match update.min_nodes {
+                Some(_) => Code::JobNotPending.because("Drover cannot resize a job that has started"),
+                None => wrong_state(Code::JobNotPending, old),
+            });
         }
         let moves_files =
             [&update.work_dir, &update.stdin, &update.stdout, &update.stderr].iter().any(|it| it.is_some());
@@ -91,7 +94,7 @@ impl Control {
         if let Some(fit) = fit.filter(|_| pending) {
             apply_fit(&mut job, &fit);
         }
-        if let Some(dependency) = dependency.filter(|_| pending) {
+        if let Some(dependency) = dependency.filter(|_| pending || old.status.completing) {
             job.status.dependency = dependency;
         }
         if let Some(limit) = limit.filter(|_| !pending && !job.status.completing) {
@@ -245,6 +248,7 @@ fn apply_to_status(caller: &Caller, job: &mut Job, update: &UpdateJobs) {
     if let Some(priority) = update.priority {
         status.priority = priority;
         status.set_hold(if priority == 0 { hold } else { Hold::None });
+        status.next_attempt = status.next_attempt.map(|_| status.hold);
     }
 }
 

@@ -20,8 +20,13 @@ use crate::jobs::Ending;
 use crate::state::{Timer, holds_resources};
 
 impl Control {
-    /// Applies the states that the configuration declares, and works out which nodes take work.
+    /// Works out which nodes take work.
     pub(crate) fn adopt_nodes(&mut self) {
+        (0..self.site.nodes.len()).for_each(|node| self.review_node(node));
+    }
+
+    /// Only for a configuration that has just been read, since it undoes an administrator's RESUME.
+    pub(crate) fn apply_declared_states(&mut self) {
         let site = self.site.clone();
         for (node, spec) in site.nodes.iter().enumerate() {
             let (declared, now) = (spec.declared_state(), self.now);
@@ -35,7 +40,6 @@ impl Control {
                     give_reason(record, given.unwrap_or("Set in slurm.conf"), 0, now);
                 });
             }
-            self.review_node(node);
         }
     }
 

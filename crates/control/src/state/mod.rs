@@ -104,6 +104,7 @@ impl Control {
         };
         control.expect_all_attendants();
         control.adopt(control.site.config.clone());
+        control.apply_declared_states();
         control.reset_usage_if_asked();
         control.note_cluster_event(stored.cluster_event.as_ref());
         control
@@ -224,6 +225,7 @@ impl Control {
         }
         self.drop_node_overrides();
         self.adopt(config);
+        self.apply_declared_states();
         self.pull_reconfig_triggers();
         (0..self.site.nodes.len()).for_each(|node| self.describe_node(node));
         self.reset_usage_if_asked();

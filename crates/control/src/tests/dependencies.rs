@@ -97,3 +97,42 @@ fn a_circle_is_refused() {
     let circle = UpdateJobs { dependency: Some("afterany:3".to_owned()), ..UpdateJobs::default() };
     assert_eq!(c.update(USER, "1", circle), Err(Code::CircularDependency));
 }
+
+#[test]
+fn singleton_lets_go_every_record_of_an_array() {
+    let mut c = Cluster::new();
+    c.submit("-Jsame");
+    c.submit("-Jsame -dsingleton -a1-2");
+    c.act(USER, Action::Hold, "2_1").unwrap();
+    c.act(USER, Action::Release, "2_1").unwrap();
+    c.end("1", 0);
+    assert_eq!(c.queue(), "2_1:R 2_2:R");
+}
+
+#[test]
+fn a_job_that_is_requeued_after_it_was_cancelled_still_waits() {
+    let mut c = Cluster::new();
+    c.submit("");
+    c.submit("-dafterok:1");
+    c.act(USER, Action::Cancel, "2").unwrap();
+    c.act(USER, Action::Requeue, "2").unwrap();
+    assert_eq!(c.queue(), "1:R 2:Dependency");
+    c.end("1", 0);
+    assert_eq!(c.queue(), "2:R");
+}
+
+#[test]
+fn an_update_just_after_a_requeue_applies_to_the_next_attempt() {
+    for (update, expected) in [
+        (UpdateJobs { dependency: Some("afterok:1".to_owned()), ..UpdateJobs::default() }, "Dependency"),
+        (UpdateJobs { priority: Some(0), ..UpdateJobs::default() }, "job requeued in held state"),
+    ] {
+        let mut c = Cluster::new();
+        c.submit("");
+        c.submit("");
+        c.act(USER, Action::Requeue, "2").unwrap();
+        c.update(USER, "2", update).unwrap();
+        c.end("2", 143);
+        assert_eq!(c.queue(), format!("1:R 2:{expected}"));
+    }
+}

@@ -1,8 +1,9 @@
 //! Crashes, lost nodes and lost messages.
 
-use drover_wire::command::Action;
+use drover_wire::command::{Action, NodeChange, UpdateNodes};
 
 use super::cluster::{Cluster, USER, submission};
+use crate::Command;
 
 #[test]
 fn a_node_is_lost_only_after_the_timeout() {
@@ -87,10 +88,26 @@ fn a_job_that_ended_while_the_controller_was_away_does_not_time_out() {
 
 #[test]
 fn processes_that_will_not_die_drain_their_node() {
-    let mut c = Cluster::new();
+    let mut c = Cluster::with("UnkillableStepTimeout=100");
     c.submit("-wn1");
     c.act(USER, Action::Cancel, "1").unwrap();
-    c.wait(65);
+    c.wait(104);
+    assert_eq!(c.queue(), "1:CG");
+    c.wait(1);
     let record = c.view.nodes(c.now).next().and_then(|info| info.record).unwrap();
     assert_eq!((c.queue().as_str(), record.drain, record.reason.as_str()), ("", true, "Kill task failed (JobId=1)"));
+}
+
+#[test]
+fn a_node_declared_drained_stays_resumed_through_other_changes() {
+    let mut c = Cluster::with("NodeName=n3 CPUs=4 State=DRAIN");
+    let is_drained = |c: &Cluster| c.view.nodes(c.now).last().and_then(|info| info.record).unwrap().drain;
+    assert!(is_drained(&c));
+    for update in [
+        UpdateNodes { nodes: "n3".to_owned(), change: NodeChange::Resume.into(), ..UpdateNodes::default() },
+        UpdateNodes { nodes: "n1".to_owned(), weight: Some(5), ..UpdateNodes::default() },
+    ] {
+        c.ask(0, &[], Command::UpdateNodes(update)).unwrap();
+        assert!(!is_drained(&c));
+    }
 }

@@ -139,3 +139,23 @@ fn only_the_owner_and_administrators_may_touch_a_job() {
     assert_eq!(c.update(USER + 1, "1", rename), Err(Code::InvalidUserId));
     assert_eq!((c.act(USER + 1, Action::Cancel, ""), c.queue().as_str()), (Ok(()), "1:R"));
 }
+
+#[test]
+fn a_running_job_that_is_held_says_so() {
+    let mut c = Cluster::new();
+    c.submit("");
+    c.act(0, Action::Hold, "1").unwrap();
+    assert_eq!((c.queue().as_str(), c.unfinished()[0].status.reason.as_str()), ("1:R", "JobHeldAdmin"));
+}
+
+#[test]
+fn holding_and_releasing_undoes_a_priority_set_by_hand() {
+    for (uid, expected) in [(0, None), (USER, Some(7))] {
+        let mut c = Cluster::new();
+        c.submit("");
+        c.update(0, "1", UpdateJobs { priority: Some(7), ..UpdateJobs::default() }).unwrap();
+        c.act(uid, Action::Hold, "1").unwrap();
+        c.act(uid, Action::Release, "1").unwrap();
+        assert_eq!(c.unfinished()[0].request.priority, expected);
+    }
+}

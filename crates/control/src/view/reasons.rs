@@ -140,6 +140,9 @@ impl<'a> Annotator<'a> {
                 expect_start(job, job.status.eligible_time.filter(|_| wait == Wait::BeginTime));
                 job.status.reason = wait.reason(job);
             }
+            None if job.status.hold() != Hold::None && !job.status.state().has_ended() => {
+                job.status.reason = Wait::Held(job.status.hold()).reason(job);
+            }
             None => {}
         }
     }
