@@ -36,7 +36,7 @@ impl Settings {
         let local_environment = vec![
             [b"DROVER_DIR=", dir.root().as_os_str().as_bytes()].concat(),
             [b"SLURM_CONF=", configuration::path_in_use(dir).as_os_str().as_bytes()].concat(),
-            format!("HOSTNAME={}", drover_sys::hostname()).into_bytes(),
+            format!("HOSTNAME={node}").into_bytes(),
         ];
         let Welcome { kill_wait_seconds, propagated_limits, .. } = welcome;
         let (task_prolog, task_epilog) = (welcome.task_prolog.into(), welcome.task_epilog.into());

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use drover_model::{IndexSet, Job, JobId, JobRef, JobState, Step, Timestamp};
+use drover_model::{IndexSet, Job, JobRef, JobState, Step, Timestamp};
 
 use super::options::Options;
 
@@ -32,12 +32,13 @@ pub fn keep_chosen(jobs: &mut Vec<Job>, options: &Options, now: Timestamp) {
     });
 }
 
-/// Puts tasks that were split off back on their array's line, if they wait in the same place for the same reason.
+/// Puts tasks that were split off back on their array's line, if their name, partitions and reason are the same.
 pub fn merge_waiting_tasks(jobs: &mut Vec<Job>) {
-    let mut alike: HashMap<(JobId, &str, &[String]), Vec<usize>> = HashMap::new();
+    let mut alike: HashMap<_, Vec<usize>> = HashMap::new();
     for (place, job) in jobs.iter().enumerate() {
         if job.status.array.is_some() && job.shown_state() == JobState::Pending {
-            alike.entry((job.submitted_id(), &job.status.reason, job.partitions())).or_default().push(place);
+            let key = (job.submitted_id(), job.request.name.as_str(), job.status.reason.as_str(), job.partitions());
+            alike.entry(key).or_default().push(place);
         }
     }
     let mut is_merged = vec![false; jobs.len()];
