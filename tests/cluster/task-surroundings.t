@@ -23,16 +23,21 @@ Tasks know the address of srun's machine.
   $ srun printenv SLURM_LAUNCH_NODE_IPADDR
   127.0.0.1
 
-A file that srun cannot open is named, and one that never opens does not keep srun from ending.
+A file that srun cannot open is named, and so is one that never opens, which does not keep srun from ending.
 
   $ srun -i missing cat
   srun: error: Could not open stdin file: No such file or directory
   srun: the file is missing
   [1]
-  $ mkfifo fifo; srun -J stuck -o fifo true & stuck=$!
-  $ await RUNNING squeue -h -n stuck -o %T; kill $stuck; wait $stuck 2>/dev/null || echo ended
+  $ mkfifo fifo; srun -J stuck -o fifo true 2>said & stuck=$!
+  $ await 1 grep -sc 'srun: waiting for .*fifo to open' said; kill $stuck; wait $stuck 2>/dev/null || echo ended
   ended
   $ await '' squeue -h
+
+So is a prolog that takes long.
+
+  $ printf '#!/bin/sh\nuntil [ -e go ]; do sleep 0.1; done\n' >slow; chmod +x slow
+  $ srun --prolog=./slow true 2>told & await 1 grep -sc 'srun: waiting for the prolog .*slow to end' told; touch go; wait $!
 
 A plane's size has a variable of its own, and salloc's job is not named after its command.
 

@@ -9,6 +9,7 @@ use drover_sys::signals::Signals;
 use drover_wire::command::Granted;
 
 use super::options::Settings;
+use super::slow;
 use crate::common::{Console, Error};
 
 pub struct Hooks {
@@ -55,7 +56,8 @@ impl Hooks {
 
 /// A hook that fails does not stop the step, as in Slurm.
 fn run(kind: &str, mut command: Command, signals: &Signals, console: &mut Console) {
-    let why = match signals.spawn(&mut command).and_then(|mut child| child.wait()) {
+    let awaited = format!("the {kind} {} to end", command.get_program().display());
+    let why = match signals.spawn(&mut command).and_then(|mut child| slow::explained(&awaited, || child.wait())) {
         Ok(status) if status.success() => return,
         Ok(status) => status.to_string(),
         Err(error) => error.to_string(),

@@ -20,6 +20,7 @@ use super::hooks::Hooks;
 use super::invocation::{Invocation, Part};
 use super::mpi::Ranks;
 use super::session::{Rules, Session};
+use super::slow;
 use crate::common::{Console, Error, Result};
 use crate::grant::Claim;
 use crate::running_step;
@@ -124,18 +125,23 @@ fn open_ends(plan: &Plan, append: bool, is_detached: bool) -> Result<(Outlet, Op
     let input = match &plan.stdin {
         Local::Standard => Some(Port::new(io::stdin())),
         Local::Nothing => None,
-        Local::File(path) => Some(Port::new(File::open(path).map_err(|error| failed("stdin", path, error))?)),
+        Local::File(path) => Some(port(path, || File::open(path)).map_err(|error| failed("stdin", path, error))?),
     };
     let open = |stream, local: &Local, standard, append| match local {
         Local::Standard => Ok(Some(standard)),
         Local::Nothing => Ok(None),
-        Local::File(path) => create(path, append).map(|it| Some(Port::new(it))).map_err(|it| failed(stream, path, it)),
+        Local::File(path) => port(path, || create(path, append)).map(Some).map_err(|it| failed(stream, path, it)),
     };
     let output = open("stdout", &plan.stdout, Port::new(io::stdout()), append)?;
     let error = open("stderr", &plan.stderr, Port::new(io::stderr()), append)?;
     let messages =
         open("stderr", if is_detached { &plan.stderr } else { &Local::Standard }, Port::new(io::stderr()), true)?;
     Ok((Outlet::new("srun", [output, error, messages]), input.map(Inlet::new)))
+}
+
+fn port(path: &Path, open: impl FnOnce() -> io::Result<File>) -> io::Result<Port> {
+    let awaited = format!("{} to open: a FIFO needs its other end opened, or its file server is slow", path.display());
+    slow::explained(&awaited, open).map(Port::new)
 }
 
 /// Always for appending, since it may be open twice. Missing folders are made.

@@ -7,6 +7,7 @@ mod launch;
 mod mpi;
 mod options;
 mod session;
+mod slow;
 #[cfg(test)]
 mod tests;
 mod variables;
