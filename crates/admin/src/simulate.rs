@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, simulation: &Simulation, console: &mut Console
     };
     ensure!(
         !jobs.is_empty(),
-        "there are no jobs to replay; {dropped} were left out for lack of a run time, limit or width"
+        "there are no jobs to replay; {dropped} were left out as too wide, or for lack of a run time, limit or width"
     );
     if let Some(policy) = simulation.policy {
         config.backfill = policy != Policy::Fcfs;

@@ -74,7 +74,7 @@ impl Control {
         let job =
             self.jobs.get(id).ok_or_else(|| Code::InvalidJobId.because(format!("job {id} is not in the queue")))?;
         if !caller.may_stand_for(job) {
-            return Err(Code::AccessDenied.because(format!("job {id} is {}'s", job.request.user_name)));
+            return Err(Code::AccessDenied.because(format!("job {id} belongs to another user")));
         }
         let by = caller.identity.uid;
         match done.step {

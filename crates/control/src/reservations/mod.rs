@@ -48,6 +48,7 @@ impl Control {
         }
         let lists = [&reservation.users, &reservation.groups, &reservation.accounts, &reservation.qos];
         let names = lists.into_iter().flatten().cloned().collect::<Vec<_>>().join(", ");
+        let names = if self.site.config.accounting.private.reservations { "others" } else { &names };
         Err(Code::ReservationAccess.because(format!("{} is for {names}", reservation.name)))
     }
 

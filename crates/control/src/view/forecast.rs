@@ -52,7 +52,7 @@ impl View {
         for job in self
             .jobs
             .unfinished()
-            .filter(|job| is_eligible(job, now) && !self.jobs.is_throttled(job) && !self.waits_for_limit(job))
+            .filter(|job| is_eligible(job, now) && !self.jobs.is_throttled(job) && !self.waits_outside_plan(job))
         {
             for partition in &job.request.partitions {
                 let fit = fits.fit(job, partition);

@@ -30,7 +30,7 @@ impl View {
     pub fn subject(&self, caller: &Caller, id: JobId, step: Option<u32>) -> Result<Subject, Failure> {
         match self.jobs.get(id) {
             Some(job) if caller.may_stand_for(job) => Ok(Subject::of(job, step)),
-            Some(job) => Err(Code::AccessDenied.because(format!("job {id} is {}'s", job.request.user_name))),
+            Some(_) => Err(Code::AccessDenied.because(format!("job {id} belongs to another user"))),
             None => Ok(Subject { job: id, step }),
         }
     }

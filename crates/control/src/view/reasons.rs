@@ -85,8 +85,8 @@ impl View {
         })
     }
 
-    pub(super) fn waits_for_limit(&self, job: &Job) -> bool {
-        matches!(self.obstacle(job), Some(Obstacle::Limit(_)))
+    pub(super) fn waits_outside_plan(&self, job: &Job) -> bool {
+        matches!(self.obstacle(job), Some(Obstacle::Limit(_) | Obstacle::Licenses))
     }
 
     /// Of a job's partitions, the one in which it is nearest to starting speaks.

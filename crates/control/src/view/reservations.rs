@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use drover_model::text::time::format_short_duration;
-use drover_model::{NodeInfo, Reservation, Timestamp};
+use drover_model::{Job, NodeInfo, Reservation, Timestamp};
 use drover_sched::NodeSet;
 
 use super::View;
@@ -14,7 +14,7 @@ use crate::reservations::admits;
 
 impl View {
     pub fn reservations(&self, caller: &Caller) -> Vec<Reservation> {
-        let is_open = !self.config().accounting.private.reservations || caller.is_operator();
+        let is_open = !self.hides_reservations() || caller.is_operator();
         let accounts = self.site.accounts.associations_of(&caller.user_name).map(|member| member.account.as_str());
         let accounts = accounts.collect::<Vec<_>>().join(",");
         let is_own = |it: &Reservation| admits(it, &caller.user_name, &caller.group_names, &accounts, "");
@@ -54,16 +54,32 @@ impl View {
         shares.filter_map(|share| self.site.inventory.index(&share.node)).collect()
     }
 
-    pub(super) fn describe_reservation(&self, name: &str, now: Timestamp) -> Option<String> {
-        let reservation = self.calendar.named(name)?;
+    /// Under `PrivateData=reservations`, a job's owner learns only of the reservation that the job is in.
+    pub(super) fn describe_reservation(&self, job: &Job, name: &str, now: Timestamp) -> Option<String> {
+        let is_own = job.request.reservation == name;
+        let reservation = self.calendar.named(name).filter(|_| is_own || !self.hides_reservations())?;
         let (nodes, from_now) = (reservation.hostlist(), |time: Timestamp| format_short_duration((time - now).max(0)));
         let (start, end) = (from_now(reservation.start), from_now(reservation.end));
-        Some(if reservation.start > now {
+        Some(if reservation.start <= now {
+            format!("Reservation {name} has {nodes} for another {end}.")
+        } else if is_own {
+            format!("Reservation {name} begins in {start}, and ends in {end}.")
+        } else {
             format!(
                 "Reservation {name} takes {nodes} in {start}, and gives them back in {end}; a job that ends by then may start."
             )
-        } else {
-            format!("Reservation {name} has {nodes} for another {end}.")
         })
+    }
+
+    pub(super) fn describe_kept_licenses(&self, job: &Job, license: &str) -> impl Iterator<Item = String> {
+        let others = self.calendar.iter().filter(|it| it.name != job.request.reservation);
+        others.filter(move |it| it.license_count(license) > 0).map(move |it| {
+            let keeper = if self.hides_reservations() { "A reservation" } else { &format!("Reservation {}", it.name) };
+            format!("{keeper} keeps {} of {license} for its own jobs while it lasts.", it.license_count(license))
+        })
+    }
+
+    pub(super) fn hides_reservations(&self) -> bool {
+        self.config().accounting.private.reservations
     }
 }

@@ -120,6 +120,9 @@ impl View {
                 let throttle = job.status.array.as_ref().map_or(0, |part| part.throttle);
                 format!("waits for other tasks of its array, which may run only {throttle} at once")
             }
+            Some(Wait::Obstacle(Obstacle::Reserved { .. })) if self.hides_reservations() => {
+                "waits for nodes that are reserved during its time limit; a shorter --time may let it start".to_owned()
+            }
             Some(Wait::Obstacle(obstacle)) => describe(job, obstacle, |id| self.label(id)),
         };
         lines.push(format!("Job {label} {sentence}."));
@@ -147,8 +150,8 @@ impl View {
                 let infos = names.iter().filter_map(|name| self.node(name)).take(MAX_NAMED);
                 lines.extend(infos.map(|info| format!("Node {} {}.", node_name(info), super::doctor::ailment(info))));
             }
-            Obstacle::Reservation => lines.extend(self.describe_reservation(&job.request.reservation, now)),
-            Obstacle::Reserved { name, .. } => lines.extend(self.describe_reservation(name, now)),
+            Obstacle::Reservation => lines.extend(self.describe_reservation(job, &job.request.reservation, now)),
+            Obstacle::Reserved { name, .. } => lines.extend(self.describe_reservation(job, name, now)),
             Obstacle::Licenses => {
                 for wanted in &job.request.shape().licenses {
                     let (name, total) = (&wanted.name, self.site.license_total(&wanted.name).unwrap_or_default());
@@ -159,6 +162,7 @@ impl View {
                         "It needs {} of {name}; {used} of {total} are in use, by {holders}.",
                         wanted.count
                     ));
+                    lines.extend(self.describe_kept_licenses(job, name).take(MAX_NAMED));
                 }
             }
             Obstacle::Limit(rule) => self.explain_limit(job, rule, now, lines),
