@@ -1,0 +1,1 @@
+//! Runs a site's Lua scripts.
