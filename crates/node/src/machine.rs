@@ -107,7 +107,8 @@ impl Node {
             Body::Resume(key) => self.control(Some(key), Control::Resume, out),
             Body::Notify(order) => self.control(order.key, Control::Notify(order), out),
             Body::Forget(key) => self.on_forget(key, out),
-            Body::Alive(_) => {}
+            // The agent itself sees to a restart.
+            Body::Alive(_) | Body::Restart(_) => {}
         }
     }
 

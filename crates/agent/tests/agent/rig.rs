@@ -172,6 +172,7 @@ impl Rig {
             match report.body.unwrap() {
                 report::Body::Ended(outcome) => return outcome,
                 report::Body::Load(_) | report::Body::SelfTest(_) => self.order(Body::Alive(Default::default())).await,
+                report::Body::NotRestarted(why) => panic!("nobody asked for a restart: {why}"),
             }
         }
     }

@@ -167,6 +167,8 @@ impl Control {
                 }
             }
             Some(report::Body::SelfTest(self_test)) => self.on_self_test(name, self_test),
+            // The daemon passes it to whoever asked.
+            Some(report::Body::NotRestarted(_)) => {}
             None => {}
         }
     }

@@ -108,7 +108,8 @@ impl View {
     pub fn site_facts(&self, now: Timestamp) -> SiteFacts {
         let config = self.config();
         let withheld = config.accounting.stored.unset().map(str::to_owned).collect();
-        SiteFacts { cluster: config.cluster_name.clone(), tracked_tres: config.tracked_tres.clone(), now, withheld }
+        let (cluster, release) = (config.cluster_name.clone(), drover_model::RELEASE.to_owned());
+        SiteFacts { cluster, tracked_tres: config.tracked_tres.clone(), now, withheld, release }
     }
 
     /// The jobs of a listing, with their reasons and priorities.
