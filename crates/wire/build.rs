@@ -14,6 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     prost_build::Config::new()
         .btree_map(["."])
         .type_attribute("RunKey", "#[derive(PartialOrd, Ord)]")
+        .type_attribute("HookKey", "#[derive(PartialOrd, Ord)]")
         .extern_path(".drover.model", "::drover_model")
         .compile_fds(files)?;
     Ok(())

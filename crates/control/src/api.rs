@@ -11,7 +11,7 @@ use drover_wire::command::{
     Act, AmendJobs, CreateStep, EditAccounts, EditPartition, Relinquish, Reply, UpdateJobs, UpdateNodes, progress,
 };
 
-use crate::View;
+use crate::{Errand, Program, ProgramResult, View};
 
 /// Tells the daemon whom a reply is for.
 pub type Ticket = u64;
@@ -120,6 +120,11 @@ pub enum Event {
         session: Session,
         silent_seconds: u32,
     },
+    /// Answers `Effect::RunProgram`.
+    ProgramEnded {
+        errand: Errand,
+        result: ProgramResult,
+    },
     /// A command has begun to wait for a job or step.
     Attended {
         subject: Subject,
@@ -169,6 +174,12 @@ pub enum Effect {
         subject: Subject,
         news: Option<Box<progress::Body>>,
     },
+    /// Gets `Event::ProgramEnded`, unless it is stopped. One that is already running is not started again.
+    RunProgram {
+        errand: Errand,
+        program: Box<Program>,
+    },
+    StopProgram(Errand),
     Notice(Notice),
     /// A line for the controller's log.
     Log(String),

@@ -6,12 +6,16 @@
 mod accounts;
 mod api;
 mod editions;
+#[allow(dead_code, reason = "its keepers are yet to come")]
+mod gates;
 mod jobs;
 mod nodes;
 mod notices;
 mod partitions;
 mod policy;
 mod preemption;
+#[allow(dead_code, reason = "its users are yet to come")]
+mod programs;
 mod queue;
 mod reservations;
 mod state;
@@ -19,6 +23,7 @@ mod steps;
 mod view;
 
 pub use api::{Attendant, Batch, Caller, Command, Effect, Event, Notice, Route, Session, Subject, Ticket};
+pub use programs::{Errand, Program, ProgramResult};
 pub use state::Control;
 pub use view::{Stage, View};
 

@@ -5,6 +5,7 @@
 mod archive;
 mod callers;
 mod daemon;
+mod errands;
 mod listeners;
 mod notices;
 mod owner;

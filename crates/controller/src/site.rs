@@ -24,6 +24,7 @@ pub fn welcome(config: &Config, epoch: u64) -> Welcome {
     Welcome {
         cluster: config.cluster_name.clone(),
         epoch,
+        hooks: None,
         containment: Some(config.containment),
         timeout_seconds: config.node_timeout,
         kill_wait_seconds: config.kill_wait,

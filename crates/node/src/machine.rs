@@ -109,6 +109,7 @@ impl Node {
             Body::Forget(key) => self.on_forget(key, out),
             // The agent itself sees to a restart.
             Body::Alive(_) | Body::Restart(_) => {}
+            Body::RunHook(_) | Body::ForgetHook(_) => {}
         }
     }
 

@@ -15,6 +15,7 @@ mod pid_file;
 pub mod pmix;
 pub mod processes;
 pub mod signals;
+pub mod site_program;
 pub mod spawn;
 pub mod terminal;
 pub mod users;

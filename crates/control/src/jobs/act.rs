@@ -76,6 +76,9 @@ impl Control {
         if !job.has_started() {
             return Err(wrong_state(Code::JobPending, job));
         }
+        if job.status.state() == JobState::Configuring && target.step.is_none() {
+            return Err(wrong_state(Code::JobNotRunning, job));
+        }
         let descendants = match (target.step, act.scope()) {
             (Some(BATCH_STEP), _) if job.status.script.is_some() => true,
             (Some(BATCH_STEP), _) if job.status.het.is_some_and(|het| het.offset > 0) => return Ok(()),

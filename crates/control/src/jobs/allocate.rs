@@ -81,7 +81,7 @@ impl Control {
             None if job.request.kind() == JobKind::Batch => {
                 return Err(Code::NotSupported.because("a batch job ends with its script; use scancel"));
             }
-            Some(step) if job.has_started() => {
+            Some(step) if job.has_launched() || self.steps.get(id, step).is_some() => {
                 let stop = match done.failure {
                     None => Stop::cancelled(by),
                     failure => Stop { failure, ..Stop::new(JobState::Failed, "DUE TO A LAUNCH FAILURE") },
@@ -89,7 +89,7 @@ impl Control {
                 self.stop_step(id, step, &stop);
             }
             Some(_) if job.request.kind() != JobKind::OneStep => {}
-            _ if !job.has_started() => self.end_family(id, || Ending::Cancelled { by }),
+            _ if !job.has_launched() => self.end_family(id, || Ending::Cancelled { by }),
             _ => {
                 let exit = done.exit.unwrap_or_default();
                 self.end_family(id, || Ending::Exited { exit, failure: done.failure.clone() });

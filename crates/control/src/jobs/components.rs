@@ -28,7 +28,7 @@ impl Control {
     /// Passes on the end of a component, unless it is one that the others can go on without.
     pub(super) fn end_siblings(&mut self, ended: &Job) {
         let Some(het) = ended.status.het else { return };
-        let concerns_all = !ended.has_started()
+        let concerns_all = !ended.has_launched()
             || ended.status.next_attempt.is_some()
             || ended.status.state() == JobState::NodeFail
             || (het.offset == 0 && ended.request.kind() != JobKind::OneStep);
@@ -61,7 +61,7 @@ impl Control {
         contested: &NodeSet,
     ) -> Result<Option<Vec<Arc<Job>>>, Obstacle> {
         let inventory = self.index.inventory.clone();
-        let Some(mut placed) = self.place_together(components, inventory, contested) else { return Ok(None) };
+        let Some(placed) = self.place_together(components, inventory, contested) else { return Ok(None) };
         let licenses = || placed.iter().flat_map(|it| &it.fit.licenses);
         for license in licenses() {
             let wanted: u64 = licenses().filter(|it| it.name == license.name).map(|it| u64::from(it.count)).sum();
@@ -70,8 +70,6 @@ impl Control {
                 return Ok(None);
             }
         }
-        // The leader comes last, since its start launches the script or the step.
-        placed.sort_by_key(|it| std::cmp::Reverse(it.job.id()));
         let limits = self.limits_on_all(placed.iter().map(|it| (&*it.job, &*it.fit, &it.allocation)))?;
         Ok(placed
             .into_iter()

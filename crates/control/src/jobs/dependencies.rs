@@ -289,7 +289,7 @@ fn standing(jobs: &JobTable, condition: &Condition, own_task: Option<u32>, now: 
 
 fn progress(jobs: &JobTable, id: JobId, task: Option<u32>) -> Progress {
     let of_record = |job: &Job| Progress {
-        began: job.status.start_time.or(job.status.end_time),
+        began: job.status.start_time.or(job.status.end_time).filter(|_| job.status.state() != JobState::Configuring),
         succeeded: job.is_finished().then(|| job.status.state() == JobState::Completed),
     };
     let long_gone = |succeeded: bool| Progress { began: Some(0), succeeded: Some(succeeded) };

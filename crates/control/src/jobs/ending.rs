@@ -5,6 +5,7 @@ use drover_wire::agent::{Outcome, Terminate, order};
 
 use super::script_key;
 use crate::Control;
+use crate::gates::{Fate, Setback, keeper};
 
 /// Slurm's exit for a script that could not be launched.
 const NOT_LAUNCHED: Exit = Exit { code: 0, signal: 53 };
@@ -12,6 +13,8 @@ const NOT_LAUNCHED: Exit = Exit { code: 0, signal: 53 };
 pub(crate) const OUT_OF_MEMORY: Exit = Exit { code: 0, signal: 125 };
 /// After this many attempts, a job whose nodes keep failing is held for someone to look at.
 const MAX_UNATTENDED_ATTEMPTS: u32 = 5;
+/// The pause before the first retry at a gate. Each later one is twice as long.
+const FIRST_RETRY_SECONDS: u32 = 5;
 
 /// Why the controller ends an attempt.
 pub(crate) enum Ending {
@@ -39,6 +42,8 @@ pub(crate) enum Ending {
     GaveUp {
         reason: String,
     },
+    /// At an entry gate.
+    Setback(Setback),
     /// As another component did.
     With(Box<JobStatus>),
 }
@@ -73,7 +78,22 @@ impl Ending {
             Self::With(other) => {
                 (status.state, status.reason, status.exit) = (other.state, other.reason, other.exit);
                 (status.cancelled_by, status.next_attempt) = (other.cancelled_by, other.next_attempt);
+                if other.stopped_at.is_some() {
+                    (status.launch_failure, status.retry_seconds) = (other.launch_failure, other.retry_seconds);
+                    status.setbacks = other.setbacks;
+                }
                 return status.failed_node = other.failed_node;
+            }
+            Self::Setback(Setback { failure, fate, state, reason }) => {
+                status.setbacks += 1;
+                let is_held = fate == Fate::Hold || status.setbacks > MAX_UNATTENDED_ATTEMPTS;
+                let hold = if is_held && status.hold() == Hold::None { Hold::User } else { status.hold() };
+                status.next_attempt = (status.requeue && fate != Fate::Fail).then_some(hold.into());
+                if fate == Fate::Retry && !is_held {
+                    status.retry_seconds = FIRST_RETRY_SECONDS << (status.setbacks - 1);
+                }
+                (status.exit, status.launch_failure) = (Some(Exit { code: 1, signal: 0 }), Some(failure));
+                (state, reason)
             }
             Self::Preempted => {
                 status.next_attempt = status.preemption.filter(|it| it.requeue).map(|_| status.hold);
@@ -100,11 +120,16 @@ impl Ending {
 impl Control {
     /// Ends an attempt that has not ended.
     pub(crate) fn end(&mut self, job: &Job, ending: Ending) {
-        let mut job = job.clone();
-        self.stop_clock(&mut job.status);
-        ending.apply(&mut job.status);
-        self.send_terminate(&job);
-        self.wind_down(job);
+        let mut ended = job.clone();
+        let gate = self.turn_back(&mut ended);
+        self.stop_clock(&mut ended.status);
+        ending.apply(&mut ended.status);
+        self.send_terminate(&ended);
+        self.wind_down(ended);
+        if let Some(keeper) = gate.and_then(keeper) {
+            keeper.abandon(self, job);
+            job.family().for_each(|component| self.review_gate(component));
+        }
     }
 
     /// Takes in an attempt that has just ended, and stops what is left of it.
@@ -115,15 +140,15 @@ impl Control {
             let job = self.put(job);
             self.stop_steps(&job);
         } else {
-            self.finish(job);
+            self.leave_through_gates(job);
         }
         component.iter().for_each(|ended| self.end_siblings(ended));
     }
 
     pub(crate) fn finish_if_idle(&mut self, id: JobId) {
         let is_idle = |job: &Job| job.status.completing && !job.awaits_script() && !self.steps.any(id);
-        if let Some(job) = self.jobs.get(id).filter(|job| is_idle(job)) {
-            self.finish(Job::clone(job));
+        if let Some(job) = self.jobs.get(id).filter(|job| is_idle(job) && job.gate().is_none()) {
+            self.leave_through_gates(Job::clone(job));
         }
     }
 
@@ -176,7 +201,7 @@ impl Control {
 
     /// Takes in an attempt whose script's end is now known. Its steps have already been told to stop.
     fn settle(&mut self, job: Job) {
-        if self.steps.any(job.id()) { drop(self.put(job)) } else { self.finish(job) }
+        if self.steps.any(job.id()) { drop(self.put(job)) } else { self.leave_through_gates(job) }
     }
 
     /// Closes the script's run in an attempt that has ended, where no outcome can come.
@@ -191,8 +216,8 @@ impl Control {
     }
 
     /// Lets go of an attempt's resources, and makes the next attempt if one is due.
-    fn finish(&mut self, mut job: Job) {
-        job.status.completing = false;
+    pub(crate) fn finish(&mut self, mut job: Job) {
+        (job.status.completing, job.status.passage) = (false, None);
         // A leader that still runs is about to follow this component.
         let leader_runs = self.jobs.get(*job.family().start()).is_some_and(|it| !it.status.state().has_ended());
         job.status.next_attempt = job.status.next_attempt.filter(|_| leader_runs || self.may_start_again(&job));
@@ -207,15 +232,25 @@ impl Control {
 
     /// Replaces a finished attempt with a pending one. Those who wait for the job never see it finished.
     pub(super) fn begin_next_attempt(&mut self, last: Job, hold: Hold) {
-        self.begin_attempt_at(last, hold, None);
+        let pause = Some(i64::from(last.status.retry_seconds)).filter(|pause| *pause > 0 && hold == Hold::None);
+        self.begin_attempt_at(last, hold, pause.map(|pause| self.now + pause));
     }
 
     fn begin_attempt_at(&mut self, last: Job, hold: Hold, begin: Option<drover_model::Timestamp>) {
+        let earlier_failure = last.status.launch_failure.clone().filter(|_| last.status.stopped_at.is_some());
+        let reason = match hold {
+            Hold::None => "",
+            _ if earlier_failure.is_some() && !last.status.reason.is_empty() => &last.status.reason,
+            _ => "job requeued in held state",
+        };
         let status = JobStatus {
             id: last.id(),
             attempt: last.status.attempt + 1,
             hold: hold.into(),
-            reason: if hold == Hold::None { "" } else { "job requeued in held state" }.to_owned(),
+            reason: reason.to_owned(),
+            // One that is held starts its count again when someone releases it.
+            setbacks: if earlier_failure.is_some() && hold == Hold::None { last.status.setbacks } else { 0 },
+            earlier_failure,
             array: last.status.array.clone(),
             het: last.status.het,
             preempted_by: last.status.preemption.map(|it| it.by),

@@ -15,39 +15,56 @@ pub(crate) fn script_key(job: &Job) -> RunKey {
 }
 
 impl Control {
-    /// Starts a job, or the first of its tasks. None if that task can get no id.
+    /// Gives a job, or the first of its tasks, its allocation. None if that task can get no id.
     pub(crate) fn start(&mut self, queued: &Job, fit: &Fit, allocation: Allocation, limit: u32) -> Option<Arc<Job>> {
         let first_task: IndexSet = queued.waiting_tasks().and_then(IndexSet::first).into_iter().collect();
         let mut job = self.split_off(queued, &first_task).ok()?;
-        let boot_id = allocation.batch().and_then(|share| self.links.get(&share.node)).map(|link| link.boot_id.clone());
         apply_fit(&mut job, fit);
-        let minutes_to_deadline = job.request.deadline.map(|deadline| (deadline - self.now) / 60);
-        let limit = minutes_to_deadline.map_or(limit, |left| left.clamp(1, limit.max(1).into()) as u32);
         job.status.priority = shown_priority(&self.site, fit, &job, self.now);
-        let is_leader = *job.family().start() == job.id();
-        let has_script = is_leader && job.request.kind() == JobKind::Batch;
         let billing = self.site.billing(&fit.partition, &job.request.tres_of(&allocation));
         let status = &mut job.status;
         status.contained = self.site.config.contain;
-        status.set_state(JobState::Running);
-        status.reason.clear();
         status.partition.clone_from(&fit.partition);
-        status.start_time = Some(self.now);
         status.time_limit = limit;
-        status.end_time = (limit != UNLIMITED).then(|| self.now + i64::from(limit) * 60);
         status.billing = billing as u64;
         status.allocation = Some(allocation);
-        status.script = has_script.then(|| ScriptRun { boot_id: boot_id.unwrap_or_default(), ..ScriptRun::default() });
+        let job = self.admit_to_gates(job);
         // A record that is new to the table is announced as a change from its pending form.
         if job.id() != queued.id() {
             self.wake_dependents(queued, &job);
+        }
+        Some(job)
+    }
+
+    /// Only for the gates, once a job has passed all that it needs.
+    pub(crate) fn launch(&mut self, mut job: Job) -> Arc<Job> {
+        let is_leader = *job.family().start() == job.id();
+        let has_script = is_leader && job.request.kind() == JobKind::Batch;
+        // The record knows the boot of a node that has not yet come back to a controller that has just started.
+        let boot_id = job.batch_host().and_then(|node| self.node_records.get(node)).map(|it| it.boot_id.clone());
+        self.start_clock(&mut job);
+        let status = &mut job.status;
+        status.set_state(JobState::Running);
+        status.reason.clear();
+        status.script = has_script.then(|| ScriptRun { boot_id: boot_id.unwrap_or_default(), ..ScriptRun::default() });
+        if status.passage.take().is_some() && self.steps.any(job.id()) {
+            self.index.step_lines.wake(job.id());
         }
         let job = self.put(job);
         self.send_launch(&job);
         if is_leader && job.request.kind() == JobKind::OneStep {
             self.create_first_step(&job);
         }
-        Some(job)
+        job
+    }
+
+    /// Counts a job's time limit from now, cutting it to its deadline.
+    pub(crate) fn start_clock(&self, Job { request, status }: &mut Job) {
+        if let Some(minutes_left) = request.deadline.map(|deadline| (deadline - self.now) / 60) {
+            status.time_limit = minutes_left.clamp(1, status.time_limit.max(1).into()) as u32;
+        }
+        status.start_time = Some(self.now);
+        status.end_time = (status.time_limit != UNLIMITED).then(|| self.now + i64::from(status.time_limit) * 60);
     }
 
     pub(crate) fn send_launch(&mut self, job: &Job) {

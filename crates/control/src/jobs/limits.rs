@@ -20,6 +20,9 @@ impl Control {
                 .chain(last_start(job).map(|time| time + 1))
                 .min();
         }
+        if let Some(passage) = &job.status.passage {
+            return Some(passage.deadline);
+        }
         if job.status.completing {
             return self.unkillable_time(job.script_host()?, job.status.end_time?);
         }
@@ -46,6 +49,9 @@ impl Control {
         let Some(job) = self.jobs.get(id).cloned() else { return };
         if self.next_job_timer(&job).is_none_or(|due| due > self.now) && job.status.state() != JobState::Pending {
             return self.arm(&job);
+        }
+        if let Some(gate) = job.gate() {
+            return self.on_gate_deadline(&job, gate);
         }
         let is_due = |time: Option<Timestamp>| time.is_some_and(|time| time <= self.now);
         match job.shown_state() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Failure, Hardware, Inability, Job, JobState, Load, NodeSpec, Timestamp};
+use drover_model::{Failure, Gate, Hardware, Inability, Job, JobState, Load, NodeSpec, Timestamp};
 use drover_sched::NodeIndex;
 use drover_wire::Hello;
 use drover_wire::agent::{Register, Report, RunKey, Terminate, order, report};
@@ -78,6 +78,7 @@ impl Control {
             self.note_gpus(node, &self.links[name].hardware.clone().gres);
             self.describe_node(node);
             self.note_boot(node, &register.boot_id, register.booted, &known);
+            self.review_gates_on(node);
             for id in self.index.jobs_by_node[node].clone() {
                 self.catch_up_steps(id, name, &register.boot_id, &known);
                 if let Some(job) = self.jobs.get(id).filter(|job| job.script_host() == Some(name)).cloned() {
@@ -99,7 +100,7 @@ impl Control {
     fn note_boot(&mut self, node: NodeIndex, boot_id: &str, booted: bool, known: &BTreeSet<RunKey>) {
         let (record, name) = (self.node_record(node), self.site.nodes[node].name.clone());
         let rebooted = !record.boot_id.is_empty() && record.boot_id != boot_id;
-        for job in self.jobs_on(node).into_iter().filter(|_| rebooted || booted) {
+        for job in self.jobs_on(node).into_iter().filter(|job| (rebooted || booted) && job.gate() != Some(Gate::Boot)) {
             if job.script_host() != Some(&name) {
                 self.take_node_from(job.id(), &name);
             } else if !known.contains(&script_key(&job)) {
@@ -169,13 +170,16 @@ impl Control {
             Some(report::Body::SelfTest(self_test)) => self.on_self_test(name, self_test),
             // The daemon passes it to whoever asked.
             Some(report::Body::NotRestarted(_)) => {}
-            None => {}
+            Some(report::Body::HookEnded(_)) | None => {}
         }
     }
 
     pub(crate) fn on_node_disconnected(&mut self, name: &str, session: Session, silent_seconds: u32) {
         let Some(link) = self.links.get_mut(name).filter(|link| link.session == Some(session)) else { return };
         (link.session, link.since) = (None, self.now - i64::from(silent_seconds));
-        self.site.inventory.index(name).into_iter().for_each(|node| self.review_node(node));
+        if let Some(node) = self.site.inventory.index(name) {
+            self.review_node(node);
+            self.review_gates_on(node);
+        }
     }
 }

@@ -62,6 +62,7 @@ impl Control {
         if record != old {
             self.node_records.insert(record.name.clone(), record.clone());
             self.out.changes.nodes.push(record);
+            self.review_gates_on(node);
         }
         self.review_node(node);
     }
@@ -83,6 +84,7 @@ impl Control {
         let mut jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
         let busy = jobs.any(|job| {
             !job.status.completing
+                || job.awaited_nodes().contains(&spec.name)
                 || job.script_host() == Some(&spec.name)
                 || self.steps_on(job.id(), &spec.name).next().is_some()
         });
@@ -148,7 +150,8 @@ impl Control {
         let Some(job) = self.jobs.get(id).filter(|job| holds_resources(job)).cloned() else { return };
         let runs_script = job.script_host() == Some(name);
         let position = job.shares().iter().position(|share| share.node == name);
-        if !runs_script && !job.status.completing && job.request.no_kill && job.shares().len() > 1 {
+        if job.has_launched() && !runs_script && !job.status.completing && job.request.no_kill && job.shares().len() > 1
+        {
             self.edit(id, |job| drop_share(job, name));
             position.into_iter().for_each(|position| self.drop_share_from_steps(id, position as u32));
             return self.lose_steps_on(id, name);

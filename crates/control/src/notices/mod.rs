@@ -16,7 +16,7 @@ impl Control {
         if old.is_none() && job.id() == job.submitted_id() {
             self.statistics.submitted += u64::from(job.multiplicity());
         }
-        if job.has_started() && !old.is_some_and(Job::has_started) {
+        if job.has_launched() && !old.is_some_and(Job::has_launched) {
             self.statistics.started += 1;
             let first_task = job.request.array.as_ref().and_then(|array| array.indexes.as_ref()?.first());
             self.mail(job, "BEGIN", job.task() == first_task);

@@ -291,7 +291,12 @@ fn charge(job: &Job, held: u64, rate: f64) -> Line {
     let status = &job.status;
     let rate = ((rate * PARTS).round() as i128).clamp(0, 1 << 72);
     let end = status.end_time.unwrap_or(status.start_time.unwrap_or_default() + i64::from(YEAR_MINUTES) * 60);
-    let (rate, promised) = match status.suspend_time.filter(|_| status.state() == JobState::Suspended) {
+    let idle_since = match status.state() {
+        JobState::Suspended => status.suspend_time,
+        JobState::Configuring => status.start_time,
+        _ => None,
+    };
+    let (rate, promised) = match idle_since {
         Some(since) => (0, rate * i128::from(end - since)),
         None => (rate, rate * i128::from(end.min(1 << 40))),
     };

@@ -32,6 +32,12 @@ impl Victim {
     }
 }
 
+/// A job at a gate has no processes to suspend.
+fn can_yield(job: &Job, mode: PreemptMode) -> bool {
+    let state = job.status.state();
+    state == JobState::Running || (state == JobState::Configuring && mode != PreemptMode::Suspend)
+}
+
 impl Control {
     /// Preempts as few jobs as will make room, and none if that cannot be done. Returns whether there is room now.
     pub(crate) fn preempt_for(&mut self, job: &Job, fit: &Fit, demand: &Demand, access: &Access) -> bool {
@@ -58,9 +64,7 @@ impl Control {
         for other in on_candidates.into_iter().filter_map(|id| self.jobs.get(id)) {
             if other.status.completing || other.status.preemption.is_some() {
                 leaving.push(other);
-            } else if let Some(mode) =
-                rules::mode(&self.site, job, fit, other).filter(|_| other.status.state() == JobState::Running)
-            {
+            } else if let Some(mode) = rules::mode(&self.site, job, fit, other).filter(|mode| can_yield(other, *mode)) {
                 match rules::exempt_until(&self.site, other, mode).filter(|until| *until > self.now) {
                     Some(until) => exempt_until = Some(exempt_until.map_or(until, |earlier| earlier.min(until))),
                     None => victims.push(Victim { job: other.clone(), mode }),
@@ -102,7 +106,7 @@ impl Control {
     }
 
     fn give_notice(&mut self, victim: &Victim, by: JobId) {
-        let grace = rules::grace_seconds(&self.site, &victim.job);
+        let grace = if victim.job.has_launched() { rules::grace_seconds(&self.site, &victim.job) } else { 0 };
         // One second more, since the present one is partly over.
         let deadline = self.now + if grace > 0 { i64::from(grace) + 1 } else { 0 };
         let requeue = victim.mode == PreemptMode::Requeue && victim.job.status.requeue;

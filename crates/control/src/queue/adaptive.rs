@@ -22,7 +22,7 @@ pub(crate) struct RunTimes(OrdMap<u32, f64>);
 
 impl RunTimes {
     pub fn learn(&mut self, site: &Site, job: &Job) {
-        if is_adaptive(site) && job.has_started() && job.status.state() != JobState::NodeFail {
+        if is_adaptive(site) && job.has_launched() && job.status.state() != JobState::NodeFail {
             let latest = (job.elapsed(job.status.end_time.unwrap_or_default()).max(1) as f64).ln();
             let mean = self.0.entry(job.request.uid()).or_insert(latest);
             *mean += RECENCY * (latest - *mean);

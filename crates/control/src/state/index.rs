@@ -166,7 +166,7 @@ impl Control {
     /// Tells those who wait for a job that it has started or finished.
     fn announce(&mut self, old: &Job, job: &Job) {
         let finished = job.is_finished() && !old.is_finished();
-        if finished || (job.has_started() && !old.has_started()) || job.request.name != old.request.name {
+        if finished || (job.has_launched() && !old.has_launched()) || job.request.name != old.request.name {
             self.wake_dependents(old, job);
         }
         self.tell_attendant(old, job);

@@ -25,6 +25,10 @@ impl Control {
             let (status, label) = (&job.status, job.label());
             assert!(job.id() < self.counters.next_job, "{label} has an id that will be given out again");
             assert!(!status.completing || (status.state().has_ended() && job.has_started()), "{label} is completing");
+            let (enters, leaves) = job.gate().map_or((false, false), |gate| (!gate.is_exit(), gate.is_exit()));
+            assert_eq!(status.state() == JobState::Configuring, enters, "{label} is configuring at no gate");
+            assert!(!leaves || (status.completing && !job.awaits_script()), "{label} is leaving too early");
+            assert!(status.script.is_none() || job.has_launched(), "{label} was launched past a gate");
             assert!(status.next_attempt.is_none() || status.completing, "{label} was left waiting for its requeue");
             assert!(job.waiting_tasks().is_none() || !job.has_started(), "{label} started as several tasks");
             assert_eq!(status.state() == JobState::Pending, !job.has_started() && !status.state().has_ended());
@@ -78,7 +82,7 @@ impl Control {
             }
         }
         for job in self.jobs.iter() {
-            let is_busy = job.awaits_script() || self.steps.any(job.id());
+            let is_busy = job.awaits_script() || self.steps.any(job.id()) || job.gate().is_some();
             assert!(!job.status.completing || is_busy, "{} is completing, and waits for nothing", job.label());
             let layouts = self.steps.started(job.id()).flat_map(|record| &record.layout);
             let shares = layouts.filter(|layout| layout.holds_cpus).flat_map(|layout| layout.shares());

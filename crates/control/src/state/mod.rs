@@ -30,7 +30,7 @@ use crate::policy::UsageRecords;
 use crate::queue::RunTimes;
 use crate::reservations::Calendar;
 use crate::steps::{Attendance, StepTable};
-use crate::{Batch, Caller, Command, Effect, Event, Subject, Ticket, View};
+use crate::{Batch, Caller, Command, Effect, Errand, Event, Subject, Ticket, View};
 
 pub struct Control {
     pub(crate) now: Timestamp,
@@ -55,6 +55,8 @@ pub struct Control {
     pub(crate) links: imbl::OrdMap<String, Link>,
     /// Nodes that have never connected are waited for from this time.
     pub(crate) started: Timestamp,
+    /// The programs whose results are awaited.
+    pub(crate) errands: BTreeSet<Errand>,
     pub(crate) index: Indexes,
     pub(crate) out: Outbox,
 }
@@ -66,6 +68,8 @@ pub(crate) struct Outbox {
     pub edited_jobs: BTreeSet<JobId>,
     /// A job has changed in more than its count of steps and what they came to.
     pub jobs_moved: bool,
+    /// The jobs whose keepers are to look at them, and whether each has just arrived at its gate.
+    pub gates_due: BTreeMap<JobId, bool>,
     pub effects: Vec<Effect>,
     /// The view is out of date.
     pub stale: bool,
@@ -99,11 +103,13 @@ impl Control {
             receipts: Receipts::restore(stored.receipts),
             links: imbl::OrdMap::new(),
             started: now,
+            errands: BTreeSet::new(),
             out: Outbox::default(),
             site,
         };
         control.expect_all_attendants();
         control.adopt(control.site.config.clone());
+        control.extend_gate_deadlines();
         control.apply_declared_states();
         control.reset_usage_if_asked();
         control.note_cluster_event(stored.cluster_event.as_ref());
@@ -118,6 +124,7 @@ impl Control {
             Event::NodeConnected { node, session, hello, register } => {
                 self.on_node_connected(&node, session, &hello, *register);
             }
+            Event::ProgramEnded { errand, result } => self.on_program_ended(errand, result),
             Event::Attended { subject, attendant } => self.on_attended(subject, attendant),
             Event::Deserted { subject, attendant, route } => self.on_deserted(subject, attendant, route),
             Event::NodeReported { node, session, report } => self.on_node_reported(&node, session, report),
@@ -135,8 +142,8 @@ impl Control {
         self.fire_timers();
         self.keep_policy_time();
         self.schedule();
-        // A first step that is refused ends its job, which makes room for another.
-        while self.start_waiting_steps() {
+        // A gate that fails a job, or a first step that is refused, makes room for another.
+        while self.attend_gates() | self.start_waiting_steps() {
             self.settle_dependents();
             self.schedule();
         }
@@ -254,6 +261,7 @@ impl Control {
         self.adopt_policy();
         self.adopt_steps();
         jobs.iter().for_each(|job| self.adapt_job(job));
+        self.index.holders.clone().into_iter().for_each(|id| self.review_gate(id));
         self.settle_dependents();
     }
 

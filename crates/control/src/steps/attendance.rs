@@ -78,7 +78,7 @@ impl Control {
             self.forget_attendant(subject);
         }
         self.tell_watchers(subject, job.is_finished().then(|| progress::Body::Ended(Ended::of_job(job))));
-        if job.request.kind() == JobKind::OneStep && !job.has_started() {
+        if job.request.kind() == JobKind::OneStep && !job.has_launched() {
             self.tell_watchers(Subject::of(job, Some(0)), None);
         }
     }

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod forecast;
+mod history;
 mod memory;
 mod progress;
 mod reasons;

@@ -16,7 +16,7 @@ use crate::{Caller, Subject};
 /// Cheap to find. A watcher is told the `progress` only when this changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// With the job's reason.
+    /// With the job's reason, or its gate.
     Queued(String),
     BehindSteps,
     Granted,
@@ -45,7 +45,7 @@ impl View {
             _ if !parts.is_empty() => Stage::Granted,
             (Some(BATCH_STEP), _) if job.awaits_script() => Stage::Granted,
             (step, JobState::Pending | JobState::Configuring) if step.is_none() || awaits_first_step => {
-                Stage::Queued(self.reason(job, now))
+                Stage::Queued(job.gate().map_or_else(|| self.reason(job, now), |gate| gate.name().to_owned()))
             }
             (None, _) if job.status.completing => Stage::Ending,
             (None, state) if !state.has_ended() => Stage::Granted,
@@ -59,11 +59,21 @@ impl View {
         Some(match self.stage(subject, now) {
             Stage::Queued(reason) => {
                 let explanation = self.why(std::slice::from_ref(job), now).join(" ");
-                progress::Body::Waiting(Waiting { for_steps: false, reason, explanation })
+                progress::Body::Waiting(Waiting {
+                    for_steps: false,
+                    reason,
+                    explanation,
+                    gate: job.gate().map(Into::into),
+                })
             }
             Stage::BehindSteps => {
                 let explanation = parts.first()?.obstacle.clone();
-                progress::Body::Waiting(Waiting { for_steps: true, reason: "Resources".to_owned(), explanation })
+                progress::Body::Waiting(Waiting {
+                    for_steps: true,
+                    reason: "Resources".to_owned(),
+                    explanation,
+                    gate: None,
+                })
             }
             Stage::Granted => progress::Body::Granted(self.granted(job, subject.step, &parts)),
             Stage::Ending if parts.is_empty() => progress::Body::Ending(Ended::of_job(job)),

@@ -10,6 +10,7 @@ use drover_model::{
 
 use super::View;
 use super::reasons::Wait;
+use crate::gates::keeper;
 use crate::queue::{Fit, Obstacle};
 
 /// Longer lists end with a count of the rest.
@@ -45,14 +46,16 @@ impl View {
             JobState::Suspended => lines.push(format!(
                 "Job {label} was suspended on {nodes} by an administrator, who can undo that with `scontrol resume {label}`."
             )),
-            JobState::Running | JobState::Configuring | JobState::Completing => {
+            JobState::Configuring => lines.push(format!("Job {label} has been given {nodes}, and is CONFIGURING.")),
+            JobState::Running | JobState::Completing => {
                 let left = job.status.end_time.map(|end| format!(", with {} left", format_short_duration((end - now).max(0))));
                 lines.push(format!("Job {label} has been running on {nodes} for {elapsed}{}.", left.unwrap_or_default()));
             }
             _ => lines.push(format!("Job {label} {}.", fate(job, &elapsed))),
         }
         lines.extend(super::memory::kills(job).take(MAX_NAMED));
-        if job.status.completing {
+        lines.extend(self.explain_gate(job, now));
+        if job.status.completing && job.gate().is_none() {
             let kill_wait = self.config().kill_wait;
             lines.push(format!(
                 "It is COMPLETING until its processes are gone; they are killed {kill_wait} s after TERM."
@@ -77,6 +80,17 @@ impl View {
         {
             lines.push(format!("Its errors go to {}.", job.path(Stream::Error)));
         }
+    }
+
+    fn explain_gate(&self, job: &Job, now: Timestamp) -> Option<String> {
+        let passage = job.status.passage.as_ref()?;
+        let (gate, awaited) = (passage.gate().name(), keeper(passage.gate())?.awaited(self, job));
+        let nodes = drover_hostlist::fold(passage.nodes.iter().map(String::as_str));
+        let nodes = if nodes.is_empty() { nodes } else { format!(" ({nodes})") };
+        let [waited, left] = [now - passage.since, passage.deadline - now].map(|it| format_short_duration(it.max(0)));
+        Some(format!(
+            "It has stood at the {gate} gate for {waited}, and waits for {awaited}{nodes}. The deadline is in {left}."
+        ))
     }
 
     fn explain_steps(&self, job: &Job, lines: &mut Vec<String>) {
@@ -126,6 +140,9 @@ impl View {
             Some(Wait::Obstacle(obstacle)) => describe(job, obstacle, |id| self.label(id)),
         };
         lines.push(format!("Job {label} {sentence}."));
+        if let Some(failure) = &job.status.earlier_failure {
+            lines.push(format!("It was requeued because {}.", failure.to_string().trim_end_matches(['.', ' '])));
+        }
         if job.status.awaits_accrual {
             lines.push("It gains no priority with age until a limit on accruing jobs has room for it.".to_owned());
         }
@@ -272,9 +289,9 @@ fn describe(job: &Job, obstacle: &Obstacle, label: impl Fn(JobId) -> String) -> 
 }
 
 /// How an attempt ended, as the rest of a sentence.
-fn fate(job: &Job, elapsed: &str) -> String {
+pub(super) fn fate(job: &Job, elapsed: &str) -> String {
     let status = &job.status;
-    let when = if job.has_started() { format!("after {elapsed}") } else { "before it started".to_owned() };
+    let when = if job.has_launched() { format!("after {elapsed}") } else { "before it started".to_owned() };
     let program = if job.has_script() { "script" } else { "command" };
     if let Some(failure) = &status.launch_failure {
         return format!("never ran: {}", failure.to_string().trim_end_matches(['.', ' ']));

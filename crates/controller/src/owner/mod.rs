@@ -14,7 +14,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use drover_control::{
-    Attendant, Batch, Caller, Command, Control, Effect, Event, Route, Session, Subject, Ticket, View,
+    Attendant, Batch, Caller, Command, Control, Effect, Errand, Event, ProgramResult, Route, Session, Subject, Ticket,
+    View,
 };
 use drover_model::{Failure, Timestamp};
 use drover_store::Store;
@@ -24,6 +25,7 @@ use drover_wire::command::{Empty, Reply};
 use tokio::sync::{mpsc, oneshot};
 use tracing::info;
 
+use crate::errands::{Errands, Serial};
 use crate::shared::{Shared, clock, lock, now, stopping};
 use crate::site;
 use disk::Disk;
@@ -70,6 +72,11 @@ pub enum Input {
         attendant: Attendant,
         route: Route,
     },
+    ProgramEnded {
+        errand: Errand,
+        serial: Serial,
+        result: ProgramResult,
+    },
     /// Work for the disk, between two commits. Its sender waits for one before sending the next.
     Chore(Box<dyn FnOnce(&mut Store) + Send>),
     Stop,
@@ -87,6 +94,7 @@ pub struct Owner {
     queue: mpsc::Receiver<Input>,
     disk: Disk,
     notices: crate::notices::Notices,
+    errands: Errands,
     epoch: u64,
     links: Links,
     answers: HashMap<Ticket, oneshot::Sender<Reply>>,
@@ -106,6 +114,7 @@ impl Owner {
             queue,
             disk,
             notices: crate::notices::Notices::start()?,
+            errands: Errands::default(),
             epoch,
             links,
             answers: HashMap::new(),
@@ -185,6 +194,7 @@ impl Owner {
             }
             Input::Attended { subject, attendant } => Event::Attended { subject, attendant },
             Input::Deserted { subject, attendant, route } => Event::Deserted { subject, attendant, route },
+            Input::ProgramEnded { errand, serial, result } => return self.errands.ended(errand, serial, result),
             Input::Chore(work) => {
                 drop(self.disk.run(work));
                 return None;
@@ -236,6 +246,8 @@ impl Owner {
                 Effect::StepEnded(job) => self.shared.step_waiters.wake(job),
                 Effect::News { subject, news } => self.shared.watchers.tell(subject, &news),
                 Effect::Notice(notice) => self.notices.send(notice, self.shared.view().config().clone()),
+                Effect::RunProgram { errand, program } => self.errands.run(&self.shared, errand, *program),
+                Effect::StopProgram(errand) => self.errands.stop(&errand),
                 Effect::Log(line) => info!("{line}"),
             }
         }

@@ -2,8 +2,9 @@
 
 use std::ops::ControlFlow;
 
+use drover_control::{Caller, View};
 use drover_model::{Code, Exit, Failure, HistoryFilter, Job, JobFilter, JobId, JobRef, JobState, Step};
-use drover_wire::command::{Names, Reply, reply};
+use drover_wire::command::{JobHistory, Names, Reply, reply};
 
 use super::{Call, with_reader};
 use crate::payloads;
@@ -11,6 +12,8 @@ use crate::shared::{Shared, now};
 
 /// Of an array's records in the store, `why` looks at no more than these.
 const MAX_EXPLAINED: usize = 10_000;
+/// A history fits in one reply.
+const MAX_HISTORY_ENTRIES: usize = 5_000;
 
 impl Call<'_> {
     pub(super) async fn wait(&self, id: JobId) -> Result<Reply, Failure> {
@@ -33,15 +36,29 @@ impl Call<'_> {
     pub(super) async fn why(&self, job: JobRef) -> Result<Reply, Failure> {
         self.read(move |shared, caller| {
             let mut records = find(shared, &job, MAX_EXPLAINED)?;
-            if !records.iter().all(|record| shared.view().shows(record, caller)) {
-                return Err(
-                    Code::AccessDenied.because(format!("job {job} is another user's, and PrivateData hides it"))
-                );
-            }
+            check_shown(shared, caller, &job, &records)?;
             if let [only] = &mut records[..] {
                 only.status.steps = stored_steps(shared, &job)?;
             }
             Ok(reply::Body::Lines(Names { names: shared.view().why(&records, now()) }).into())
+        })
+        .await
+    }
+
+    pub(super) async fn job_history(&self, job: JobRef) -> Result<Reply, Failure> {
+        self.read(move |shared, caller| {
+            let (mut records, mut size) = (Vec::new(), 0);
+            each_stored(shared, &job, true, |record| {
+                size += 3 + record.status.history.len();
+                records.push(record);
+                if size < MAX_HISTORY_ENTRIES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            })?;
+            if records.is_empty() {
+                return Err(unknown(&job));
+            }
+            check_shown(shared, caller, &job, &records)?;
+            let history = JobHistory { entries: View::history(&mut records), partial: size >= MAX_HISTORY_ENTRIES };
+            Ok(reply::Body::JobHistory(history).into())
         })
         .await
     }
@@ -57,6 +74,12 @@ impl Call<'_> {
         })
         .await
     }
+}
+
+fn check_shown(shared: &Shared, caller: &Caller, job: &JobRef, records: &[Job]) -> Result<(), Failure> {
+    let view = shared.view();
+    let hidden = || Code::AccessDenied.because(format!("job {job} is another user's, and PrivateData hides it"));
+    records.iter().all(|record| view.shows(record, caller)).then_some(()).ok_or_else(hidden)
 }
 
 /// What the queue has of the job, or else up to `limit` of its attempts from the store. Never empty.

@@ -115,6 +115,7 @@ impl Call<'_> {
             Body::Payload(job) => self.payload(job).await,
             Body::Wait(job) => while_connected(connection, self.wait(job)).await?,
             Body::Why(job) => self.why(job).await,
+            Body::JobHistory(job) => self.job_history(job).await,
             Body::Editions(query) => {
                 self.read(move |shared, caller| {
                     Ok(reply::Body::Editions(shared.view().edition_report(&query, caller)?).into())

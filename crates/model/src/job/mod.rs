@@ -2,6 +2,8 @@
 
 mod dependency;
 mod filter;
+mod gates;
+mod history;
 mod launchers;
 mod paths;
 mod state;
@@ -201,7 +203,7 @@ impl Job {
     /// Seconds for which it has run, less suspensions.
     pub fn elapsed(&self, now: Timestamp) -> i64 {
         let status = &self.status;
-        let Some(start) = status.start_time.filter(|_| self.has_started()) else { return 0 };
+        let Some(start) = status.start_time.filter(|_| self.has_launched()) else { return 0 };
         let until = match status.state() {
             JobState::Suspended => status.suspend_time,
             state if state.has_ended() => status.end_time,

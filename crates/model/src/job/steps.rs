@@ -156,7 +156,7 @@ impl Job {
 
     fn extern_step(&self) -> Option<Step> {
         let has_ended = self.is_finished();
-        (self.status.contained && self.has_started()).then(|| Step {
+        (self.status.contained && self.has_launched()).then(|| Step {
             state: if has_ended { JobState::Completed } else { self.state_under_way() }.into(),
             end_time: self.status.end_time.filter(|_| has_ended),
             ..self.implied_step(EXTERN_STEP, self.shares())

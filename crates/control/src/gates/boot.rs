@@ -1,0 +1,26 @@
+//! A job waits for its nodes to boot.
+
+use drover_model::{Job, JobState, LaunchFailure};
+
+use super::{Fate, Keeper, Setback, Verdict};
+use crate::{Control, View};
+
+pub(super) struct Boot;
+
+impl Keeper for Boot {
+    fn seconds_allowed(&self, _control: &Control, _job: &Job) -> Option<u32> {
+        None
+    }
+
+    fn attend(&self, _control: &mut Control, _job: &Job) -> Verdict {
+        Verdict::Pass
+    }
+
+    fn overdue(&self, _control: &mut Control, _job: &Job) -> Setback {
+        Setback { failure: LaunchFailure::default(), fate: Fate::Requeue, state: JobState::Failed, reason: "" }
+    }
+
+    fn awaited(&self, _view: &View, _job: &Job) -> String {
+        "its nodes to boot".to_owned()
+    }
+}

@@ -1,0 +1,77 @@
+//! Having the daemon run a site's program, and hearing how it ended.
+//!
+//! Nothing of this is stored. After a restart, whoever still needs a result asks again from their own records.
+
+use drover_model::{Gate, JobId};
+
+use crate::{Control, Effect};
+
+/// What a program is run for. It comes back with the result.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Errand {
+    /// PrologSlurmctld or EpilogSlurmctld.
+    Hook { job: JobId, attempt: u32, gate: Gate },
+}
+
+impl Errand {
+    /// The daemon bounds how many of each lane run at once, so that one kind that hangs holds up no other.
+    pub fn lane(&self) -> &'static str {
+        match self {
+            Self::Hook { gate, .. } => gate.name(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Program {
+    pub path: String,
+    pub arguments: Vec<String>,
+    /// Its whole environment, apart from a default PATH.
+    pub variables: Vec<(String, String)>,
+    /// It is killed, with its process group, when it has run for this long.
+    pub seconds: u32,
+    /// As the controller's own user, rather than SlurmUser.
+    pub as_root: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProgramResult {
+    /// Follows the program's name, as in "exited with status 1". Absent is success.
+    pub failure: Option<String>,
+    pub timed_out: bool,
+    /// The first MiB.
+    pub stdout: String,
+    /// The last 4 KiB.
+    pub stderr: String,
+}
+
+impl Control {
+    /// Does nothing while the same errand is running.
+    pub(crate) fn run_program(&mut self, errand: Errand, program: Program) {
+        if self.errands.insert(errand.clone()) {
+            self.out.effects.push(Effect::RunProgram { errand, program: Box::new(program) });
+            self.out.stale = true;
+        }
+    }
+
+    /// Kills it. No result comes.
+    pub(crate) fn stop_program(&mut self, errand: &Errand) {
+        if self.errands.remove(errand) {
+            self.out.effects.push(Effect::StopProgram(errand.clone()));
+            self.out.stale = true;
+        }
+    }
+
+    pub(crate) fn is_running(&self, errand: &Errand) -> bool {
+        self.errands.contains(errand)
+    }
+
+    pub(crate) fn on_program_ended(&mut self, errand: Errand, result: ProgramResult) {
+        if !self.errands.remove(&errand) {
+            return;
+        }
+        match errand {
+            Errand::Hook { job, .. } => self.note(job, result.failure.unwrap_or_default()),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The programs that `control` asks for. Each runs on a thread of its own, and its result goes back as an event.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use drover_control::{Errand, Event, Program, ProgramResult};
+use drover_sys::site_program::{SiteProgram, Stopper};
+use drover_sys::users;
+use tokio::sync::{Semaphore, oneshot};
+
+use crate::owner::Input;
+use crate::shared::Shared;
+
+/// The rest of a lane wait. There is at most one for each job or node, so they are bounded too.
+const RUNNING_PER_LANE: usize = 64;
+
+/// Tells a run from an earlier one of the same errand, which was stopped.
+pub type Serial = u64;
+
+#[derive(Default)]
+pub struct Errands {
+    /// Dropping the sender kills the program.
+    running: HashMap<Errand, (Serial, oneshot::Sender<()>)>,
+    lanes: HashMap<&'static str, Arc<Semaphore>>,
+    next_serial: Serial,
+}
+
+impl Errands {
+    /// A `control` that was loaded again asks for programs that are still running, and gets their results.
+    pub fn run(&mut self, shared: &Arc<Shared>, errand: Errand, program: Program) {
+        if self.running.contains_key(&errand) {
+            return;
+        }
+        self.next_serial += 1;
+        let (serial, shared, (keep, stopped)) = (self.next_serial, shared.clone(), oneshot::channel());
+        let lane = self.lanes.entry(errand.lane()).or_insert_with(|| Semaphore::new(RUNNING_PER_LANE).into()).clone();
+        self.running.insert(errand.clone(), (serial, keep));
+        tokio::spawn(async move {
+            let user = shared.view().config().slurm_user.clone().filter(|_| !program.as_root);
+            let result = run_in_turn(&lane, program, user, stopped).await.unwrap_or_else(|error| ProgramResult {
+                failure: Some(format!("cannot be run: {error}")),
+                ..ProgramResult::default()
+            });
+            shared.tell(Input::ProgramEnded { errand, serial, result }).await;
+        });
+    }
+
+    pub fn stop(&mut self, errand: &Errand) {
+        self.running.remove(errand);
+    }
+
+    /// None for a program that was stopped.
+    pub fn ended(&mut self, errand: Errand, serial: Serial, result: ProgramResult) -> Option<Event> {
+        self.running.get(&errand).filter(|(current, _)| *current == serial)?;
+        self.running.remove(&errand);
+        Some(Event::ProgramEnded { errand, result })
+    }
+}
+
+/// Kills the program also when its task is dropped, as the controller stops.
+struct Leash(Arc<Stopper>);
+
+impl Drop for Leash {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
+
+async fn run_in_turn(
+    lane: &Semaphore,
+    program: Program,
+    user: Option<String>,
+    stopped: oneshot::Receiver<()>,
+) -> anyhow::Result<ProgramResult> {
+    let run = async {
+        let _turn = lane.acquire().await?;
+        let leash = Leash(Arc::new(Stopper::new()?));
+        let (stopper, (done, result)) = (leash.0.clone(), oneshot::channel());
+        std::thread::Builder::new().name("program".to_owned()).spawn(move || {
+            let Program { path, arguments, variables, seconds, .. } = program;
+            let uid = user.as_deref().and_then(users::by_name).map(|user| user.uid);
+            drop(done.send(SiteProgram { path, arguments, variables, uid, seconds }.run(Some(&stopper), |_| {})));
+        })?;
+        let ended = result.await?;
+        let [stdout, stderr] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ok(ProgramResult { failure: ended.failure, timed_out: ended.timed_out, stdout, stderr })
+    };
+    tokio::select! {
+        biased;
+        _ = stopped => Ok(ProgramResult::default()),
+        result = run => result,
+    }
+}
