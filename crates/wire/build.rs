@@ -1,5 +1,14 @@
+mod schema;
+#[path = "schema/table.rs"]
+mod table;
+
+use std::path::Path;
+
+use protox::prost_reflect::DescriptorPool;
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
+    println!("cargo::rerun-if-changed=schema");
     println!("cargo::rerun-if-changed=../model/proto");
     let protos = [
         "hello.proto",
@@ -11,6 +20,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "stream.proto",
     ];
     let files = protox::compile(protos, ["proto", "../model/proto"])?;
+    let fields = schema::fields(&DescriptorPool::from_file_descriptor_set(files.clone())?);
+    std::fs::write(Path::new(&std::env::var("OUT_DIR")?).join("novelties.rs"), table::source(&fields)?)?;
     prost_build::Config::new()
         .btree_map(["."])
         .type_attribute("RunKey", "#[derive(PartialOrd, Ord)]")

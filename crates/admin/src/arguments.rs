@@ -79,6 +79,9 @@ pub enum Command {
         /// The node has just booted
         #[arg(long)]
         booted: bool,
+        /// An earlier release has become this one. Every later release must accept this
+        #[arg(long, hide = true)]
+        restarted: bool,
         #[arg(long, hide = true)]
         detach: bool,
     },

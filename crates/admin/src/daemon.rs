@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use drover_wire::ClusterDir;
+use rustix::process::{Resource, getrlimit, setrlimit};
 
 use crate::{layout, up};
 
@@ -17,12 +18,25 @@ pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool) -> Resu
         up::configure(dir, config)?;
         layout::link_commands(dir)?;
     }
-    drover_controller::run(dir.clone())
+    serve(dir, &["controller"], || drover_controller::run(dir.clone()))
 }
 
-pub fn agent(dir: &ClusterDir, node: &str, booted: bool, detach: bool) -> Result<()> {
+pub fn agent(dir: &ClusterDir, node: &str, booted: bool, detach: bool, restarted: bool) -> Result<()> {
     begin(detach)?;
-    drover_agent::run(dir, node, booted)
+    if restarted && dir.bin().is_dir() {
+        layout::link_commands(dir)?;
+    }
+    serve(dir, &["agent", "--node", node, "--restarted"], || drover_agent::run(dir, node, booted))
+}
+
+/// Runs a daemon. If it stops in order to be upgraded, this process becomes its successor, with `words`.
+fn serve(dir: &ClusterDir, words: &[&str], daemon: impl FnOnce() -> Result<()>) -> Result<()> {
+    let descriptors = getrlimit(Resource::Nofile);
+    daemon()?;
+    // Jobs would otherwise inherit the limit that the daemon gave itself.
+    let _ = setrlimit(Resource::Nofile, descriptors);
+    let words = words.iter().map(Into::into).chain(["--dir".into(), dir.root().into()]);
+    drover_sys::successor::hand_over(words).context("cannot become the installed binary; start this daemon again")
 }
 
 fn begin(detach: bool) -> Result<()> {

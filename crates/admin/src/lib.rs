@@ -52,7 +52,9 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Controller { config, detach } => {
             daemon::controller(&arguments.directory()?, config.as_deref(), *detach)?
         }
-        Command::Agent { node, booted, detach } => daemon::agent(&arguments.directory()?, node, *booted, *detach)?,
+        Command::Agent { node, booted, detach, restarted } => {
+            daemon::agent(&arguments.directory()?, node, *booted, *detach, *restarted)?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

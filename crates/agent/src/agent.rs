@@ -11,7 +11,7 @@ use drover_net::Credentials;
 use drover_node::{Effect, Event, Node, Standing};
 use drover_supervisor::{Zygote, now};
 use drover_wire::ClusterDir;
-use drover_wire::agent::{Grant, Open, Outcome, Register, Report, RunKey, Welcome, open, report};
+use drover_wire::agent::{Grant, Open, Order, Outcome, Register, Report, RunKey, Welcome, open, order, report};
 use rustix::io::Errno;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
@@ -38,6 +38,8 @@ pub enum Message {
     Supervisor(Box<News>),
     Stream(Box<Waiting>),
     StreamOverdue,
+    /// Why this agent cannot become the installed binary.
+    NotRestarted(String),
 }
 
 pub struct Agent<'a> {
@@ -61,6 +63,7 @@ pub struct Agent<'a> {
     last_complaint: String,
     heartbeat: Interval,
     inbox: mpsc::Receiver<Message>,
+    to_inbox: mpsc::Sender<Message>,
 }
 
 impl<'a> Agent<'a> {
@@ -92,6 +95,7 @@ impl<'a> Agent<'a> {
             zygote,
             node: Node::new(boot_id.clone(), found),
             runs,
+            to_inbox: sender.clone(),
             accounts: Accounts::new(sender),
             lobby: Lobby::default(),
             launchers: HashMap::new(),
@@ -162,6 +166,10 @@ impl<'a> Agent<'a> {
             Message::Stream(waiting) => self.lobby.waiting.push(*waiting),
             // Streams are looked at after every message.
             Message::StreamOverdue => {}
+            Message::NotRestarted(why) => {
+                warn!("cannot restart: {why}");
+                self.link.queue(&Report { body: Some(report::Body::NotRestarted(why)) });
+            }
             Message::Account(owner, answer) => {
                 let too_slow = matches!(answer, Answer::TooSlow);
                 for key in self.accounts.learn(owner, answer) {
@@ -265,9 +273,20 @@ impl<'a> Agent<'a> {
                     Register { runs, load, self_test: Some(self.tester.findings.clone()), ..self.registration.clone() };
                 self.link.queue(&Open { purpose: Some(open::Purpose::Register(register)) });
             }
+            Change::Order(Order { body: Some(order::Body::Restart(release)) }) => self.restart(release),
             Change::Order(order) => self.handle(Event::Order(order)),
             Change::Broken(error) => self.hang_up(format!("lost the controller: {error}")),
         }
+    }
+
+    fn restart(&self, release: String) {
+        info!("asked to become Drover {release:?}");
+        let (link, inbox) = (self.dir.bin().join("drover"), self.to_inbox.clone());
+        tokio::task::spawn_blocking(move || {
+            if let Err(why) = drover_sys::successor::appoint(&link, &release) {
+                drop(inbox.blocking_send(Message::NotRestarted(why)));
+            }
+        });
     }
 
     fn handle(&mut self, event: Event) {

@@ -31,8 +31,10 @@ const LEAVING_PATIENCE: Duration = Duration::from_secs(2);
 /// Runs the agent of `node` until it is told to stop. Call this before any thread exists.
 pub fn run(dir: &ClusterDir, node: &str, booted: bool) -> anyhow::Result<()> {
     let dir = ClusterDir::new(std::path::absolute(dir.root())?);
+    let inherited = drover_sys::successor::Inherited::find();
     // First, while this process is small and holds no key.
     let zygote = Zygote::start().context("cannot fork the process that starts jobs")?;
+    inherited.reap_in_background();
     let credentials = Credentials::load(&dir, node).with_context(|| {
         format!("{node} has not joined a cluster in {}; run `drover up` or `drover join`", dir.root().display())
     })?;

@@ -24,6 +24,10 @@ impl Connection {
         Ok(Self { socket, patience, has_complained: false })
     }
 
+    pub fn to(socket: &Path, patience: Patience) -> io::Result<Self> {
+        Ok(Self { socket: connect(socket, patience.quiet)?, patience, has_complained: false })
+    }
+
     /// From now on the other side may take as long as it likes.
     pub fn lift_deadline(&self) -> io::Result<()> {
         Ok(sockopt::set_socket_timeout(&self.socket, Timeout::Recv, None)?)

@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 use drover_model::{Code, Failure, RELEASE};
 use drover_wire::Hello;
-use drover_wire::command::{Need, Reply, Request, reply, request};
+use drover_wire::command::{Reply, Request, reply, request};
 use drover_wire::frame::{self, FrameError};
+use drover_wire::novelties::{self, Kind};
+use prost::Message;
 use rustix::rand::{GetRandomFlags, getrandom};
 
 use crate::connection::Connection;
@@ -81,6 +83,15 @@ impl Client {
             }
             thread::sleep(self.bear(outage.get_or_insert_with(Outage::begin), &cause)?);
         }
+    }
+
+    /// The hello of one daemon of this machine, if it answers.
+    pub fn greet(&self, daemon: &str) -> Option<Hello> {
+        let patience = crate::Patience { silent: self.patience.quiet, ..self.patience };
+        let (mut connection, mut bytes) = (Connection::to(&self.directory.socket(daemon), patience).ok()?, Vec::new());
+        frame::append(&mut bytes, &Hello::ours()).ok()?;
+        connection.send(&bytes).ok()?;
+        frame::read(&mut connection, Hello::MAX_BYTES).ok()
     }
 
     /// How long to pause before trying the controller again, unless it has been away too long.
@@ -171,27 +182,11 @@ pub fn random_key() -> Result<Vec<u8>, Failure> {
     Ok(key)
 }
 
-/// What a daemon must be able to do for this request, so that an older one refuses it by name.
-fn needs(body: &request::Body) -> Vec<Need> {
-    use request::Body::{Allocate, CreateStep, Relinquish, Stream, Submit, WaitForSteps, Watch};
-    let (capability, option) = match body {
-        Allocate(_) => ("steps", "a job without a script"),
-        CreateStep(_) | Watch(_) | Relinquish(_) | WaitForSteps(_) | Stream(_) => ("steps", "a job step"),
-        Submit(submit) if !submit.components.is_empty() => ("steps", "a heterogeneous job"),
-        Submit(submit) if submit.job.as_ref().is_some_and(|job| !job.edition.is_empty()) => ("steps", "an edition"),
-        request::Body::Editions(_) => ("steps", "a report on editions"),
-        request::Body::ListPriorities(_) => ("policy", "sprio"),
-        request::Body::ListShares(_) => ("policy", "sshare"),
-        request::Body::UpdateJobs(update) if update.site_factor.is_some() => ("policy", "SiteFactor"),
-        request::Body::UpdateJobs(update) if update.reset_accrue_time => ("policy", "ResetAccrueTime"),
-        _ => return Vec::new(),
-    };
-    vec![Need { capability: capability.to_owned(), option: option.to_owned() }]
-}
-
 /// The hello and the request, for one write.
 pub fn opening(body: request::Body) -> Result<Vec<u8>, Failure> {
-    let request = Request { key: random_key()?, needs: needs(&body), body: Some(body) };
+    let mut request = Request { key: random_key()?, needs: Vec::new(), body: Some(body) };
+    // So that an older daemon refuses by name what it would drop or misread.
+    request.needs = novelties::needs(Kind::Request, &request.encode_to_vec());
     let mut bytes = Vec::new();
     frame::append(&mut bytes, &Hello::ours())
         .and_then(|()| frame::append(&mut bytes, &request))

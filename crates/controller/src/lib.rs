@@ -2,11 +2,13 @@
 //!
 //! `listeners` take connections, `requests` answer commands, and `owner` alone changes the state.
 
+mod agents;
 mod archive;
 mod callers;
 mod daemon;
 mod errands;
 mod listeners;
+mod mismatches;
 mod notices;
 mod owner;
 mod payloads;

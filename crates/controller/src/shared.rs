@@ -10,9 +10,11 @@ use drover_store::Reader;
 use drover_wire::ClusterDir;
 use tokio::sync::{Notify, mpsc};
 
+use crate::agents::Agents;
 use crate::callers::Callers;
 use crate::listeners::Refusals;
 use crate::listeners::remote::{Binding, Port};
+use crate::mismatches::Mismatches;
 use crate::owner::Input;
 use crate::payloads::Payloads;
 use crate::quota::Quotas;
@@ -34,6 +36,11 @@ pub struct Shared {
     pub watchers: Watchers,
     pub payloads: Payloads,
     pub refusals: Refusals,
+    pub agents: Agents,
+    /// What members of the cluster could not be given, for their release.
+    pub mismatches: Mismatches,
+    /// Kept apart, since anyone who can reach the port can add to it.
+    pub leftovers: Mismatches,
     /// Connections to the store that no listing is using.
     pub idle_readers: Mutex<Vec<Reader>>,
     /// Since when, and why, nothing can be committed.
@@ -67,6 +74,9 @@ impl Shared {
             watchers: Watchers::default(),
             payloads: Payloads::new(payload_reader),
             refusals: Refusals::default(),
+            agents: Agents::default(),
+            mismatches: Mismatches::default(),
+            leftovers: Mismatches::default(),
             idle_readers: Mutex::default(),
             outage: Mutex::default(),
             shutdown: Notify::new(),

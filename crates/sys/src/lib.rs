@@ -17,6 +17,7 @@ pub mod processes;
 pub mod signals;
 pub mod site_program;
 pub mod spawn;
+pub mod successor;
 pub mod terminal;
 pub mod users;
 

@@ -2,25 +2,28 @@
 
 use drover_model::{Code, Failure, RELEASE};
 
+use crate::novelties::SCHEMAS;
+
 include!(concat!(env!("OUT_DIR"), "/drover.hello.rs"));
 
 const PRODUCT: &str = "drover";
 const OLDEST_PROTOCOL: u32 = 1;
 const NEWEST_PROTOCOL: u32 = 1;
 /// What this release can do. A name, once released, keeps its meaning.
-const CAPABILITIES: [&str; 3] = ["batch", "steps", "policy"];
+const CAPABILITIES: &[&str] = &["batch", "steps", "policy", "restart"];
 
 impl Hello {
     /// Far more than any hello needs, so that a stranger's first bytes cost little.
     pub const MAX_BYTES: usize = 16 << 10;
 
     pub fn ours() -> Self {
+        let schemas = SCHEMAS.iter().filter(|name| !CAPABILITIES.contains(name));
         Self {
             product: PRODUCT.to_owned(),
             release: RELEASE.to_owned(),
             oldest_protocol: OLDEST_PROTOCOL,
             newest_protocol: NEWEST_PROTOCOL,
-            capabilities: CAPABILITIES.map(str::to_owned).into(),
+            capabilities: CAPABILITIES.iter().chain(schemas).map(|name| (*name).to_owned()).collect(),
         }
     }
 

@@ -5,6 +5,7 @@ mod directory;
 mod factors;
 pub mod frame;
 mod hello;
+pub mod novelties;
 mod opening;
 mod pages;
 mod progress;

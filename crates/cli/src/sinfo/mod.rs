@@ -3,6 +3,7 @@
 mod fields;
 mod lines;
 mod options;
+mod releases;
 mod reservations;
 mod states;
 #[cfg(test)]
@@ -36,6 +37,11 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
         options.report.run(console, LOAD_ERROR, |client, clock, console| {
             let listing = client.nodes().and_then(|listing| listing.require("partitions")?.require("nodes"));
             let listing = listing.map_err(|failure| Error::during(LOAD_ERROR, failure).bare())?;
+            // A script that chooses its columns may well read standard error with them.
+            let is_plain = options.report.format.is_none() && options.report.style.is_none();
+            if let Some(line) = is_plain.then(|| releases::mixture(&listing, client)).flatten() {
+                console.warn(line);
+            }
             print(&listing, &options, clock, console)
         })
     })

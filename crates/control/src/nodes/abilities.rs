@@ -74,7 +74,7 @@ pub(super) fn inabilities(node: &str, hello: &Hello, self_test: Option<SelfTest>
             stage: "run steps".to_owned(),
             errno: 0,
             cause: format!("it runs Drover {}, which has none", hello.release.escape_debug()),
-            remedy: "It takes batch jobs until it is upgraded".to_owned(),
+            remedy: "It takes no job until it is upgraded".to_owned(),
         }),
     });
     too_old.into_iter().chain(findings(self_test.unwrap_or_default())).collect()

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Failure, Gate, Hardware, Inability, Job, JobState, Load, NodeSpec, Timestamp};
+use drover_model::{Failure, Gate, Hardware, Inability, Job, JobState, Load, NodeSpec, RELEASE, Timestamp};
 use drover_sched::NodeIndex;
 use drover_wire::Hello;
-use drover_wire::agent::{Register, Report, RunKey, Terminate, order, report};
+use drover_wire::agent::{Outcome, Register, Report, RunKey, Terminate, order, report};
 
 use crate::jobs::{Ending, script_key};
 use crate::{Control, Effect, Session};
@@ -25,11 +25,17 @@ pub(crate) struct Link {
     pub agent_start_time: Timestamp,
     pub stream_address: String,
     pub inabilities: Arc<[Inability]>,
-    /// Why it cannot be given work whatever its hardware.
+    /// It shares no protocol, in these words.
     unusable: Option<String>,
+    /// It shares one, but can take no new job.
+    pub too_old: Option<String>,
 }
 
 impl Link {
+    pub fn awaits_upgrade(&self) -> bool {
+        self.unusable.is_some() || self.too_old.is_some()
+    }
+
     /// Why the node is invalid, if it is.
     pub fn fault(&self, spec: &NodeSpec, config: &Config) -> Option<String> {
         if self.unusable.is_some() || config.config_overrides {
@@ -50,8 +56,6 @@ impl Link {
 impl Control {
     pub(crate) fn on_node_connected(&mut self, name: &str, session: Session, hello: &Hello, register: Register) {
         let refusal: Option<Failure> = hello.shared_protocol().err();
-        let incapable =
-            || (!hello.can("batch")).then(|| format!("Drover {} there cannot run batch jobs", hello.release));
         let link = Link {
             session: refusal.is_none().then_some(session),
             since: self.now,
@@ -62,14 +66,20 @@ impl Control {
             hardware: Arc::new(register.hardware.unwrap_or_default()),
             load: register.load,
             agent_start_time: register.start_time,
-            unusable: refusal.as_ref().map(|failure| failure.detail.clone()).or_else(incapable),
+            unusable: refusal.as_ref().map(|failure| failure.detail.clone()),
+            too_old: refusal.is_none().then(|| super::releases::too_old(hello)).flatten(),
         };
-        self.links.insert(name.to_owned(), link);
+        let is_new_release = self.links.insert(name.to_owned(), link).is_none_or(|old| old.release != hello.release);
         let node = self.site.inventory.index(name);
         if let Some(failure) = refusal {
-            self.log(format!("node {name} is refused: {failure}"));
+            if is_new_release {
+                self.log(format!("node {name} is refused: {failure}"));
+            }
             self.out.effects.push(Effect::Refuse { session, failure });
-            return node.into_iter().for_each(|node| self.review_node(node));
+            return node.into_iter().for_each(|node| self.on_node_refused(node));
+        }
+        if is_new_release && hello.release != RELEASE {
+            self.log(format!("node {name} runs Drover {}, and the controller {RELEASE}", hello.release.escape_debug()));
         }
         self.out.effects.push(Effect::Admit { session });
         self.note_abilities(name);
@@ -90,6 +100,7 @@ impl Control {
             let wanted = self.jobs.get(key.job).filter(|job| job.script_host() == Some(name));
             if wanted.is_none_or(|job| script_key(job) != key) && self.step_run(name, key).is_none() {
                 // Its job has gone on without it, and its resources may be someone else's by now.
+                self.log(format!("node {name} still has job {}, which is not on record there; ending it", key.job));
                 let cause = "DUE TO NODE FAILURE".to_owned();
                 self.order(session, order::Body::Terminate(Terminate { key: Some(key), cause, immediately: true }));
             }
@@ -134,6 +145,10 @@ impl Control {
                 return self.give_up_on_outcome(job.id());
             }
             self.send_terminate(job);
+        } else if !known && job.status.from_backup {
+            let (node, end_time) = (job.script_host().unwrap_or_default().to_owned(), self.now);
+            self.log(format!("job {} ended on {node} after the backup was taken, and nobody knows how", job.label()));
+            return self.on_outcome(&node, Outcome { key: Some(key), lost: true, end_time, ..Outcome::default() });
         } else {
             if !known {
                 self.send_launch(job);

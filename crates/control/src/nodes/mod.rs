@@ -4,6 +4,7 @@ mod abilities;
 mod admin;
 mod description;
 mod links;
+mod releases;
 mod spool;
 
 use std::mem::take;
@@ -187,6 +188,13 @@ impl Control {
         if let Some(fault) = fault.as_ref().filter(|_| record.reason.is_empty()) {
             give_reason(&mut record, fault, 0, link.map_or(self.now, |link| link.since));
         }
+        // It shows as drained, but nothing is stored, so it returns by itself.
+        if let Some((link, too_old)) = link.and_then(|link| Some((link, link.too_old.as_ref()?))) {
+            record.drain = true;
+            if record.reason.is_empty() {
+                give_reason(&mut record, too_old, 0, link.since);
+            }
+        }
         let (allocated_cpus, allocated_memory_mib, allocated_gres) = self.index.inventory.in_use(node);
         // Slurm shows what a completing job holds as free, though nobody else can have it yet.
         let jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
@@ -197,6 +205,7 @@ impl Control {
             record: Some(record),
             responding: link.is_some_and(|link| link.session.is_some()),
             invalid: fault.is_some(),
+            awaits_upgrade: link.is_some_and(Link::awaits_upgrade),
             completing: !leaving.is_empty(),
             allocated_cpus: allocated_cpus.saturating_sub(leaving.iter().map(|share| share.cpus.len() as u32).sum()),
             allocated_memory_mib: allocated_memory_mib.saturating_sub(leaving.iter().map(|it| it.memory_mib).sum()),

@@ -56,7 +56,10 @@ impl View {
             by_trouble.entry(ailment(info)).or_default().push(node_name(info));
         }
         for (name, link) in self.links.iter().filter(|(_, link)| link.session.is_some() && link.release != RELEASE) {
-            let trouble = format!("runs Drover {}, and the controller {RELEASE}", link.release.escape_debug());
+            let trouble = format!(
+                "runs Drover {}, and the controller {RELEASE}; `drover upgrade` ends that",
+                link.release.escape_debug()
+            );
             by_trouble.entry(trouble).or_default().push(name);
         }
         self.with_inabilities(by_trouble, |ability| ability != Ability::Containment)
@@ -91,7 +94,10 @@ fn is_awaited_later(info: &NodeInfo) -> bool {
 pub(super) fn ailment(info: &NodeInfo) -> String {
     let record = info.record.clone().unwrap_or_default();
     let reason = &record.reason;
-    if info.invalid {
+    if info.awaits_upgrade {
+        let (state, release) = (if info.invalid { "invalid" } else { "drained" }, info.release.escape_debug());
+        format!("is {state} ({reason:?}); it runs Drover {release}, and returns by itself once that is {RELEASE}")
+    } else if info.invalid {
         format!("is invalid ({reason:?}); correct the node or its line in slurm.conf")
     } else if !info.responding {
         let state = if record.down { format!("down ({reason:?}) and ") } else { String::new() };

@@ -77,7 +77,9 @@ async fn converse(
     connection.writer.queue(&Hello::ours()).map_err(gone)?;
     let hello = requests::receive(connection.reader.read_raw(Hello::MAX_BYTES)).await?;
     let hello = Hello::decode(hello).map_err(|error| requests::unreadable(error.into()))?;
-    hello.shared_protocol()?;
+    hello.shared_protocol().inspect_err(|failure| {
+        shared.mismatches.note(&format!("A command of uid {} was refused: {}", identity.uid, failure.detail));
+    })?;
     // A command that has sent its request already gets our hello with the reply, and so is woken only once.
     if !connection.reader.has_input() {
         connection.writer.flush().await.map_err(gone)?;

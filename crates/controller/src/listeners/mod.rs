@@ -4,6 +4,7 @@ pub mod local;
 mod refusals;
 pub mod remote;
 mod session;
+mod slurm;
 
 use std::io;
 use std::time::Duration;

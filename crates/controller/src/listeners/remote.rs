@@ -73,6 +73,12 @@ pub async fn listen(port: Port, gate: Gate, shared: Arc<Shared>) {
 }
 
 async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpAddr, handshake: Share) {
+    if let Some(what) = super::slurm::recognise(&stream).await {
+        let remedy = "stop it there, or take Slurm's commands off PATH";
+        return shared
+            .leftovers
+            .note(&format!("A leftover {what} at {peer} dialled this port and was ignored; {remedy}"));
+    }
     let (member, hello, mut connection) = match gate.accept(stream).await {
         Ok(Arrival::Member { member, hello, connection }) => (Ok(member), hello, connection),
         Ok(Arrival::Withdrawn { failure, connection }) => (Err(failure), Hello::default(), connection),
@@ -85,7 +91,12 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
     if let Err(failure) = &member {
         shared.refusals.note(peer, &failure.detail);
     }
-    let Ok(Open { purpose }) = requests::receive(connection.reader.read(frame::MAX_BYTES)).await else { return };
+    let purpose = match requests::receive(connection.reader.read(frame::MAX_BYTES)).await {
+        Ok(Open { purpose }) => purpose,
+        // Such an agent hangs up at our hello, or goes on in words that we cannot read. Its node must still show why.
+        Err(_) if hello.shared_protocol().is_err() => Some(open::Purpose::Register(Default::default())),
+        Err(_) => return,
+    };
     match (purpose, member) {
         (Some(open::Purpose::Register(register)), Ok(member)) => {
             session::run(&shared, member.name, hello, register, connection).await;

@@ -4,11 +4,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use drover_control::Session;
-use drover_model::{Failure, LaunchFailure, Payload};
+use drover_model::{Failure, LaunchFailure, Payload, RELEASE};
 use drover_net::{Connection, FrameReader, FrameWriter};
 use drover_wire::Hello;
 use drover_wire::agent::{Launch, Order, Outcome, Register, Report, order, report};
 use drover_wire::frame::{self, FrameError};
+use drover_wire::novelties::{self, Kind};
+use prost::Message;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tracing::info;
@@ -42,17 +44,24 @@ struct Link<'a> {
     shared: &'a Shared,
     node: &'a str,
     session: Session,
+    /// Its hello, if it does not know all that an order may hold.
+    older: Option<Hello>,
 }
 
 pub async fn run(shared: &Shared, node: String, hello: Hello, register: Register, connection: Connection) {
     let session = NEXT_SESSION.fetch_add(1, Ordering::Relaxed);
     let (outbox, orders) = mpsc::channel(OUTBOX_LENGTH);
+    if hello.shared_protocol().is_ok() {
+        shared.agents.arrive(&node, session, &hello, register.start_time, &outbox);
+    }
+    let older = (!hello.knows_our_schema()).then(|| hello.clone());
     shared.tell(Input::Connected { node: node.clone(), session, hello, register: register.into(), outbox }).await;
-    let link = Link { shared, node: &node, session };
+    let link = Link { shared, node: &node, session, older };
     let Err(end) = tokio::try_join!(link.pass_reports(connection.reader), link.pass_orders(connection.writer, orders))
     else {
         return;
     };
+    shared.agents.leave(&node, session);
     if !matches!(end, End::Dismissed) {
         info!("{node} is disconnected: {end}");
     }
@@ -70,6 +79,9 @@ impl Link<'_> {
                 heard = timeout(SECOND_LOOK, reader.read(frame::MAX_BYTES)).await;
             }
             match heard {
+                Ok(Ok(Report { body: Some(report::Body::NotRestarted(why)) })) => {
+                    self.shared.agents.object(self.node, why)
+                }
                 Ok(report) => self.report(report?).await,
                 // The agent has been told of a new timeout since, and beats to that.
                 Err(_) if self.node_timeout() != seconds => {}
@@ -93,8 +105,11 @@ impl Link<'_> {
 
     async fn queue(&self, writer: &mut FrameWriter, outgoing: Outgoing) -> Result<(), FrameError> {
         match outgoing {
-            Outgoing::Welcome(encoded) => writer.queue_raw(&encoded),
-            Outgoing::Order(body) => writer.queue(&Order { body: Some(*body) }),
+            Outgoing::Welcome(encoded) => {
+                self.note_losses(|| encoded.to_vec());
+                writer.queue_raw(&encoded)
+            }
+            Outgoing::Order(body) => self.queue_order(writer, *body),
             Outgoing::Launch { launch, payload_id } => {
                 let key = launch.key;
                 if let Err(cause) = self.queue_launch(writer, *launch, &payload_id).await {
@@ -117,7 +132,24 @@ impl Link<'_> {
     async fn queue_launch(&self, writer: &mut FrameWriter, launch: Launch, payload_id: &[u8]) -> Result<(), String> {
         let payload = payloads::fetch(self.shared, payload_id).await.map_err(|Failure { detail, .. }| detail)?;
         let launch = Launch { payload: Some(Payload::clone(&payload)), ..launch };
-        writer.queue(&Order { body: Some(order::Body::Launch(launch)) }).map_err(|error| error.to_string())
+        self.queue_order(writer, order::Body::Launch(launch)).map_err(|error| error.to_string())
+    }
+
+    fn queue_order(&self, writer: &mut FrameWriter, body: order::Body) -> Result<(), FrameError> {
+        let order = Order { body: Some(body) };
+        self.note_losses(|| order.encode_to_vec());
+        writer.queue(&order)
+    }
+
+    /// Work is kept from a node that cannot do it. This tells of whatever else an older agent will pass over.
+    fn note_losses(&self, order: impl FnOnce() -> Vec<u8>) {
+        let Some(hello) = &self.older else { return };
+        for need in novelties::needs(Kind::Order, &order()).iter().filter(|need| !hello.can(&need.capability)) {
+            let (theirs, option) = (&hello.release, &need.option);
+            self.shared
+                .mismatches
+                .note(&format!("Agents of Drover {theirs} ignore what Drover {RELEASE} tells them of {option}"));
+        }
     }
 
     async fn report(&self, report: Report) {

@@ -98,7 +98,7 @@ impl Call<'_> {
         .into()
     }
 
-    fn require_admin(&self, action: &str) -> Result<(), Failure> {
+    pub(super) fn require_admin(&self, action: &str) -> Result<(), Failure> {
         let refusal = || Code::InvalidUserId.because(format!("only root or SlurmUser may {action}"));
         if self.caller.is_admin { Ok(()) } else { Err(refusal()) }
     }

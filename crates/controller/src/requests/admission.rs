@@ -40,7 +40,9 @@ pub(super) async fn admit<'a>(
     origin: &Origin,
     request: &[u8],
 ) -> Result<(Call<'a>, Body), Failure> {
-    let (key, body) = understand(request, &origin.release)?;
+    let (key, body) = understand(request, &origin.release).inspect_err(|failure| {
+        shared.mismatches.note(&format!("A request of uid {} was refused: {}", origin.identity.uid, failure.detail));
+    })?;
     let Identity { uid, gid, groups } = &origin.identity;
     if groups.len() > MAX_GROUPS || [uid, gid].into_iter().chain(groups).any(|id| *id == NO_ID) {
         return Err(Code::InvalidUserId.because("no process can have that user and those groups"));

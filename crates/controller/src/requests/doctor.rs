@@ -20,6 +20,8 @@ pub fn examine(shared: &Shared, caller: &Caller) -> Result<reply::Body, Failure>
     let mut findings = Vec::from_iter(storage(shared).map(|text| Finding { is_problem: true, text }));
     findings.extend(view.doctor(now()));
     findings.extend(shared.refusals.findings());
+    findings.extend(shared.leftovers.findings(true));
+    findings.extend(shared.mismatches.findings(false));
     findings.extend(unsupported(view.config()).map(|text| Finding { is_problem: false, text }));
     Ok(reply::Body::Findings(Findings { findings }))
 }

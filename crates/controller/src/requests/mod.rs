@@ -10,6 +10,7 @@ mod jobs;
 mod listings;
 mod policy;
 mod transport;
+mod upgrade;
 mod watch;
 
 use std::sync::Arc;
@@ -101,9 +102,9 @@ impl Call<'_> {
                 .map(|text| reply::Body::Lines(Names { names: vec![text] }).into()),
             Body::Reconfigure(_) => self.reconfigure().await,
             Body::Shutdown(_) => self.shutdown(),
-            Body::Restart(_) | Body::Snapshot(_) => {
-                Err(drover_model::Code::NotSupported.because("this controller cannot do that yet"))
-            }
+            Body::Restart(restart) => self.restart(restart).await,
+            Body::Agents(_) => self.agents(),
+            Body::Snapshot(_) => Err(drover_model::Code::NotSupported.because("this controller cannot do that yet")),
             Body::Invite(invite) => self.invite(invite).await,
             Body::ListJobs(query) => self.list_jobs(query, writer).await?,
             Body::History(filter) => self.history(filter, writer).await?,

@@ -23,8 +23,9 @@ pub fn node(node: Node, site: &Site, layout: Layout) -> String {
         record.line().put_text("GresUsed", &site.gres_used(node));
     }
     record.line().put("NodeAddr", &spec.address).put("NodeHostName", &spec.hostname);
-    // Tools compare this with Slurm's releases; `drover doctor` tells of Drover's own.
+    // Tools compare this with Slurm's releases, so Drover's own has another key.
     record.put_if_any("Version", if info.release.is_empty() { "" } else { SLURM_RELEASE });
+    record.put_if_any("Release", &info.release);
     if let Some(hardware) = hardware {
         record.line().put("OS", format_args!("{} ", hardware.operating_system));
     }
