@@ -17,6 +17,8 @@ pub struct Config {
     /// The primary comes first. Empty where the file names none.
     pub controllers: Vec<Host>,
     pub port: u16,
+    /// StateStore, unless it is SQLite.
+    pub database: Option<crate::Database>,
     pub slurm_user: Option<String>,
     /// In the order of the file, with `gres.conf` merged in.
     pub nodes: Vec<NodeSpec>,
@@ -143,6 +145,7 @@ impl Default for Config {
             cluster_name: "cluster".to_owned(),
             controllers: Vec::new(),
             port: 6817,
+            database: None,
             slurm_user: None,
             nodes: Vec::new(),
             node_sets: BTreeMap::new(),

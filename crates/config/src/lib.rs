@@ -4,6 +4,7 @@
 
 mod accounting;
 mod config;
+mod database;
 mod keys;
 mod notices;
 mod preemption;
@@ -15,6 +16,7 @@ mod text;
 
 pub use accounting::{Accounting, Enforce, PrivateData, StoreFlags};
 pub use config::{BackfillPolicy, Config, EnforceLimits, Host};
+pub use database::{Database, SslMode};
 pub use notices::{Archive, Completion, Notices};
 pub use preemption::{PreemptBasis, Preemption};
 pub use priority::{FairShareRule, Priority, ResetPeriod, Unscaled, UsageReset};

@@ -9,11 +9,10 @@ use std::sync::Arc;
 use drover_model::{ArchivedJob, Job, JobRequest, Timestamp};
 use lru::LruCache;
 use prost::Message;
-use rusqlite::{Connection, TransactionBehavior};
 
-use crate::attempts::{self, Decoder, decode, record};
-use crate::load::select;
-use crate::{Cause, Store, StoreError, steps};
+use crate::attempts::{self, Attempt, Requests, record};
+use crate::sql::{Connection, decode, exists, select, select_one};
+use crate::{Cause, Store, StoreError, fence, steps};
 
 /// Few enough that a commit which queues behind a step is not kept waiting long.
 const JOBS_PER_STEP: usize = 500;
@@ -22,20 +21,21 @@ impl Store {
     /// Removes some of the jobs that finished before `before`, having added them to `archive`. Returns how many.
     /// A crash between the two leaves them in both places, and loading a job twice is harmless.
     pub fn purge(&mut self, before: Timestamp, archive: Option<&Path>) -> Result<usize, StoreError> {
-        self.stored_revisions.clear();
-        let failed = |cause| self.database.error("purge", cause);
+        self.written = Default::default();
+        let failed = |cause| self.location.error("purge", cause);
         let jobs = oldest(&self.connection, before).map_err(failed)?;
         if let Some(path) = archive.filter(|_| !jobs.is_empty()) {
             append(path, &jobs).map_err(|error| failed(Cause::Archive(format!("{}: {error}", path.display()))))?;
         }
-        remove(&mut self.connection, &jobs).map_err(failed)?;
+        fence::write(&self.connection, self.epoch, || remove(&self.connection, &jobs)).map_err(failed)?;
         Ok(jobs.len())
     }
 
     /// Puts archived jobs back, but for those that are there. They must be this cluster's own.
     pub fn unarchive(&mut self, jobs: Vec<ArchivedJob>) -> Result<usize, StoreError> {
-        self.stored_revisions.clear();
-        restore(&mut self.connection, jobs).map_err(|cause| self.database.error("load an archive into", cause))
+        self.written = Default::default();
+        fence::write(&self.connection, self.epoch, || restore(&self.connection, jobs))
+            .map_err(|cause| self.location.error("load an archive into", cause))
     }
 }
 
@@ -43,13 +43,13 @@ impl Store {
 fn oldest(connection: &Connection, before: Timestamp) -> Result<Vec<ArchivedJob>, Cause> {
     let query = "SELECT revision, status FROM attempts WHERE finished < $1
          AND submitted NOT IN (SELECT submitted FROM attempts WHERE finished = $2) ORDER BY finished LIMIT $3";
-    let mut decoder = Decoder { connection, requests: LruCache::unbounded() };
-    select(connection, query, (before, attempts::UNFINISHED, JOBS_PER_STEP), |row| {
-        let Job { request, status } = decoder.job(row)?;
+    let attempts = select(connection, query, (before, attempts::UNFINISHED, JOBS_PER_STEP), Attempt::read)?;
+    let with_steps = |Job { request, status }| {
         let query = "SELECT content FROM steps WHERE record = $1 ORDER BY step";
         let steps = select(connection, query, [record(status.id, status.attempt)], |row| decode(row, 0))?;
         Ok(ArchivedJob { request: Some(JobRequest::clone(&request)), status: Some(status), steps })
-    })
+    };
+    Requests::default().join(connection, attempts)?.into_iter().map(with_steps).collect()
 }
 
 fn append(path: &Path, jobs: &[ArchivedJob]) -> io::Result<()> {
@@ -70,25 +70,23 @@ fn job_of(archived: &ArchivedJob) -> Job {
     }
 }
 
-fn remove(connection: &mut Connection, jobs: &[ArchivedJob]) -> Result<(), Cause> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+fn remove(connection: &Connection, jobs: &[ArchivedJob]) -> Result<(), Cause> {
     let mut revisions = std::collections::BTreeSet::new();
     for job in jobs.iter().map(job_of) {
         let record = record(job.id(), job.status.attempt);
-        transaction.prepare_cached("DELETE FROM attempts WHERE record = $1")?.execute([record])?;
-        transaction.prepare_cached("DELETE FROM steps WHERE record = $1")?.execute([record])?;
+        connection.execute("DELETE FROM attempts WHERE record = $1", [record])?;
+        connection.execute("DELETE FROM steps WHERE record = $1", [record])?;
         revisions.insert((job.request.revision, job.submitted_id()));
     }
     let unused = "DELETE FROM requests WHERE revision = $1
          AND NOT EXISTS (SELECT 1 FROM attempts WHERE submitted = $2 AND revision = $1)";
-    revisions.into_iter().try_for_each(|key| transaction.prepare_cached(unused)?.execute(key).map(drop))?;
-    Ok(transaction.commit()?)
+    revisions.into_iter().try_for_each(|key| connection.execute(unused, key))
 }
 
-fn restore(connection: &mut Connection, archived: Vec<ArchivedJob>) -> Result<usize, Cause> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let next: (u32, u64) =
-        transaction.query_row("SELECT next_job, next_revision FROM cluster", [], |row| row.try_into())?;
+fn restore(connection: &Connection, archived: Vec<ArchivedJob>) -> Result<usize, Cause> {
+    let next: (u32, u64) = select_one(connection, "SELECT next_job, next_revision FROM cluster", (), |row| {
+        Ok((row.get(0)?, row.get(1)?))
+    })?;
     let (mut count, mut revisions) = (0, LruCache::unbounded());
     for entry in archived {
         let job = job_of(&entry);
@@ -99,15 +97,11 @@ fn restore(connection: &mut Connection, archived: Vec<ArchivedJob>) -> Result<us
         {
             return Err(Cause::Archive(format!("job {} is not a finished job of this cluster", job.id())));
         }
-        if !transaction
-            .prepare_cached("SELECT 1 FROM attempts WHERE record = $1")?
-            .exists([record(job.id(), job.status.attempt)])?
-        {
-            attempts::write(&transaction, &[job], &mut revisions)?;
-            steps::write(&transaction, &entry.steps.into_iter().map(Arc::new).collect::<Vec<_>>())?;
+        if !exists(connection, "SELECT 1 FROM attempts WHERE record = $1", [record(job.id(), job.status.attempt)])? {
+            attempts::write(connection, &[job], &mut revisions)?;
+            steps::write(connection, &entry.steps.into_iter().map(Arc::new).collect::<Vec<_>>())?;
             count += 1;
         }
     }
-    transaction.commit()?;
     Ok(count)
 }

@@ -1,25 +1,30 @@
-//! One batch of changes, as one transaction.
+//! One batch of changes, as one connection.
 
 use drover_model::{Changes, Receipt};
 use lru::LruCache;
 use prost::Message;
-use rusqlite::Connection;
 
-use crate::{Cause, EditedPartitions, attempts, payloads};
+use crate::sql::{Connection, select_one};
+use crate::{Cause, EditedPartitions, REMEMBERED_REQUESTS, attempts, payloads};
 
 /// Old receipts go in lots of about this many, so that most commits leave their pages alone.
 const RECEIPTS_PER_PURGE: i64 = 256;
 
-pub fn commit(
-    connection: &mut Connection,
-    epoch: u64,
-    stored_revisions: &mut LruCache<u64, ()>,
-    changes: &Changes,
-) -> Result<(), Cause> {
-    let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-    if !transaction.prepare_cached("SELECT 1 FROM cluster WHERE epoch = $1")?.exists([epoch])? {
-        return Err(Cause::Taken);
+/// What is known to be in the store, so that it is neither written nor asked for again.
+pub struct Written {
+    revisions: LruCache<u64, ()>,
+    payloads: LruCache<Vec<u8>, ()>,
+    last_receipt: Option<i64>,
+}
+
+impl Default for Written {
+    fn default() -> Self {
+        let (revisions, payloads) = (LruCache::new(REMEMBERED_REQUESTS), LruCache::new(REMEMBERED_REQUESTS));
+        Self { revisions, payloads, last_receipt: None }
     }
+}
+
+pub fn commit(connection: &Connection, written: &mut Written, changes: &Changes) -> Result<(), Cause> {
     let Changes {
         crontabs,
         triggers,
@@ -38,55 +43,58 @@ pub fn commit(
         usage,
         only_steps: _,
     } = changes;
-    attempts::write(&transaction, jobs, stored_revisions)?;
-    crate::steps::write(&transaction, steps)?;
+    attempts::write(connection, jobs, &mut written.revisions)?;
+    crate::steps::write(connection, steps)?;
     for (id, payload) in payloads {
-        payloads::write(&transaction, id, payload)?;
+        if written.payloads.put(id.clone(), ()).is_none() {
+            payloads::write(connection, id, payload)?;
+        }
     }
-    crate::accounts::write(&transaction, accounts, transactions)?;
-    crate::accounts::write_events(&transaction, node_events)?;
-    crate::reservations::write(&transaction, reservations)?;
-    crate::crontabs::write(&transaction, crontabs)?;
-    triggers.iter().try_for_each(|triggers| crate::triggers::write(&transaction, triggers))?;
-    crate::editions::write(&transaction, scripts)?;
+    crate::accounts::write(connection, accounts, transactions)?;
+    crate::accounts::write_events(connection, node_events)?;
+    crate::reservations::write(connection, reservations)?;
+    crate::crontabs::write(connection, crontabs)?;
+    triggers.iter().try_for_each(|triggers| crate::triggers::write(connection, triggers))?;
+    crate::editions::write(connection, scripts)?;
     for node in nodes {
-        transaction
-            .prepare_cached(
-                "INSERT INTO nodes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET record = excluded.record",
-            )?
-            .execute((&node.name, node.encode_to_vec()))?;
+        connection.execute(
+            "INSERT INTO nodes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET record = excluded.record",
+            (&node.name, node.encode_to_vec()),
+        )?;
     }
     if let Some(edited) = partitions {
-        transaction.execute("DELETE FROM edited_partitions", [])?;
+        connection.execute("DELETE FROM edited_partitions", ())?;
         if let Some(partitions) = edited.clone() {
             let blob = EditedPartitions { partitions }.encode_to_vec();
-            transaction.execute("INSERT INTO edited_partitions VALUES ($1)", [blob])?;
+            connection.execute("INSERT INTO edited_partitions VALUES ($1)", [blob])?;
         }
     }
     if let Some(counters) = counters {
-        transaction
-            .prepare_cached("UPDATE cluster SET next_job = $1, next_revision = $2")?
-            .execute((counters.next_job, counters.next_revision))?;
+        connection.execute(
+            "UPDATE cluster SET next_job = $1, next_revision = $2",
+            (counters.next_job, counters.next_revision),
+        )?;
     }
-    crate::usage::write(&transaction, usage)?;
-    write_receipts(&transaction, receipts)?;
-    Ok(transaction.commit()?)
+    crate::usage::write(connection, usage)?;
+    write_receipts(connection, &mut written.last_receipt, receipts)
 }
 
-fn write_receipts(connection: &Connection, receipts: &[Receipt]) -> Result<(), Cause> {
+fn write_receipts(connection: &Connection, last_serial: &mut Option<i64>, receipts: &[Receipt]) -> Result<(), Cause> {
     let Some(newest) = receipts.last() else { return Ok(()) };
-    let last: i64 =
-        connection.prepare_cached("SELECT COALESCE(MAX(serial), 0) FROM receipts")?.query_row([], |row| row.get(0))?;
-    let mut add = connection.prepare_cached("INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)")?;
-    for (serial, receipt) in (last + 1..).zip(receipts) {
-        add.execute((serial, receipt.uid, &receipt.key, receipt.time, &receipt.reply))?;
+    let last = match *last_serial {
+        Some(last) => last,
+        None => select_one(connection, "SELECT COALESCE(MAX(serial), 0) FROM receipts", (), |row| row.get(0))?,
+    };
+    *last_serial = Some(last + receipts.len() as i64);
+    for (serial, Receipt { uid, key, time, reply }) in (last + 1..).zip(receipts) {
+        connection.execute("INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)", (serial, uid, key, time, reply))?;
     }
     if last / RECEIPTS_PER_PURGE != (last + receipts.len() as i64) / RECEIPTS_PER_PURGE {
         // Bounded above as well, so that one receipt from a clock that ran ahead does not keep all that follow it.
         let purge = "DELETE FROM receipts WHERE serial <
              (SELECT serial FROM receipts WHERE given BETWEEN $1 AND $2 ORDER BY serial LIMIT 1)";
         let kept = Receipt::KEPT_SECONDS;
-        connection.prepare_cached(purge)?.execute([newest.time - kept, newest.time + kept])?;
+        connection.execute(purge, [newest.time - kept, newest.time + kept])?;
     }
     Ok(())
 }

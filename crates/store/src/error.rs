@@ -1,16 +1,17 @@
 //! What can go wrong, and what to do about it.
 
+use std::error::Error;
 use std::io;
-use std::path::PathBuf;
 
 use drover_model::{Code, Failure, RELEASE};
 use rusqlite::ErrorCode;
+use tokio_postgres::error::SqlState;
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot {action} {}: {cause}", path.display())]
+#[error("cannot {action} {place}: {cause}")]
 pub struct StoreError {
     pub(crate) action: &'static str,
-    pub(crate) path: PathBuf,
+    pub(crate) place: String,
     pub cause: Cause,
 }
 
@@ -28,6 +29,17 @@ pub enum Cause {
     Damaged(String),
     #[error("{0}. Check the disk and its quota, and that the controller's user owns the folder")]
     Unusable(String),
+    /// A commit that ends so may yet take effect.
+    #[error("the database is away ({0}). Running jobs go on; check PostgreSQL and the network to it")]
+    Away(String),
+    #[error("{0}. Check StateStore, and the server's log")]
+    Refused(String),
+    #[error("another session holds a lock on its tables. Look for it in pg_stat_activity")]
+    Locked,
+    #[error("it holds no store")]
+    Absent,
+    #[error("it already holds a store. Name an empty database, or move the file aside")]
+    Occupied,
 }
 
 impl StoreError {
@@ -38,7 +50,8 @@ impl StoreError {
 
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        Code::Storage.because(format!("the controller {error}"))
+        let code = if matches!(error.cause, Cause::Away(_)) { Code::Unreachable } else { Code::Storage };
+        code.because(format!("the controller {error}"))
     }
 }
 
@@ -49,6 +62,32 @@ impl From<rusqlite::Error> for Cause {
             Some(ErrorCode::DatabaseBusy) => Self::Taken,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
             _ => Self::Unusable(error.to_string()),
+        }
+    }
+}
+
+impl From<tokio_postgres::Error> for Cause {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let Some(answer) = error.as_db_error() else {
+            let text = error.source().map_or_else(|| error.to_string(), |source| format!("{error}: {source}"));
+            let broke = error.source().and_then(|source| source.downcast_ref::<io::Error>());
+            // A certificate that does not pass comes as invalid data.
+            let is_away = error.is_closed() || broke.is_some_and(|error| error.kind() != io::ErrorKind::InvalidData);
+            return if is_away { Self::Away(text) } else { Self::Refused(text) };
+        };
+        let (code, text) = (answer.code(), answer.message().to_owned());
+        let is_in = |classes: &[&str]| classes.iter().any(|class| code.code().starts_with(class));
+        let ends_session = answer.parsed_severity() != Some(tokio_postgres::error::Severity::Error);
+        match code {
+            // Only the check of the epoch can do that.
+            &SqlState::DIVISION_BY_ZERO => Self::Taken,
+            &SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
+            // A wrong password, or no such database.
+            _ if is_in(&["28", "3D", "42"]) => Self::Refused(text),
+            _ if ends_session || is_in(&["08", "25", "57"]) => Self::Away(text),
+            &SqlState::DISK_FULL => Self::Full,
+            &SqlState::DATA_CORRUPTED | &SqlState::INDEX_CORRUPTED => Self::Damaged(text),
+            _ => Self::Refused(text),
         }
     }
 }

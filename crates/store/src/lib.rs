@@ -1,4 +1,4 @@
-//! The controller's durable state: jobs, their history, scripts and nodes, in SQLite.
+//! The controller's durable state: jobs, their history, scripts and nodes, in SQLite or PostgreSQL.
 //!
 //! One [`Store`] writes. Each other thread reads through a [`Reader`] of its own.
 
@@ -6,33 +6,43 @@ mod accounts;
 mod archive;
 mod attempts;
 mod commit;
+mod copy;
 mod crontabs;
-mod database;
 mod editions;
 mod error;
+mod fence;
 mod history;
+mod lease;
 mod load;
+mod location;
+mod papers;
 mod payloads;
 mod reservations;
 mod schema;
+mod sql;
 mod steps;
 mod triggers;
 mod usage;
 
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
-use std::path::Path;
 
 use drover_model::{Changes, HistoryFilter, Job, Partition, Payload, StepRecord, Stored, Timestamp};
-use lru::LruCache;
-use rusqlite::Connection;
 
-use database::Database;
+use commit::Written;
+pub use copy::{Existing, copy};
 pub use error::{Cause, StoreError};
+pub use lease::{Bid, LEASE, Presence, Seat, Term, is_controlled};
 pub use load::MAX_ENDED_JOBS;
+use location::Kind;
+pub use location::Location;
+pub use papers::Papers;
 pub use payloads::payload_id;
+pub use schema::{Format, inspect};
+use sql::Connection;
+use sql::postgres::Purpose;
 
-/// How many requests are remembered, so that the tasks of an array write or decode theirs once.
+/// How many requests and payloads are remembered, so that the tasks of an array write theirs once.
 const REMEMBERED_REQUESTS: NonZeroUsize = NonZeroUsize::new(4096).expect("it is not zero");
 
 #[derive(prost::Message)]
@@ -42,36 +52,44 @@ struct EditedPartitions {
 }
 
 pub struct Store {
-    database: Database,
+    location: Location,
     connection: Connection,
     epoch: u64,
-    stored_revisions: LruCache<u64, ()>,
+    written: Written,
     /// Whether the connection syncs each commit.
     syncs: bool,
     is_synced: bool,
 }
 
 impl Store {
-    /// Opens or creates the store in the folder `dir`, migrates it and raises its epoch.
-    pub fn open(dir: &Path) -> Result<Self, StoreError> {
-        Self::open_database(Database::prepare(dir)?)
+    /// Opens or creates the store, migrates it and raises its epoch.
+    pub fn open(location: impl Into<Location>) -> Result<Self, StoreError> {
+        Self::open_for(location.into(), None)
     }
 
-    fn open_database(database: Database) -> Result<Self, StoreError> {
+    /// As `open`. With a term, it fails as [`Cause::Taken`] if that is over.
+    pub fn open_for(location: Location, term: Option<Term>) -> Result<Self, StoreError> {
+        location.create()?;
+        let connection = location.connect(Purpose::Commits)?;
         let open = || {
-            let mut connection = database.connect()?;
-            let epoch = schema::take_over(&mut connection)?;
-            Ok((connection, epoch))
+            // Before anything is written, even a setting.
+            schema::format(&connection)?;
+            if connection.is_postgres() {
+                lease::prepare(&connection)?;
+            } else {
+                connection.script(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                     PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 16777216;",
+                )?;
+            }
+            fence::take_over(&connection, term)
         };
-        let (connection, epoch) = open().map_err(|cause| database.error("open", cause))?;
-        Ok(Self {
-            database,
-            connection,
-            epoch,
-            stored_revisions: LruCache::new(REMEMBERED_REQUESTS),
-            syncs: true,
-            is_synced: true,
-        })
+        let epoch = open().map_err(|cause| location.error("open", cause))?;
+        Ok(Self { location, connection, epoch, written: Written::default(), syncs: true, is_synced: true })
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
     }
 
     pub fn epoch(&self) -> u64 {
@@ -80,28 +98,39 @@ impl Store {
 
     /// What `control` starts from: unfinished jobs, and those that ended in the last `min_job_age` seconds.
     pub fn load(&mut self, now: Timestamp, min_job_age: u32) -> Result<Stored, StoreError> {
-        load::load(&mut self.connection, now, min_job_age).map_err(|cause| self.database.error("read", cause))
+        let connection = &self.connection;
+        connection
+            .snapshot(|| load::load(connection, now, min_job_age))
+            .map_err(|cause| self.location.error("read", cause))
     }
 
     /// Writes all of `changes` and syncs them, or writes none. The store stays usable after a failure.
-    /// Changes to steps alone are not synced: they outlast the process at once, and the machine after `sync`.
+    /// On SQLite, changes to steps alone outlast the process at once, and the machine after `sync`.
     pub fn commit(&mut self, changes: &Changes) -> Result<(), StoreError> {
         if changes.is_empty() {
-            return Ok(());
+            return self.confirm();
         }
         self.write(changes).map_err(|cause| {
-            self.stored_revisions.clear();
-            self.database.error("write", cause)
+            self.written = Written::default();
+            self.location.error("write", cause)
         })
     }
 
+    /// Fails if another controller has opened the store since this one did.
+    fn confirm(&self) -> Result<(), StoreError> {
+        let is_ours = sql::exists(&self.connection, "SELECT 1 FROM cluster WHERE epoch = $1", [self.epoch]);
+        is_ours
+            .and_then(|is_ours| if is_ours { Ok(()) } else { Err(Cause::Taken) })
+            .map_err(|cause| self.location.error("write", cause))
+    }
+
     fn write(&mut self, changes: &Changes) -> Result<(), Cause> {
-        let syncs = !changes.only_steps;
+        let syncs = !changes.only_steps || self.connection.is_postgres();
         if syncs != self.syncs {
-            self.connection.pragma_update(None, "synchronous", if syncs { "FULL" } else { "NORMAL" })?;
+            self.connection.script(if syncs { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
             self.syncs = syncs;
         }
-        commit::commit(&mut self.connection, self.epoch, &mut self.stored_revisions, changes)?;
+        fence::write(&self.connection, self.epoch, || commit::commit(&self.connection, &mut self.written, changes))?;
         self.is_synced = syncs;
         Ok(())
     }
@@ -113,34 +142,26 @@ impl Store {
 
     pub fn sync(&mut self) -> Result<(), StoreError> {
         self.is_synced = true;
-        self.database.sync_log().map_err(|error| self.database.error("write", error.into()))
+        let Kind::Sqlite(file) = &self.location.0 else { return Ok(()) };
+        file.sync_log().map_err(|error| self.location.error("write", error.into()))
     }
 
     pub fn reader(&self) -> Result<Reader, StoreError> {
-        Reader::connect(self.database.clone())
+        Reader::open(&self.location)
     }
 }
 
 /// Sees every commit that has returned, and never delays one.
 pub struct Reader {
-    database: Database,
+    location: Location,
     connection: Connection,
 }
 
 impl Reader {
-    /// Opens the store in `dir`, which a [`Store`] has opened before.
-    pub fn open(dir: &Path) -> Result<Self, StoreError> {
-        Self::connect(Database::locate(dir))
-    }
-
-    fn connect(database: Database) -> Result<Self, StoreError> {
-        let connect = || {
-            let connection = database.connect()?;
-            connection.pragma_update(None, "query_only", true)?;
-            Ok(connection)
-        };
-        let connection = connect().map_err(|cause| database.error("open", cause))?;
-        Ok(Self { database, connection })
+    /// Opens a store that a [`Store`] has opened before.
+    pub fn open(location: impl Into<Location>) -> Result<Self, StoreError> {
+        let location = location.into();
+        Ok(Self { connection: location.connect(Purpose::Reads)?, location })
     }
 
     /// Gives `each` the jobs that match, by submitted id, task and attempt. It may take its time over them.
@@ -150,15 +171,15 @@ impl Reader {
         now: Timestamp,
         each: impl FnMut(Job) -> ControlFlow<()>,
     ) -> Result<(), StoreError> {
-        history::stream(&self.connection, filter, now, each).map_err(|cause| self.database.error("read", cause))
+        history::stream(&self.connection, filter, now, each).map_err(|cause| self.location.error("read", cause))
     }
 
     /// One step of this attempt of a job.
     pub fn step(&self, job: &Job, step: u32) -> Result<Option<StepRecord>, StoreError> {
-        steps::read(&self.connection, job, step).map_err(|cause| self.database.error("read", cause))
+        steps::read(&self.connection, job, step).map_err(|cause| self.location.error("read", cause))
     }
 
     pub fn payload(&self, id: &[u8]) -> Result<Option<Payload>, StoreError> {
-        payloads::read(&self.connection, id).map_err(|cause| self.database.error("read", cause))
+        payloads::read(&self.connection, id).map_err(|cause| self.location.error("read", cause))
     }
 }

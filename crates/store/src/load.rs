@@ -1,26 +1,22 @@
 //! Reading back what `control` starts from. The cost follows the size of the queue, not of the history.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use drover_model::{Counters, IndexSet, Job, JobId, JobState, JobStatus, Receipt, Stored, Timestamp};
-use lru::LruCache;
-use rusqlite::{Connection, Params, Row};
 
-use crate::attempts::{Decoder, LAST_ATTEMPT, NO_TASK, UNFINISHED, decode};
+use crate::attempts::{Attempt, LAST_ATTEMPT, NO_TASK, Requests, UNFINISHED};
+use crate::sql::{Connection, Row, decode, select, select_one};
 use crate::{Cause, EditedPartitions};
 
 /// Of the jobs that ended lately, at most this many of the latest are loaded.
 pub const MAX_ENDED_JOBS: u32 = 50_000;
 
-pub fn load(connection: &mut Connection, now: Timestamp, min_job_age: u32) -> Result<Stored, Cause> {
-    let snapshot = &connection.transaction()?;
+pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<Stored, Cause> {
     let jobs = jobs(snapshot, now.saturating_sub(min_job_age.into()))?;
-    let arrays: BTreeSet<JobId> = jobs.iter().filter_map(|job| Some(job.status.array.as_ref()?.job)).collect();
-    let failed_tasks = arrays.into_iter().map(|array| Ok((array, failed_tasks(snapshot, array)?)));
     let partitions = |row: &Row<'_>| Ok(decode::<EditedPartitions>(row, 0)?.partitions);
     let receipts = "SELECT uid, request_key, given, reply FROM receipts WHERE given >= $1 ORDER BY serial";
     Ok(Stored {
-        failed_tasks: failed_tasks.collect::<Result<_, Cause>>()?,
+        failed_tasks: failed_tasks(snapshot, &jobs)?,
         jobs,
         steps: crate::steps::live(snapshot)?,
         crontabs: crate::crontabs::load(snapshot)?,
@@ -29,9 +25,9 @@ pub fn load(connection: &mut Connection, now: Timestamp, min_job_age: u32) -> Re
         accounts: crate::accounts::load(snapshot)?,
         scripts: crate::editions::load(snapshot)?,
         cluster_event: crate::accounts::open_event(snapshot, "")?,
-        nodes: select(snapshot, "SELECT record FROM nodes ORDER BY name", [], |row| decode(row, 0))?,
-        partitions: select(snapshot, "SELECT partitions FROM edited_partitions", [], partitions)?.pop(),
-        counters: snapshot.query_row("SELECT next_job, next_revision FROM cluster", [], |row| {
+        nodes: select(snapshot, "SELECT record FROM nodes ORDER BY name", (), |row| decode(row, 0))?,
+        partitions: select(snapshot, "SELECT partitions FROM edited_partitions", (), partitions)?.pop(),
+        counters: select_one(snapshot, "SELECT next_job, next_revision FROM cluster", (), |row| {
             Ok(Counters { next_job: row.get(0)?, next_revision: row.get(1)? })
         })?,
         usage: crate::usage::load(snapshot)?,
@@ -47,46 +43,42 @@ fn jobs(connection: &Connection, ended_since: Timestamp) -> Result<Vec<Job>, Cau
          ORDER BY finished DESC, submitted DESC LIMIT $3",
         is_last_attempt()
     );
-    let mut decoder = Decoder { connection, requests: LruCache::unbounded() };
-    let mut jobs = select(connection, &query, [UNFINISHED, UNFINISHED, i64::MAX], |row| decoder.job(row))?;
-    jobs.extend(select(connection, &query, [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()], |row| {
-        decoder.job(row)
-    })?);
+    let mut attempts = select(connection, &query, [UNFINISHED, UNFINISHED, i64::MAX], Attempt::read)?;
+    attempts.extend(select(connection, &query, [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()], Attempt::read)?);
+    let mut jobs = Requests::default().join(connection, attempts)?;
     jobs.sort_by_cached_key(Job::id);
     Ok(jobs)
 }
 
-fn failed_tasks(connection: &Connection, array: JobId) -> Result<IndexSet, Cause> {
+/// For each array that one of `jobs` belongs to.
+fn failed_tasks(connection: &Connection, jobs: &[Job]) -> Result<Vec<(JobId, IndexSet)>, Cause> {
     let query = format!(
-        "SELECT task, status FROM attempts WHERE submitted = $1 AND finished <> $2 AND state <> $3 AND {}",
+        "SELECT submitted, task, status FROM attempts
+         WHERE submitted = $1 AND finished <> {UNFINISHED} AND state <> {} AND {}",
+        i32::from(JobState::Completed),
         is_last_attempt()
     );
-    let mut tasks = Vec::new();
-    select(connection, &query, (array, UNFINISHED, i32::from(JobState::Completed)), |row| {
-        match row.get(0)? {
+    let mut arrays: BTreeMap<JobId, Vec<u32>> =
+        jobs.iter().filter_map(|job| Some((job.status.array.as_ref()?.job, Vec::new()))).collect();
+    let ids: Vec<JobId> = arrays.keys().copied().collect();
+    connection.each_match(&query, &ids, |row| {
+        let tasks = arrays.entry(row.get(0)?).or_default();
+        match row.get(1)? {
             NO_TASK => {
-                let never_started = decode::<JobStatus>(row, 1)?.array.and_then(|part| part.waiting);
+                let never_started = decode::<JobStatus>(row, 2)?.array.and_then(|part| part.waiting);
                 tasks.extend(never_started.unwrap_or_default().iter());
             }
             task => tasks.push(task),
         }
         Ok(())
     })?;
-    Ok(tasks.into_iter().collect())
+    Ok(arrays.into_iter().map(|(array, tasks)| (array, tasks.into_iter().collect())).collect())
 }
 
+/// As `NOT EXISTS`, PostgreSQL might compare every row with every other.
 fn is_last_attempt() -> String {
     format!(
-        "NOT EXISTS (SELECT 1 FROM attempts later
-         WHERE later.record > attempts.record AND later.record <= (attempts.record | {LAST_ATTEMPT}))"
+        "(SELECT 1 FROM attempts later
+          WHERE later.record > attempts.record AND later.record <= (attempts.record | {LAST_ATTEMPT}) LIMIT 1) IS NULL"
     )
-}
-
-pub fn select<T>(
-    connection: &Connection,
-    query: &str,
-    parameters: impl Params,
-    read: impl FnMut(&Row<'_>) -> Result<T, Cause>,
-) -> Result<Vec<T>, Cause> {
-    connection.prepare_cached(query)?.query_and_then(parameters, read)?.collect()
 }

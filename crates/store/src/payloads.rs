@@ -2,11 +2,13 @@
 //!
 //! A payload is cut into pieces, each of which is itself a partial `Payload`, so merging them gives the whole.
 
+use std::collections::HashMap;
+
 use drover_model::Payload;
 use prost::Message;
-use rusqlite::{Connection, OptionalExtension};
 
 use crate::Cause;
+use crate::sql::{Connection, decode, exists, select};
 
 /// A script up to this size takes less room in the manifest than as a piece of its own.
 const INLINE_SCRIPT_BYTES: usize = 128;
@@ -42,15 +44,16 @@ fn ends_piece(variable: &[u8]) -> bool {
 }
 
 pub fn write(connection: &Connection, id: &[u8], payload: &Payload) -> Result<(), Cause> {
-    if connection.prepare_cached("SELECT 1 FROM contents WHERE hash = $1")?.exists([id])? {
+    // On PostgreSQL, to ask would cost more than to send it again.
+    if !connection.is_postgres() && exists(connection, "SELECT 1 FROM contents WHERE hash = $1", [id])? {
         return Ok(());
     }
-    let mut add = connection.prepare_cached("INSERT INTO contents VALUES ($1, $2) ON CONFLICT DO NOTHING")?;
+    let add = "INSERT INTO contents VALUES ($1, $2) ON CONFLICT DO NOTHING";
     let mut pieces = Vec::new();
     let mut add_piece = |piece: Payload| {
         let content = piece.encode_to_vec();
         let hash = hash(b"piece", &content);
-        add.execute((&hash, content)).map(|_| pieces.push(hash))
+        connection.execute(add, (&hash, content)).map(|()| pieces.push(hash))
     };
     let mut rest = payload.clone();
     if rest.script.len() > INLINE_SCRIPT_BYTES {
@@ -59,19 +62,25 @@ pub fn write(connection: &Connection, id: &[u8], payload: &Payload) -> Result<()
     for variables in std::mem::take(&mut rest.environment).split_inclusive(|variable| ends_piece(variable)) {
         add_piece(Payload { environment: variables.to_vec(), ..Payload::default() })?;
     }
-    add.execute((id, Manifest { pieces, rest: Some(rest) }.encode_to_vec()))?;
+    connection.execute(add, (id, Manifest { pieces, rest: Some(rest) }.encode_to_vec()))?;
     Ok(())
 }
 
 pub fn read(connection: &Connection, id: &[u8]) -> Result<Option<Payload>, Cause> {
-    let snapshot = connection.unchecked_transaction()?;
-    let mut select = snapshot.prepare_cached("SELECT content FROM contents WHERE hash = $1")?;
-    let mut content = |hash: &[u8]| select.query_row([hash], |row| row.get::<_, Vec<u8>>(0)).optional();
-    let Some(manifest) = content(id)? else { return Ok(None) };
-    let Manifest { pieces, rest } = Manifest::decode(&manifest[..])?;
+    // A piece is stored with its first manifest and never removed, so this needs no transaction.
+    let query = "SELECT hash, content FROM contents WHERE hash = $1";
+    let Some(Manifest { pieces, rest }) = select(connection, query, [id], |row| decode(row, 1))?.pop() else {
+        return Ok(None);
+    };
+    let mut contents = HashMap::<Vec<u8>, Vec<u8>>::new();
+    connection.each_match(query, &pieces, |row| {
+        contents.insert(row.get(0)?, row.get(1)?);
+        Ok(())
+    })?;
     let mut payload = rest.unwrap_or_default();
     for hash in pieces {
-        let piece = content(&hash)?.ok_or_else(|| Cause::Damaged("part of a job's script is missing".to_owned()))?;
+        let piece =
+            contents.get(&hash).ok_or_else(|| Cause::Damaged("part of a job's script is missing".to_owned()))?;
         payload.merge(&piece[..])?;
     }
     Ok(Some(payload))

@@ -2,21 +2,19 @@
 
 use drover_model::{Reservation, Timestamp};
 use prost::Message;
-use rusqlite::Connection;
 
-use crate::attempts::{UNFINISHED, decode};
-use crate::load::select;
+use crate::attempts::UNFINISHED;
+use crate::sql::{Connection, decode, select};
 use crate::{Cause, Reader, StoreError};
 
 pub fn write(connection: &Connection, reservations: &[Reservation]) -> Result<(), Cause> {
     for reservation in reservations {
         let finished = if reservation.retired { reservation.end } else { UNFINISHED };
-        connection
-            .prepare_cached(
-                "INSERT INTO reservations VALUES ($1, $2, $3)
+        connection.execute(
+            "INSERT INTO reservations VALUES ($1, $2, $3)
                  ON CONFLICT (id) DO UPDATE SET finished = excluded.finished, record = excluded.record",
-            )?
-            .execute((reservation.id, finished, reservation.encode_to_vec()))?;
+            (reservation.id, finished, reservation.encode_to_vec()),
+        )?;
     }
     Ok(())
 }
@@ -33,6 +31,6 @@ impl Reader {
     pub fn reservations(&self, time: Timestamp) -> Result<Vec<Reservation>, StoreError> {
         let query = "SELECT record FROM reservations WHERE finished > $1 ORDER BY id";
         select(&self.connection, query, [time], |row| decode(row, 0))
-            .map_err(|cause| self.database.error("read", cause))
+            .map_err(|cause| self.location.error("read", cause))
     }
 }

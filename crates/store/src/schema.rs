@@ -1,9 +1,12 @@
 //! Numbered migrations. One that has been released never changes.
 
-use drover_model::RELEASE;
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use std::ops::Range;
 
-use crate::Cause;
+use drover_model::RELEASE;
+
+use crate::sql::postgres::Purpose;
+use crate::sql::{Connection, select_one};
+use crate::{Cause, Location, StoreError};
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001-jobs.sql"),
@@ -16,35 +19,63 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/008-crontabs.sql"),
 ];
 
-/// Brings the schema up to date and raises the epoch, in one transaction. Returns the new epoch.
-pub fn take_over(connection: &mut Connection) -> Result<u64, Cause> {
-    // Before anything is written, even a setting.
-    applied(connection)?;
-    connection.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-         PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 16777216;",
-    )?;
-
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    transaction
-        .execute("CREATE TABLE IF NOT EXISTS migrations (number BIGINT NOT NULL, by_release TEXT NOT NULL)", [])?;
-    for (index, migration) in MIGRATIONS.iter().enumerate().skip(applied(&transaction)?) {
-        // Only under this spelling does SQLite store rows by their key, with no index beside them.
-        transaction.execute_batch(&migration.replace("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY"))?;
-        transaction.execute("INSERT INTO migrations VALUES ($1, $2)", (index + 1, RELEASE))?;
-    }
-    let epoch = transaction.query_row("UPDATE cluster SET epoch = epoch + 1 RETURNING epoch", [], |row| row.get(0))?;
-    transaction.commit()?;
-    Ok(epoch)
+#[derive(Clone, Debug, PartialEq)]
+pub struct Format {
+    /// How many migrations the store has had.
+    pub applied: usize,
+    /// How many this release has.
+    pub known: usize,
+    /// The release that applied the last.
+    pub release: String,
+    pub epoch: u64,
 }
 
-/// How many migrations the store has had.
-fn applied(connection: &Connection) -> Result<usize, Cause> {
-    if !connection.table_exists(None, "migrations")? {
-        return Ok(0);
+/// Changes nothing. A store from a newer release is an error.
+pub fn inspect(location: &Location) -> Result<Option<Format>, StoreError> {
+    if location.file().is_some_and(|file| !file.exists()) {
+        return Ok(None);
+    }
+    format(&location.connect(Purpose::Copy)?).map_err(|cause| location.error("read", cause))
+}
+
+pub fn format(connection: &Connection) -> Result<Option<Format>, Cause> {
+    if !connection.tables()?.iter().any(|table| table == "migrations") {
+        return Ok(None);
     }
     let latest = "SELECT number, by_release FROM migrations ORDER BY number DESC LIMIT 1";
-    let (number, release) =
-        connection.query_row(latest, [], |row| <(usize, String)>::try_from(row)).optional()?.unwrap_or_default();
-    if number > MIGRATIONS.len() { Err(Cause::Newer(release)) } else { Ok(number) }
+    let (applied, release) = select_one(connection, latest, (), |row| Ok((row.get(0)?, row.get(1)?)))?;
+    if applied > MIGRATIONS.len() {
+        return Err(Cause::Newer(release));
+    }
+    let epoch = select_one(connection, "SELECT epoch FROM cluster", (), |row| row.get(0))?;
+    Ok(Some(Format { applied, known: MIGRATIONS.len(), release, epoch }))
+}
+
+pub fn bring_up_to_date(connection: &Connection) -> Result<(), Cause> {
+    migrate(connection, format(connection)?.map_or(0, |format| format.applied)..MIGRATIONS.len())
+}
+
+/// Call it within a transaction.
+pub fn migrate(connection: &Connection, indexes: Range<usize>) -> Result<(), Cause> {
+    if indexes.start == 0 {
+        connection.script("CREATE TABLE migrations (number BIGINT NOT NULL, by_release TEXT NOT NULL)")?;
+    }
+    // Text sorts by its bytes on both. Only as INTEGER does SQLite store rows by their key, with no index beside them.
+    let (written, meant) = if connection.is_postgres() {
+        (" TEXT ", " TEXT COLLATE \"C\" ")
+    } else {
+        ("BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY")
+    };
+    for index in indexes {
+        connection.script(&MIGRATIONS[index].replace(written, meant))?;
+        connection.execute("INSERT INTO migrations VALUES ($1, $2)", (index + 1, RELEASE))?;
+    }
+    Ok(())
+}
+
+/// The tables of a store that has had so many migrations.
+pub fn tables(applied: usize) -> Result<Vec<String>, Cause> {
+    let model = Connection::Sqlite(rusqlite::Connection::open_in_memory()?);
+    migrate(&model, 0..applied)?;
+    model.tables()
 }

@@ -1,14 +1,14 @@
 //! Steps as rows of `steps`.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use drover_model::{Job, Step, StepRecord};
 use prost::Message;
-use rusqlite::Connection;
 
 use crate::Cause;
-use crate::attempts::{decode, record};
-use crate::load::select;
+use crate::attempts::record;
+use crate::sql::{Connection, decode, select};
 
 /// Reads a `StepRecord` without its layout, which grows with the step's nodes.
 #[derive(prost::Message)]
@@ -18,23 +18,21 @@ struct Summary {
 }
 
 pub fn write(connection: &Connection, steps: &[Arc<StepRecord>]) -> Result<(), Cause> {
-    let mut write = connection.prepare_cached(
-        "INSERT INTO steps VALUES ($1, $2, $3, $4)
-         ON CONFLICT (record, step) DO UPDATE SET live = excluded.live, content = excluded.content",
-    )?;
+    let put = "INSERT INTO steps VALUES ($1, $2, $3, $4)
+         ON CONFLICT (record, step) DO UPDATE SET live = excluded.live, content = excluded.content";
     // A wide step changes once for each of its nodes, and only the last change matters.
-    let mut written = std::collections::HashSet::new();
+    let mut written = HashSet::new();
     for step in steps.iter().rev() {
         let key = (record(step.job, step.attempt), step.id());
         if written.insert(key) {
-            write.execute((key.0, key.1, i64::from(!step.has_ended()), step.encode_to_vec()))?;
+            connection.execute(put, (key.0, key.1, i64::from(!step.has_ended()), step.encode_to_vec()))?;
         }
     }
     Ok(())
 }
 
 pub fn live(connection: &Connection) -> Result<Vec<StepRecord>, Cause> {
-    select(connection, "SELECT content FROM steps WHERE live = 1", [], |row| decode(row, 0))
+    select(connection, "SELECT content FROM steps WHERE live = 1", (), |row| decode(row, 0))
 }
 
 pub fn read(connection: &Connection, job: &Job, step: u32) -> Result<Option<StepRecord>, Cause> {
@@ -43,12 +41,21 @@ pub fn read(connection: &Connection, job: &Job, step: u32) -> Result<Option<Step
         .pop())
 }
 
-/// The steps of an attempt that the accounts show: those that started, but for `sbcast`'s copies.
-pub fn accounted(connection: &Connection, job: &Job) -> Result<Vec<Step>, Cause> {
-    if job.status.steps_made == 0 {
-        return Ok(Vec::new());
-    }
-    let query = "SELECT content FROM steps WHERE record = $1 ORDER BY step";
-    let rows = select(connection, query, [record(job.id(), job.status.attempt)], |row| decode::<Summary>(row, 0))?;
-    Ok(rows.into_iter().filter_map(|row| row.step).filter(|step| step.node_count > 0 && !step.is_transfer()).collect())
+/// Gives each attempt the steps that the accounts show: those that started, but for `sbcast`'s copies.
+pub fn add_accounted(connection: &Connection, jobs: &mut [Job]) -> Result<(), Cause> {
+    jobs.iter_mut().for_each(|job| job.status.steps.clear());
+    let with_steps = jobs.iter_mut().filter(|job| job.status.steps_made > 0);
+    let mut jobs: HashMap<i64, &mut Job> = with_steps.map(|job| (record(job.id(), job.status.attempt), job)).collect();
+    let records: Vec<i64> = jobs.keys().copied().collect();
+    connection.each_match(
+        "SELECT record, content FROM steps WHERE record = $1 ORDER BY record, step",
+        &records,
+        |row| {
+            let step = decode::<Summary>(row, 1)?.step.filter(|step| step.node_count > 0 && !step.is_transfer());
+            if let Some(job) = jobs.get_mut(&row.get(0)?) {
+                job.status.steps.extend(step);
+            }
+            Ok(())
+        },
+    )
 }

@@ -2,21 +2,19 @@
 
 use drover_model::UsageRecord;
 use prost::Message;
-use rusqlite::Connection;
 
 use crate::Cause;
-use crate::attempts::decode;
-use crate::load::select;
+use crate::sql::{Connection, decode, select};
 
 pub fn write(connection: &Connection, records: &[UsageRecord]) -> Result<(), Cause> {
     let put = "INSERT INTO past_usage VALUES ($1, $2) ON CONFLICT (payer) DO UPDATE SET record = excluded.record";
     for record in records {
         let payer = i64::from(record.association) - i64::from(record.qos);
-        connection.prepare_cached(put)?.execute((payer, record.encode_to_vec()))?;
+        connection.execute(put, (payer, record.encode_to_vec()))?;
     }
     Ok(())
 }
 
 pub fn load(connection: &Connection) -> Result<Vec<UsageRecord>, Cause> {
-    select(connection, "SELECT record FROM past_usage ORDER BY payer", [], |row| decode(row, 0))
+    select(connection, "SELECT record FROM past_usage ORDER BY payer", (), |row| decode(row, 0))
 }

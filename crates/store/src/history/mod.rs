@@ -7,11 +7,10 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
 use drover_model::{HistoryFilter, Job, JobFilter, Timestamp};
-use lru::LruCache;
-use rusqlite::Connection;
 
-use crate::attempts::Decoder;
-use crate::{Cause, REMEMBERED_REQUESTS};
+use crate::Cause;
+use crate::attempts::{Attempt, Requests};
+use crate::sql::Connection;
 use spans::Span;
 use window::Window;
 
@@ -37,7 +36,8 @@ pub fn stream(
     };
 
     let mut pages = Pages {
-        decoder: Decoder { connection, requests: LruCache::new(REMEMBERED_REQUESTS) },
+        connection,
+        requests: Requests::default(),
         spans: if named.is_empty() {
             spans::since(connection, window.from)?
         } else {
@@ -49,16 +49,16 @@ pub fn stream(
     // A job is held back until it is known whether a later attempt of it matches too.
     let mut held: Option<Job> = None;
     while !pages.spans.is_empty() {
-        for mut job in pages.next()? {
-            if (named.is_empty() || is_named(&job)) && wanted.admits(&job) && window.admits(wanted, &job) {
-                if filter.with_steps {
-                    job.status.steps = crate::steps::accounted(connection, &job)?;
-                }
-                let id = job.id();
-                let due = held.replace(job).filter(|earlier| filter.all_attempts || earlier.id() != id);
-                if due.is_some_and(|job| each(job).is_break()) {
-                    return Ok(());
-                }
+        let mut jobs = connection.snapshot(|| pages.next())?;
+        jobs.retain(|job| (named.is_empty() || is_named(job)) && wanted.admits(job) && window.admits(wanted, job));
+        if filter.with_steps {
+            crate::steps::add_accounted(connection, &mut jobs)?;
+        }
+        for job in jobs {
+            let id = job.id();
+            let due = held.replace(job).filter(|earlier| filter.all_attempts || earlier.id() != id);
+            if due.is_some_and(|job| each(job).is_break()) {
+                return Ok(());
             }
         }
     }
@@ -67,7 +67,8 @@ pub fn stream(
 }
 
 struct Pages<'a> {
-    decoder: Decoder<'a>,
+    connection: &'a Connection,
+    requests: Requests,
     /// What is left to read.
     spans: VecDeque<Span>,
     window: Window,
@@ -76,28 +77,27 @@ struct Pages<'a> {
 
 impl Pages<'_> {
     fn next(&mut self) -> Result<Vec<Job>, Cause> {
-        let snapshot = self.decoder.connection.unchecked_transaction()?;
         // `+ 0` keeps the planner on the index that gives the order.
-        let mut select = snapshot.prepare_cached(
-            "SELECT revision, status, submitted, task, record FROM attempts
+        let query = "SELECT revision, status, submitted, task, record FROM attempts
              WHERE (submitted, task, record) >= ($1, $2, $3) AND (submitted, task) <= ($4, $5)
                AND finished + 0 >= $6 AND submit_time <= $7 AND owner = COALESCE($8, owner)
-             ORDER BY submitted, task, record",
-        )?;
-        let mut jobs = Vec::new();
-        while let Some(span) = self.spans.front_mut() {
-            let Span { first, record, last } = *span;
-            let (from, until) = (self.window.from, self.window.until);
-            let mut rows = select.query((first.0, first.1, record, last.0, last.1, from, until, self.owner))?;
-            while let Some(row) = rows.next()? {
-                if jobs.len() == PAGE_ROWS {
-                    *span = Span { first: (row.get(2)?, row.get(3)?), record: row.get(4)?, last };
-                    return Ok(jobs);
+             ORDER BY submitted, task, record LIMIT $9";
+        let (Window { from, until, .. }, mut attempts) = (self.window, Vec::new());
+        while attempts.len() < PAGE_ROWS
+            && let Some(Span { first, record, last }) = self.spans.pop_front()
+        {
+            // The row after a full page says where the next begins.
+            let limit = PAGE_ROWS - attempts.len() + 1;
+            let bounds = (first.0, first.1, record, last.0, last.1, from, until, self.owner, limit);
+            self.connection.each_row(query, bounds, |row| {
+                if attempts.len() < PAGE_ROWS {
+                    attempts.push(Attempt::read(row)?);
+                } else {
+                    self.spans.push_front(Span { first: (row.get(2)?, row.get(3)?), record: row.get(4)?, last });
                 }
-                jobs.push(self.decoder.job(row)?);
-            }
-            self.spans.pop_front();
+                Ok(())
+            })?;
         }
-        Ok(jobs)
+        self.requests.join(self.connection, attempts)
     }
 }

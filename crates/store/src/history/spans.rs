@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 
 use drover_model::{JobId, JobRef, Timestamp};
-use rusqlite::Connection;
 
 use crate::Cause;
 use crate::attempts::{LAST_ATTEMPT, NO_TASK, record};
-use crate::load::select;
+use crate::sql::{Connection, select};
 
 /// A window's jobs are located to within this many ids, which keeps the list of places short.
 const IDS_PER_BLOCK: u32 = 256;
@@ -44,7 +43,7 @@ pub fn named(connection: &Connection, names: &[JobRef]) -> Result<VecDeque<Span>
             // It may be the id that a task got when it was split off.
             let query = "SELECT submitted, task FROM attempts WHERE record BETWEEN $1 AND $2";
             stretches.extend(select(connection, query, [record(*id, 0), record(*id, LAST_ATTEMPT)], |row| {
-                let position = Position::try_from(row)?;
+                let position = (row.get(0)?, row.get(1)?);
                 Ok((position, position))
             })?);
         }
