@@ -23,6 +23,8 @@ pub fn read(dir: &ClusterDir) -> Result<Arc<Config>, Failure> {
 pub fn welcome(config: &Config, epoch: u64) -> Welcome {
     Welcome {
         cluster: config.cluster_name.clone(),
+        controllers: Vec::new(),
+        pulse_millis: 0,
         epoch,
         hooks: None,
         containment: Some(config.containment),

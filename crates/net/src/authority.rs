@@ -1,8 +1,8 @@
 //! The cluster's certificate authority, and its roll of members.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use drover_model::{Code, Failure};
 use drover_wire::ClusterDir;
@@ -10,16 +10,17 @@ use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsage
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::credentials::Folder;
+use crate::records::{Files, Records};
 use crate::role::{self, Member};
 use crate::{Credentials, NetError, files};
 
 const CERTIFICATE: &str = "ca.pem";
 const KEY: &str = "key.pem";
 const MEMBERS: &str = "members";
-const INVITATIONS: &str = "invitations";
+pub(crate) const INVITATIONS: &str = "invitations";
 
 pub struct Authority {
-    folder: PathBuf,
+    pub(crate) records: Arc<dyn Records>,
     issuer: Issuer<'static, KeyPair>,
     pub(crate) certificate: CertificateDer<'static>,
     pub(crate) pem: String,
@@ -41,8 +42,46 @@ impl Authority {
             certificate: files::read_pem(&folder.join(CERTIFICATE))?,
             pem: files::read_text(&folder.join(CERTIFICATE))?,
             joining: Mutex::default(),
-            folder,
+            records: Arc::new(Files(folder)),
         })
+    }
+
+    /// Opens the authority that several controllers have in `shared`, and keeps a copy of its key on this machine.
+    /// If there is none yet, `found` is given this machine's records, to store unless another machine is first.
+    pub fn open_shared(
+        dir: &ClusterDir,
+        shared: Arc<dyn Records>,
+        found: impl FnOnce(&[(String, Vec<u8>)]) -> Result<(), NetError>,
+    ) -> Result<Self, NetError> {
+        let own = Files(dir.authority());
+        let had = own.get(CERTIFICATE)?;
+        if shared.get(CERTIFICATE)?.is_none() {
+            found(&Self::open(dir)?.records.all()?)?;
+        }
+        let certificate = shared.get(CERTIFICATE)?;
+        if had.is_none() {
+            own.put(KEY, &shared.get(KEY)?.unwrap_or_default())?;
+            own.put(CERTIFICATE, &certificate.unwrap_or_default())?;
+        } else if had != certificate {
+            let detail = format!(
+                "the database belongs to another cluster than {} does. Check StateStore; to make this machine a \
+                 controller of that cluster, name a new directory with --dir",
+                dir.root().display()
+            );
+            return Err(Code::InvalidConfiguration.because(detail).into());
+        }
+        Ok(Self { records: shared, ..Self::open(dir)? })
+    }
+
+    /// Makes this machine's own records those of `shared`, if it has any.
+    pub fn reclaim(dir: &ClusterDir, shared: &dyn Records) -> Result<(), NetError> {
+        let (own, records) = (Files(dir.authority()), shared.all()?);
+        if records.is_empty() {
+            return Ok(());
+        }
+        records.iter().try_for_each(|(name, content)| own.put(name, content))?;
+        let kept: std::collections::BTreeSet<&String> = records.iter().map(|(name, _)| name).collect();
+        own.list("")?.iter().filter(|name| !kept.contains(name)).try_for_each(|name| own.remove(name))
     }
 
     /// Writes the folder of a node on this machine. One that is still good keeps its key, and gets the new addresses.
@@ -51,6 +90,9 @@ impl Authority {
         let folder = Folder::of(dir, &member.name);
         let is_ours = folder.authority().is_ok_and(|authority| authority == self.certificate);
         let holder = folder.certificate().and_then(|certificate| self.recognise(&certificate));
+        if let Err(error @ NetError::Records(_)) = holder {
+            return Err(error);
+        }
         if is_ours && holder.is_ok_and(|holder| holder == *member) && Credentials::load(dir, &member.name).is_ok() {
             return folder.write_controllers(controllers);
         }
@@ -61,7 +103,7 @@ impl Authority {
     /// Issues a certificate, as PEM. Any earlier one of that name stops being recognised.
     pub(crate) fn admit(&self, member: &Member, key: &impl PublicKeyData) -> Result<String, NetError> {
         let certificate = member.certificate_params()?.signed_by(key, &self.issuer)?;
-        files::write(&self.roll_entry(&member.name), fingerprint_line(certificate.der()))?;
+        self.records.put(&roll_entry(&member.name), fingerprint_line(certificate.der()).as_bytes())?;
         Ok(certificate.pem())
     }
 
@@ -70,7 +112,7 @@ impl Authority {
         let member = Member::holding(certificate);
         let member = member.ok_or_else(|| Code::AccessDenied.because("the certificate is not a node's"))?;
         role::check_name(&member.name)?;
-        if files::read_if_present(&self.roll_entry(&member.name))? != Some(fingerprint_line(certificate).into_bytes()) {
+        if self.records.get(&roll_entry(&member.name))? != Some(fingerprint_line(certificate).into_bytes()) {
             let name = &member.name;
             let detail = format!("the certificate of {name} was replaced or withdrawn; join again with a new token");
             return Err(Code::AccessDenied.because(detail).into());
@@ -81,13 +123,13 @@ impl Authority {
     /// For an agent, which has verified a certificate and has no roll.
     pub fn check_roll(&self, certificate: &[u8]) -> Result<(), Failure> {
         self.recognise(&certificate.into()).map(drop).map_err(|error| match error {
-            NetError::Refused(failure) => failure,
+            NetError::Refused(failure) | NetError::Records(failure) => failure,
             other => Code::AccessDenied.because(other.to_string()),
         })
     }
 
-    pub(crate) fn has_member(&self, name: &str) -> bool {
-        self.roll_entry(name).exists()
+    pub(crate) fn has_member(&self, name: &str) -> Result<bool, NetError> {
+        Ok(self.records.get(&roll_entry(name))?.is_some())
     }
 
     /// A new key for each run of the controller, which therefore never reaches the disk.
@@ -96,14 +138,10 @@ impl Authority {
         let certificate = role::controller_params()?.signed_by(&key, &self.issuer)?;
         Ok((certificate.der().clone(), key.into()))
     }
+}
 
-    pub(crate) fn invitations(&self) -> PathBuf {
-        self.folder.join(INVITATIONS)
-    }
-
-    fn roll_entry(&self, name: &str) -> PathBuf {
-        self.folder.join(MEMBERS).join(name)
-    }
+fn roll_entry(name: &str) -> String {
+    format!("{MEMBERS}/{name}")
 }
 
 fn fingerprint_line(certificate: &CertificateDer<'_>) -> String {

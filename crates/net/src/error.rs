@@ -23,6 +23,9 @@ pub enum NetError {
     Handshake(io::Error),
     #[error(transparent)]
     Refused(#[from] Failure),
+    /// The database that holds the roll has failed.
+    #[error("{}", .0.detail)]
+    Records(Failure),
     #[error(transparent)]
     Frame(#[from] FrameError),
     #[error("cannot make a certificate: {0}")]

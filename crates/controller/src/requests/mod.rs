@@ -105,6 +105,10 @@ impl Call<'_> {
             Body::Restart(restart) => self.restart(restart).await,
             Body::Agents(_) => self.agents(),
             Body::Snapshot(_) => Err(drover_model::Code::NotSupported.because("this controller cannot do that yet")),
+            Body::Restart(_) | Body::Snapshot(_) => {
+                Err(drover_model::Code::NotSupported.because("this controller cannot do that yet"))
+            }
+            Body::Takeover(_) => Err(drover_model::Code::Other.because("this cluster has one controller")),
             Body::Invite(invite) => self.invite(invite).await,
             Body::ListJobs(query) => self.list_jobs(query, writer).await?,
             Body::History(filter) => self.history(filter, writer).await?,
@@ -138,7 +142,7 @@ impl Call<'_> {
             }
             Body::Ping(_) => {
                 let cluster = self.shared.view().config().cluster_name.clone();
-                Ok(reply::Body::Pong(Pong { host: drover_sys::hostname(), cluster }).into())
+                Ok(reply::Body::Pong(Pong { host: drover_sys::hostname(), cluster, controllers: Vec::new() }).into())
             }
         })
     }

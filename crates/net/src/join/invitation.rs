@@ -1,9 +1,8 @@
 //! The controller's side: making tokens, and honouring them.
 
-use std::path::{Path, PathBuf};
+use std::io;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
-use std::{fs, io};
 
 use drover_model::{Code, Timestamp};
 use drover_wire::join::{Answer, Application, Invitation, Token};
@@ -11,6 +10,7 @@ use prost::Message;
 use rcgen::{PKCS_ECDSA_P256_SHA256, PublicKeyData, SignatureAlgorithm};
 
 use super::{MAX_BYTES, token};
+use crate::authority::INVITATIONS;
 use crate::{Authority, Connection, Member, NetError, files, role};
 
 const P256_POINT_BYTES: usize = 65;
@@ -34,7 +34,7 @@ impl Authority {
         let invitation =
             Invitation { expiry_time, names: terms.names, administrative: terms.administrative, used_by: Vec::new() };
         self.discard_expired_invitations();
-        files::write(&self.invitation_file(&secret), invitation.encode_to_vec())?;
+        self.records.put(&record_of(&secret), &invitation.encode_to_vec())?;
         let authority = blake3::hash(&self.certificate).as_bytes().to_vec();
         Ok(token::print(&Token { controllers, authority, secret }))
     }
@@ -42,8 +42,8 @@ impl Authority {
     fn redeem(&self, Application { secret, name, public_key }: Application) -> Result<(Member, String), NetError> {
         let refuse = |detail: String| Err(Code::AccessDenied.because(detail).into());
         let _alone = self.joining.lock().unwrap_or_else(PoisonError::into_inner);
-        let path = self.invitation_file(&secret);
-        let Some(mut invitation) = read_invitation(&path)?.filter(|invitation| now() < invitation.expiry_time) else {
+        let record = record_of(&secret);
+        let Some(mut invitation) = self.invitation(&record)?.filter(|invitation| now() < invitation.expiry_time) else {
             return refuse("the token has expired or is unknown; ask an administrator for a new one".into());
         };
         role::check_name(&name)?;
@@ -54,32 +54,36 @@ impl Authority {
         if invitation.used_by.contains(&name) || (for_anyone && !invitation.used_by.is_empty()) {
             return refuse("the token has been used; ask an administrator for a new one".into());
         }
-        if for_anyone && self.has_member(&name) {
+        if for_anyone && self.has_member(&name)? {
             return refuse(format!("{name} has already joined; to replace it, ask for a token that names it"));
         }
         if !for_anyone && !invitation.names.contains(&name) {
             return refuse(format!("the token was not made for {name}; ask for one that names it"));
         }
         invitation.used_by.push(name.clone());
-        files::write(&path, invitation.encode_to_vec())?;
+        self.records.put(&record, &invitation.encode_to_vec())?;
         let member = Member { name, administrative: invitation.administrative };
         let certificate = self.admit(&member, &P256Key(public_key))?;
         Ok((member, certificate))
     }
 
-    /// The secret itself is not kept, so reading the folder gives no one a token.
-    fn invitation_file(&self, secret: &[u8]) -> PathBuf {
-        self.invitations().join(blake3::hash(secret).to_string())
+    fn invitation(&self, record: &str) -> Result<Option<Invitation>, NetError> {
+        let decode = |bytes: Vec<u8>| Invitation::decode(&bytes[..]).map_err(files::damaged(record.as_ref()));
+        self.records.get(record)?.map(decode).transpose()
     }
 
     fn discard_expired_invitations(&self) {
-        for path in fs::read_dir(self.invitations()).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            let is_draft = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            if !is_draft && matches!(read_invitation(&path), Ok(Some(old)) if old.expiry_time <= now()) {
-                drop(fs::remove_file(path));
+        for record in self.records.list(INVITATIONS).unwrap_or_default() {
+            if matches!(self.invitation(&record), Ok(Some(old)) if old.expiry_time <= now()) {
+                drop(self.records.remove(&record));
             }
         }
     }
+}
+
+/// The secret itself is not kept, so reading the records gives no one a token.
+fn record_of(secret: &[u8]) -> String {
+    format!("{INVITATIONS}/{}", blake3::hash(secret))
 }
 
 /// Answers the one request that a peer without a certificate may make.
@@ -99,10 +103,6 @@ pub async fn serve(authority: Arc<Authority>, mut connection: Connection) -> Res
     };
     connection.writer.send(&answer).await?;
     result.map(|(member, _)| member)
-}
-
-fn read_invitation(path: &Path) -> Result<Option<Invitation>, NetError> {
-    files::read_if_present(path)?.map(|bytes| Invitation::decode(&bytes[..]).map_err(files::damaged(path))).transpose()
 }
 
 fn now() -> Timestamp {

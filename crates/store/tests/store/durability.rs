@@ -28,7 +28,7 @@ fn everything_survives_a_restart_under_a_higher_epoch() {
     let first_epoch = store.epoch();
     drop(store);
 
-    let mut store = Store::open(dir.path()).unwrap();
+    let mut store = Store::open(dir.location()).unwrap();
     assert_eq!(store.epoch(), first_epoch + 1);
     let stored = store.load(30, 300).unwrap();
     assert_eq!((stored.jobs, stored.nodes, stored.receipts), (changes.jobs, changes.nodes, changes.receipts));
@@ -93,21 +93,44 @@ fn old_receipts_are_purged_even_after_the_clock_ran_ahead() {
 #[test]
 fn a_controller_that_was_replaced_can_write_no_more() {
     let (dir, mut old) = store_of(vec![]);
-    let mut new = Store::open(dir.path()).unwrap();
+    let mut new = Store::open(dir.location()).unwrap();
     let error = old.commit(&Changes { jobs: vec![waiting(1)], ..Changes::default() }).unwrap_err();
     assert!(matches!(error.cause, Cause::Taken), "{error}");
+    assert!(old.commit(&Changes::default()).is_err(), "even with nothing to write, it learns that");
     assert_eq!(new.load(0, 0).unwrap().jobs, []);
 }
 
 #[test]
-fn a_newer_or_damaged_store_is_refused_untouched() {
-    let (dir, store) = store_of(vec![waiting(1)]);
+fn a_newer_store_is_refused() {
+    let (dir, mut store) = store_of(vec![]);
+    dir.run("INSERT INTO migrations VALUES (999, '9.9.9')");
+    let error = Store::open(dir.location()).err().unwrap().to_string();
+    assert!(error.contains("Drover 9.9.9 wrote it"), "{error}");
+    store.commit(&Changes { jobs: vec![waiting(1)], ..Changes::default() }).unwrap();
+}
+
+#[test]
+fn no_text_of_a_user_fails_a_commit() {
+    let (_dir, mut store) = store_of(vec![]);
+    let script: String = (0..200_u8).map(|number| blake3::hash(&[number]).to_string()).collect();
+    let long = drover_model::ScriptDifferences { script, differences: vec![Default::default()], ..Default::default() };
+    let crontabs = vec![drover_model::Crontab { uid: 1, text: "a\0b\u{1}0\u{1}1'".into() }];
+    store
+        .commit(&Changes { scripts: vec![Arc::new(long.clone())], crontabs: crontabs.clone(), ..Changes::default() })
+        .unwrap();
+    let stored = store.load(0, 0).unwrap();
+    assert_eq!((stored.scripts, &stored.crontabs[0].text), (vec![long], &crontabs[0].text));
+}
+
+#[test]
+fn a_newer_or_damaged_file_is_refused_untouched() {
+    let (dir, store) = store_in(Place::folder(), vec![waiting(1)]);
     drop(store);
     let file = dir.path().join("drover.db");
     rusqlite::Connection::open(&file).unwrap().execute("INSERT INTO migrations VALUES (999, '9.9.9')", []).unwrap();
     for (content, expected) in [(fs::read(&file).unwrap(), "Drover 9.9.9 wrote it"), (vec![b'x'; 4096], "damaged")] {
         fs::write(&file, &content).unwrap();
-        let error = Store::open(dir.path()).err().unwrap().to_string();
+        let error = Store::open(dir.location()).err().unwrap().to_string();
         assert!(error.contains(expected), "{error}");
         assert!(fs::read(&file).unwrap() == content);
     }
@@ -115,7 +138,7 @@ fn a_newer_or_damaged_store_is_refused_untouched() {
 
 #[test]
 fn only_the_owner_can_read_the_files() {
-    let (dir, _store) = store_of(vec![waiting(1)]);
+    let (dir, _store) = store_in(Place::folder(), vec![waiting(1)]);
     let files = fs::read_dir(dir.path()).unwrap().map(|entry| entry.unwrap().path());
     for path in files.chain([dir.path().to_owned()]) {
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{}", path.display());

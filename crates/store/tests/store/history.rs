@@ -83,10 +83,14 @@ fn ids_name_jobs_arrays_and_tasks_in_order_and_once() {
 fn a_long_listing_is_whole_and_holds_no_transaction_while_it_is_read() {
     let tasks = (0..3000).map(|task| in_array(running(9000 - task, 20), 1, &task.to_string()));
     let (dir, store) = store_of(tasks.chain((2..3000).map(waiting)).collect());
-    let other = rusqlite::Connection::open(dir.path().join("drover.db")).unwrap();
     let mut ids = Vec::new();
     let note = |job: Job| {
-        if ids.is_empty() {
+        if ids.is_empty() && dir.database.is_some() {
+            let open =
+                "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%'";
+            assert_eq!(dir.run(open), "0");
+        } else if ids.is_empty() {
+            let other = rusqlite::Connection::open(dir.path().join("drover.db")).unwrap();
             let blocked: bool = other.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).unwrap();
             assert!(!blocked);
         }

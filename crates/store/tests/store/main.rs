@@ -1,18 +1,20 @@
 #![cfg(test)]
 
+mod copy;
 mod durability;
 mod history;
 mod payloads;
+mod place;
 mod steps;
 
 use std::sync::Arc;
 
 use drover_model::{Allocation, ArrayPart, Changes, Identity, Job, JobId, JobRequest, JobState, JobStatus, Timestamp};
 use drover_store::Store;
-use tempfile::TempDir;
+pub use place::Place;
 
 /// Submitted and eligible at time 10, by the user whose uid is the last digit of `id`.
-fn waiting(id: JobId) -> Job {
+pub fn waiting(id: JobId) -> Job {
     let owner = Some(Identity { uid: id % 10, ..Identity::default() });
     Job {
         request: Arc::new(JobRequest { revision: id.into(), owner, ..JobRequest::default() }),
@@ -46,9 +48,12 @@ fn in_array(job: Job, array: JobId, tasks: &str) -> Job {
     Job { request: waiting(array).request, status: JobStatus { array: Some(part), ..job.status } }
 }
 
-fn store_of(jobs: Vec<Job>) -> (TempDir, Store) {
-    let dir = tempfile::tempdir().unwrap();
-    let mut store = Store::open(dir.path()).unwrap();
+pub fn store_of(jobs: Vec<Job>) -> (Place, Store) {
+    store_in(Place::empty(), jobs)
+}
+
+pub fn store_in(dir: Place, jobs: Vec<Job>) -> (Place, Store) {
+    let mut store = Store::open(dir.location()).unwrap();
     store.commit(&Changes { jobs, ..Changes::default() }).unwrap();
     (dir, store)
 }

@@ -40,7 +40,7 @@ fn a_payload_comes_back_as_it_went_in() {
 
 #[test]
 fn one_changed_variable_does_not_cost_a_whole_copy() {
-    let (dir, mut store) = store_of(vec![]);
+    let (dir, mut store) = store_in(Place::folder(), vec![]);
     let varied = (0..200).map(|changed| {
         let mut environment = environment();
         environment[changed].push(b'!');

@@ -38,11 +38,11 @@ fn only_live_steps_are_loaded_and_only_those_that_ran_are_accounted() {
 }
 
 #[test]
-fn steps_alone_are_synced_later_or_with_the_next_job() {
-    let (_dir, mut store) = store_of(vec![running(1, 20)]);
+fn in_a_file_steps_alone_are_synced_later_or_with_the_next_job() {
+    let (dir, mut store) = store_of(vec![running(1, 20)]);
     let steps = Changes { steps: vec![step(0, JobState::Running, 1)], only_steps: true, ..Changes::default() };
     store.commit(&steps).unwrap();
-    assert_eq!((store.is_synced(), store.load(30, 0).unwrap().steps.len()), (false, 1));
+    assert_eq!((store.is_synced(), store.load(30, 0).unwrap().steps.len()), (dir.database.is_some(), 1));
     store.sync().unwrap();
     assert!(store.is_synced());
     store.commit(&steps).unwrap();

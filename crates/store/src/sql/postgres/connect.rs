@@ -7,7 +7,7 @@ use std::time::Duration;
 use drover_config::{Database, SslMode};
 use tokio::task::JoinHandle;
 use tokio_postgres::config::{self, TargetSessionAttrs};
-use tokio_postgres::{Client, Config};
+use tokio_postgres::{Client, Config, Error, NoTls};
 
 use super::{in_time, tls};
 use crate::Cause;
@@ -61,7 +61,13 @@ pub struct Server {
 
 pub struct Link {
     pub client: Arc<Client>,
-    driver: JoinHandle<Result<(), tokio_postgres::Error>>,
+    driver: JoinHandle<Result<(), Error>>,
+}
+
+impl Link {
+    fn new((client, connection): (Client, impl Future<Output = Result<(), Error>> + Send + 'static)) -> Self {
+        Self { client: Arc::new(client), driver: tokio::spawn(connection) }
+    }
 }
 
 impl Drop for Link {
@@ -108,9 +114,12 @@ impl Server {
         if let Some(password) = database.password_for(host, *port).map_err(Cause::Refused)? {
             config.password(password);
         }
-        let tls = tls::connector(database).map_err(Cause::Refused)?;
-        let (client, connection) = in_time(CONNECT_PATIENCE, config.connect(tls)).await?;
-        let link = Link { client: Arc::new(client), driver: tokio::spawn(connection) };
+        let link = if host.starts_with('/') || database.ssl_mode == SslMode::Disable {
+            Link::new(in_time(CONNECT_PATIENCE, config.connect(NoTls)).await?)
+        } else {
+            let tls = tls::connector(database).map_err(Cause::Refused)?;
+            Link::new(in_time(CONNECT_PATIENCE, config.connect(tls)).await?)
+        };
         let own = if purpose == Purpose::Lease { "SET synchronous_commit = off;" } else { DURABLE };
         let settings = format!("{SETTINGS} {own} SET statement_timeout = {}", purpose.patience().as_millis());
         in_time(CONNECT_PATIENCE, link.client.batch_execute(&settings)).await?;
