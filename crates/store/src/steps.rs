@@ -32,7 +32,7 @@ pub fn write(connection: &Connection, steps: &[Arc<StepRecord>]) -> Result<(), C
 }
 
 pub fn live(connection: &Connection) -> Result<Vec<StepRecord>, Cause> {
-    select(connection, "SELECT content FROM steps WHERE live = 1", (), |row| decode(row, 0))
+    select(connection, "SELECT content FROM steps WHERE live = 1 ORDER BY record, step", (), |row| decode(row, 0))
 }
 
 pub fn read(connection: &Connection, job: &Job, step: u32) -> Result<Option<StepRecord>, Cause> {
