@@ -105,9 +105,6 @@ impl Call<'_> {
             Body::Restart(restart) => self.restart(restart).await,
             Body::Agents(_) => self.agents(),
             Body::Snapshot(_) => Err(drover_model::Code::NotSupported.because("this controller cannot do that yet")),
-            Body::Restart(_) | Body::Snapshot(_) => {
-                Err(drover_model::Code::NotSupported.because("this controller cannot do that yet"))
-            }
             Body::Takeover(_) => Err(drover_model::Code::Other.because("this cluster has one controller")),
             Body::Invite(invite) => self.invite(invite).await,
             Body::ListJobs(query) => self.list_jobs(query, writer).await?,
