@@ -1,12 +1,12 @@
 //! What the controller's tasks have in common.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, UNIX_EPOCH};
 
 use drover_control::View;
 use drover_model::{Code, Failure, Timestamp};
 use drover_net::{Authority, NetError, Relay};
 use drover_store::Reader;
+pub use drover_sys::clock::{now, since_epoch as clock};
 use drover_wire::ClusterDir;
 use tokio::sync::{Notify, mpsc};
 
@@ -100,14 +100,6 @@ impl Shared {
         // The owner is gone only while the controller stops, and then every sender tries again with the next one.
         drop(self.inputs.send(input).await);
     }
-}
-
-pub fn clock() -> Duration {
-    UNIX_EPOCH.elapsed().unwrap_or_default()
-}
-
-pub fn now() -> Timestamp {
-    clock().as_secs() as Timestamp
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

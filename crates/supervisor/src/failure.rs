@@ -1,9 +1,9 @@
 //! What stopped a launch, in words for its user.
 
 use std::io;
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use drover_model::{Exit, LaunchFailure, Timestamp};
+use drover_model::{Exit, LaunchFailure};
+pub use drover_sys::clock::now;
 use drover_sys::spawn::{Fault, Stage};
 use drover_wire::agent::{Outcome, RunKey};
 use drover_wire::stream::{Target, Task};
@@ -17,17 +17,12 @@ const MAX_STAGE_BYTES: usize = 1024;
 /// The signal that Slurm shows for a job whose files could not be opened.
 const UNOPENED_SIGNAL: u32 = 53;
 
-pub fn now() -> Timestamp {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_secs() as Timestamp)
-}
-
 pub fn launch_failure(node: &str, stage: &str, error: &io::Error, remedy: &str) -> LaunchFailure {
-    let words = error.to_string();
     LaunchFailure {
         node: node.to_owned(),
         stage: stage[..stage.floor_char_boundary(MAX_STAGE_BYTES)].to_owned(),
         errno: error.raw_os_error().unwrap_or(0),
-        cause: words.split(" (os error").next().unwrap_or_default().to_owned(),
+        cause: drover_model::text::cause(error),
         remedy: remedy.to_owned(),
     }
 }

@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use drover_cli::common::Console;
@@ -36,7 +36,7 @@ pub fn launch(dir: &ClusterDir, has_controller: bool, nodes: &[String], console:
             Ok(unless_away(answer)?.map_or_else(|| vec![CONTROLLER.to_owned()], |_| Vec::new()))
         })?;
     }
-    let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as Timestamp);
+    let now = drover_sys::clock::now();
     let mut not_before = Vec::new();
     for node in nodes {
         not_before.push(if launch.start(node, &["agent", "--node", node])? { now } else { 0 });

@@ -115,8 +115,7 @@ fn is_one_of(target: &Option<Target>, kinds: &[TargetKind]) -> bool {
 /// A detached `srun` has nowhere to speak but the tasks' file for errors.
 fn open_ends(plan: &Plan, append: bool, is_detached: bool) -> Result<(Outlet, Option<Inlet>)> {
     let failed = |stream: &str, path: &Path, error: io::Error| {
-        let words = error.to_string();
-        let error = words.split(" (os error").next().unwrap_or_default();
+        let error = drover_model::text::cause(&error);
         Error::new(
             format_args!("Could not open {stream} file: {error}"),
             format_args!("the file is {}", path.display()),

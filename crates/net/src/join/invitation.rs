@@ -2,9 +2,10 @@
 
 use std::io;
 use std::sync::{Arc, PoisonError};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
-use drover_model::{Code, Timestamp};
+use drover_model::Code;
+use drover_sys::clock::now;
 use drover_wire::join::{Answer, Application, Invitation, Token};
 use prost::Message;
 use rcgen::{PKCS_ECDSA_P256_SHA256, PublicKeyData, SignatureAlgorithm};
@@ -103,10 +104,6 @@ pub async fn serve(authority: Arc<Authority>, mut connection: Connection) -> Res
     };
     connection.writer.send(&answer).await?;
     result.map(|(member, _)| member)
-}
-
-fn now() -> Timestamp {
-    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as Timestamp
 }
 
 struct P256Key(Vec<u8>);
