@@ -41,10 +41,12 @@ pub async fn purge(shared: &Shared, age_seconds: i64, archives: bool) -> Result<
     loop {
         let path = file.clone();
         match with_store(shared, move |store| store.purge(before, path.as_deref())).await? {
-            0 => return Ok((total, file)),
+            0 => break,
             count => total += count,
         }
     }
+    while total > 0 && with_store(shared, Store::sweep).await? {}
+    Ok((total, file))
 }
 
 pub async fn load(shared: &Shared, jobs: Vec<ArchivedJob>) -> Result<usize, Failure> {

@@ -12,10 +12,11 @@ use prost::Message;
 
 use crate::attempts::{self, Attempt, Requests, record};
 use crate::sql::{Connection, decode, exists, select, select_one};
-use crate::{Cause, Store, StoreError, fence, steps};
+use crate::{Cause, Store, StoreError, fence, payloads, steps};
 
 /// Few enough that a commit which queues behind a step is not kept waiting long.
 const JOBS_PER_STEP: usize = 500;
+const PAYLOAD_BYTES_PER_STEP: usize = 32 << 20;
 
 impl Store {
     /// Removes some of the jobs that finished before `before`, having added them to `archive`. Returns how many.
@@ -23,8 +24,9 @@ impl Store {
     pub fn purge(&mut self, before: Timestamp, archive: Option<&Path>) -> Result<usize, StoreError> {
         self.written = Default::default();
         let failed = |cause| self.location.error("purge", cause);
-        let jobs = oldest(&self.connection, before).map_err(failed)?;
+        let mut jobs = oldest(&self.connection, before).map_err(failed)?;
         if let Some(path) = archive.filter(|_| !jobs.is_empty()) {
+            add_payloads(&self.connection, &mut jobs).map_err(failed)?;
             append(path, &jobs).map_err(|error| failed(Cause::Archive(format!("{}: {error}", path.display()))))?;
         }
         fence::write(&self.connection, self.epoch, || remove(&self.connection, &jobs)).map_err(failed)?;
@@ -33,7 +35,8 @@ impl Store {
 
     /// Puts archived jobs back, but for those that are there. They must be this cluster's own.
     pub fn unarchive(&mut self, jobs: Vec<ArchivedJob>) -> Result<usize, StoreError> {
-        self.written = Default::default();
+        // A sweep that is under way would miss these old requests.
+        (self.written, self.sweep) = Default::default();
         fence::write(&self.connection, self.epoch, || restore(&self.connection, jobs))
             .map_err(|cause| self.location.error("load an archive into", cause))
     }
@@ -47,9 +50,23 @@ fn oldest(connection: &Connection, before: Timestamp) -> Result<Vec<ArchivedJob>
     let with_steps = |Job { request, status }| {
         let query = "SELECT content FROM steps WHERE record = $1 ORDER BY step";
         let steps = select(connection, query, [record(status.id, status.attempt)], |row| decode(row, 0))?;
-        Ok(ArchivedJob { request: Some(JobRequest::clone(&request)), status: Some(status), steps })
+        Ok(ArchivedJob { request: Some(JobRequest::clone(&request)), status: Some(status), steps, payload: None })
     };
     Requests::default().join(connection, attempts)?.into_iter().map(with_steps).collect()
+}
+
+/// Leaves the last jobs for the next step if their scripts would take too much memory.
+fn add_payloads(connection: &Connection, jobs: &mut Vec<ArchivedJob>) -> Result<(), Cause> {
+    let (mut seen, mut bytes, mut count) = (std::collections::HashSet::new(), 0, 0);
+    while let Some(job) = jobs.get_mut(count).filter(|_| bytes < PAYLOAD_BYTES_PER_STEP) {
+        if let Some(request) = job.request.as_ref().filter(|request| seen.insert(request.payload_id.clone())) {
+            job.payload = payloads::read(connection, &request.payload_id)?;
+            bytes += job.payload.as_ref().map_or(0, Message::encoded_len);
+        }
+        count += 1;
+    }
+    jobs.truncate(count);
+    Ok(())
 }
 
 fn append(path: &Path, jobs: &[ArchivedJob]) -> io::Result<()> {
@@ -96,6 +113,9 @@ fn restore(connection: &Connection, archived: Vec<ArchivedJob>) -> Result<usize,
         if !job.is_finished() || job.id() >= next.0 || job.request.revision >= next.1 || !entry.steps.iter().all(is_own)
         {
             return Err(Cause::Archive(format!("job {} is not a finished job of this cluster", job.id())));
+        }
+        if let Some(payload) = &entry.payload {
+            payloads::write(connection, &payloads::payload_id(payload), payload)?;
         }
         if !exists(connection, "SELECT 1 FROM attempts WHERE record = $1", [record(job.id(), job.status.attempt)])? {
             attempts::write(connection, &[job], &mut revisions)?;

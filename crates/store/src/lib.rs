@@ -21,6 +21,7 @@ mod reservations;
 mod schema;
 mod sql;
 mod steps;
+mod sweep;
 mod triggers;
 mod usage;
 
@@ -56,6 +57,7 @@ pub struct Store {
     connection: Connection,
     epoch: u64,
     written: Written,
+    sweep: sweep::Sweep,
     /// Whether the connection syncs each commit.
     syncs: bool,
     is_synced: bool,
@@ -85,7 +87,15 @@ impl Store {
             fence::take_over(&connection, term)
         };
         let epoch = open().map_err(|cause| location.error("open", cause))?;
-        Ok(Self { location, connection, epoch, written: Written::default(), syncs: true, is_synced: true })
+        Ok(Self {
+            location,
+            connection,
+            epoch,
+            written: Written::default(),
+            sweep: Default::default(),
+            syncs: true,
+            is_synced: true,
+        })
     }
 
     pub fn location(&self) -> &Location {

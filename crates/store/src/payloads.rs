@@ -15,6 +15,8 @@ const INLINE_SCRIPT_BYTES: usize = 128;
 /// The average number of variables in a piece.
 const VARIABLES_PER_PIECE: u32 = 16;
 
+const BY_HASH: &str = "SELECT hash, content FROM contents WHERE hash = $1";
+
 /// What is stored under a payload's id.
 #[derive(Message)]
 struct Manifest {
@@ -66,14 +68,24 @@ pub fn write(connection: &Connection, id: &[u8], payload: &Payload) -> Result<()
     Ok(())
 }
 
+fn manifest(connection: &Connection, id: &[u8]) -> Result<Option<Manifest>, Cause> {
+    Ok(select(connection, BY_HASH, [id], |row| decode(row, 1))?.pop())
+}
+
+pub fn pieces(connection: &Connection, id: &[u8]) -> Result<Vec<Vec<u8>>, Cause> {
+    Ok(manifest(connection, id)?.map(|manifest| manifest.pieces).unwrap_or_default())
+}
+
+pub fn is_piece(connection: &Connection, key: &[u8]) -> Result<bool, Cause> {
+    let contents: Vec<Vec<u8>> = select(connection, BY_HASH, [key], |row| row.get(1))?;
+    Ok(contents.iter().any(|content| hash(b"piece", content) == key))
+}
+
 pub fn read(connection: &Connection, id: &[u8]) -> Result<Option<Payload>, Cause> {
-    // A piece is stored with its first manifest and never removed, so this needs no transaction.
-    let query = "SELECT hash, content FROM contents WHERE hash = $1";
-    let Some(Manifest { pieces, rest }) = select(connection, query, [id], |row| decode(row, 1))?.pop() else {
-        return Ok(None);
-    };
+    // A piece is stored with its first manifest and outlasts its last, so this needs no transaction.
+    let Some(Manifest { pieces, rest }) = manifest(connection, id)? else { return Ok(None) };
     let mut contents = HashMap::<Vec<u8>, Vec<u8>>::new();
-    connection.each_match(query, &pieces, |row| {
+    connection.each_match(BY_HASH, &pieces, |row| {
         contents.insert(row.get(0)?, row.get(1)?);
         Ok(())
     })?;

@@ -52,3 +52,30 @@ fn one_changed_variable_does_not_cost_a_whole_copy() {
     let size = std::fs::metadata(dir.path().join("drover.db")).unwrap().len();
     assert!(size < whole_copies / 3, "{size} bytes, against {whole_copies}");
 }
+
+#[test]
+fn a_payload_goes_with_its_last_job_and_comes_back_from_the_archive() {
+    let payload =
+        |id: u32| Payload { script: format!("{id:200}").into(), environment: environment(), ..Payload::default() };
+    let submit = |store: &mut Store, id: u32, script: u32, end: Timestamp| {
+        let mut job = ended(id, JobState::Completed, 10, end);
+        Arc::make_mut(&mut job.request).payload_id = payload_id(&payload(script));
+        let counters = Some(drover_model::Counters { next_job: 100, next_revision: 100 });
+        store.commit(&Changes { jobs: vec![job], counters, ..storing([payload(script)]) }).unwrap();
+    };
+    let ((_place, mut store), folder) = (store_of(vec![]), Place::folder());
+    for (id, script, end) in [(1, 1, 20), (2, 2, 20), (3, 3, 20), (4, 3, 90)] {
+        submit(&mut store, id, script, end);
+    }
+    let (archive, reader) = (folder.path().join("archive"), store.reader().unwrap());
+    let kept = || [1, 2, 3].map(|id| reader.payload(&payload_id(&payload(id))).unwrap() == Some(payload(id)));
+    assert_eq!(store.purge(50, Some(&archive)).unwrap(), 3);
+    assert!(store.sweep().unwrap());
+    // The same script comes again in the middle of the sweep.
+    submit(&mut store, 5, 2, 90);
+    while store.sweep().unwrap() {}
+    assert_eq!(kept(), [false, true, true]);
+    let first = prost::Message::decode_length_delimited(&std::fs::read(&archive).unwrap()[..]).unwrap();
+    store.unarchive(vec![first]).unwrap();
+    assert_eq!(kept(), [true; 3]);
+}
