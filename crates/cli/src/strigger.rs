@@ -29,7 +29,7 @@ pub enum Key {
     Clusters,
 }
 
-const NO_DAEMON_EVENTS: &str = "there is one controller, and no database daemon";
+const NO_DAEMON_EVENTS: &str = "only nodes, jobs and the configuration are watched";
 
 pub const TABLE: Table<Key> = Table {
     command: "strigger",
@@ -71,7 +71,15 @@ pub const TABLE: Table<Key> = Table {
                 Opt::flag(Key::Event("fini"), "fini", "the job ends").short('f'),
                 Opt::flag(Key::Event("time"), "time", "the job reaches its time limit").short('t'),
                 Opt::flag(Key::Event("reconfig"), "reconfig", "the configuration is read again").short('r'),
-                Opt::refused("idle", "idle nodes are not watched").short('I'),
+                Opt::flag(Key::Event("idle"), "idle", "a node has been idle for --offset").short('I'),
+                Opt::refused("primary_slurmctld_resumed_operation", NO_DAEMON_EVENTS).short('A'),
+                Opt::refused("primary_slurmctld_resumed_control", NO_DAEMON_EVENTS).short('b'),
+                Opt::refused("primary_slurmctld_acct_buffer_full", NO_DAEMON_EVENTS).short('e'),
+                Opt::refused("primary_slurmdbd_resumed_operation", NO_DAEMON_EVENTS).short('G'),
+                Opt::refused("primary_database_resumed_operation", NO_DAEMON_EVENTS).short('H'),
+                Opt::refused("backup_slurmctld_resumed_operation", NO_DAEMON_EVENTS).short('c'),
+                Opt::refused("backup_slurmctld_assumed_control", NO_DAEMON_EVENTS).short('C'),
+                Opt::refused("burst_buffer", NO_DAEMON_EVENTS),
                 Opt::refused("primary_slurmctld_failure", NO_DAEMON_EVENTS).short('a'),
                 Opt::refused("primary_slurmdbd_failure", NO_DAEMON_EVENTS).short('g'),
                 Opt::refused("primary_database_failure", NO_DAEMON_EVENTS).short('h'),
@@ -140,7 +148,9 @@ fn list(client: &Client, like: &Trigger, which: ClearTriggers, has_header: bool,
         return Err(unexpected_reply().into());
     };
     let is_like = |it: &&Trigger| {
-        it.is_named_by(which.id, which.job, which.uid) && like.events.iter().all(|event| it.events.contains(event))
+        it.is_named_by(which.id, which.job, which.uid)
+            && (like.nodes.is_empty() || like.nodes == it.nodes)
+            && like.events.iter().all(|event| it.events.contains(event))
     };
     let mut line = |[id, kind, resource, events, offset, user, flags, program]: [&str; 8]| {
         writeln!(console, "{id:>7} {kind:<9} {resource:>7} {events:<35} {offset:>6} {user:<8} {flags:<5} {program}");

@@ -2,8 +2,8 @@
 
 use drover_model::{Code, Failure, HistoryFilter, Job, NodeInfo, Step};
 use drover_wire::command::{
-    AccountPage, Empty, JobPage, ListAccounts, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, SharePage,
-    SiteFacts, UsagePage, UsageQuery, reply, request,
+    AccountPage, Empty, JobPage, ListAccounts, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, ScopeUse,
+    SharePage, SiteFacts, UsagePage, UsageQuery, reply, request,
 };
 
 use crate::exchange::Receiver;
@@ -83,6 +83,14 @@ impl Client {
             let Some(reply::Body::Shares(page)) = reply.body else { return Err(unexpected_reply()) };
             all.shares.extend(page.shares);
             (all.cluster, all.is_fair_tree, all.tres) = (page.cluster, page.is_fair_tree, page.tres);
+            Ok(())
+        })
+    }
+
+    pub fn limits_in_use(&self) -> Result<Vec<ScopeUse>, Failure> {
+        self.gather(request::Body::ListLimitsInUse(Empty {}), |all: &mut Vec<ScopeUse>, reply| {
+            let Some(reply::Body::LimitsInUse(page)) = reply.body else { return Err(unexpected_reply()) };
+            all.extend(page.scopes);
             Ok(())
         })
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use drover_model::{Containment, Edition, License, NodeSpec, Partition, Selection};
+use jiff::tz::TimeZone;
 
 use crate::{Accounting, Finding, Priority};
 
@@ -58,6 +59,9 @@ pub struct Config {
     pub max_switch_wait: u32,
     pub archive: crate::Archive,
     pub backfill_policy: BackfillPolicy,
+    pub backfill_tuning: crate::BackfillTuning,
+    /// In which reservations and crontabs repeat. The controller puts its own here.
+    pub zone: TimeZone,
     /// Minutes after which the adaptive policy puts a job first.
     pub adaptive_max_wait: u32,
     pub notices: crate::Notices,
@@ -176,6 +180,8 @@ impl Default for Config {
             max_switch_wait: 300,
             archive: crate::Archive::default(),
             backfill_policy: BackfillPolicy::default(),
+            backfill_tuning: crate::BackfillTuning::default(),
+            zone: TimeZone::UTC,
             adaptive_max_wait: 2 * 24 * 60,
             notices: crate::Notices::default(),
             preemption: crate::Preemption::default(),

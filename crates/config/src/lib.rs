@@ -3,6 +3,7 @@
 //! `text` turns files into pairs, `keys` says what each key means, and `read` builds the [`Config`] from them.
 
 mod accounting;
+mod backfill;
 mod config;
 mod database;
 mod keys;
@@ -15,6 +16,7 @@ mod settings;
 mod text;
 
 pub use accounting::{Accounting, Enforce, PrivateData, StoreFlags};
+pub use backfill::BackfillTuning;
 pub use config::{BackfillPolicy, Config, EnforceLimits, Host};
 pub use database::{Database, SslMode};
 pub use notices::{Archive, Completion, Notices};

@@ -17,8 +17,8 @@ fn verdicts_follow_the_value() {
         ("SlurmctldHost=a\nSlurmctldHost=b", "SlurmctldHost honoured, SlurmctldHost missing"),
         ("SchedulerParameters=KILL_invalid_depend", "SchedulerParameters=kill_invalid_depend honoured"),
         (
-            "SchedulerParameters=defer,bf_window=9",
-            "SchedulerParameters=defer needless, SchedulerParameters=bf_window missing",
+            "SchedulerParameters=defer,bf_busy_nodes",
+            "SchedulerParameters=defer needless, SchedulerParameters=bf_busy_nodes missing",
         ),
         ("SchedulerParameters=novel=0", "SchedulerParameters=novel needless"),
         ("PartitionName=p Shared=FORCE:1", "PartitionName honoured, Shared honoured"),

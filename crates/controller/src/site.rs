@@ -17,7 +17,9 @@ pub fn read(dir: &ClusterDir) -> Result<Arc<Config>, Failure> {
         let detail = format!("{root} has no configuration yet; give it one with `drover up --dir {root}`");
         return Err(Code::InvalidConfiguration.because(detail));
     }
-    Config::load(&path).map(Arc::new).map_err(|errors| Code::InvalidConfiguration.because(errors.to_string()))
+    let mut config = Config::load(&path).map_err(|errors| Code::InvalidConfiguration.because(errors.to_string()))?;
+    config.zone = jiff::tz::TimeZone::system();
+    Ok(Arc::new(config))
 }
 
 pub fn welcome(config: &Config, epoch: u64) -> Welcome {

@@ -1,6 +1,6 @@
 //! When a job of `scrontab` runs.
 
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::TimeZone;
 
 use crate::text::Invalid;
 use crate::{CronSchedule, Timestamp};
@@ -43,10 +43,9 @@ impl CronSchedule {
         })
     }
 
-    /// The first matching minute after `time`.
-    pub fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
+    /// The first matching minute after `time`, by the clocks of `zone`.
+    pub fn next_after(&self, time: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         let has = |bits: u64, number: i8| bits >> number & 1 == 1;
-        let zone = TimeZone::fixed(Offset::from_seconds(self.utc_offset_seconds).ok()?);
         let today = zone.to_datetime(jiff::Timestamp::from_second(time).ok()?).date();
         let days = today.series(jiff::Span::new().days(1)).take(MAX_DAYS_AHEAD).filter(|date| {
             let (day, weekday) =
@@ -101,16 +100,18 @@ mod tests {
     #[test]
     fn the_next_run_is_the_first_matching_minute() {
         let friday: jiff::Timestamp = "2027-01-15T08:00:00Z".parse().unwrap();
-        for (text, offset, expected) in [
-            ("* * * * *", 0, Some("2027-01-15T08:01:00Z")),
-            ("*/20 9-17 * * mon-fri", 0, Some("2027-01-15T09:00:00Z")),
-            ("@daily", 3600, Some("2027-01-15T23:00:00Z")),
-            ("0 0 * * 7", 0, Some("2027-01-17T00:00:00Z")),
-            ("0 0 20 * mon", 0, Some("2027-01-18T00:00:00Z")),
-            ("0 0 29 feb *", 0, Some("2028-02-29T00:00:00Z")),
-            ("0 0 30 feb *", 0, None),
+        for (text, zone, expected) in [
+            ("* * * * *", "UTC0", Some("2027-01-15T08:01:00Z")),
+            ("*/20 9-17 * * mon-fri", "UTC0", Some("2027-01-15T09:00:00Z")),
+            ("@daily", "CET-1", Some("2027-01-15T23:00:00Z")),
+            ("0 9 1 jul *", "CET-1CEST,M3.5.0,M10.5.0/3", Some("2027-07-01T07:00:00Z")),
+            ("0 0 * * 7", "UTC0", Some("2027-01-17T00:00:00Z")),
+            ("0 0 20 * mon", "UTC0", Some("2027-01-18T00:00:00Z")),
+            ("0 0 29 feb *", "UTC0", Some("2028-02-29T00:00:00Z")),
+            ("0 0 30 feb *", "UTC0", None),
         ] {
-            let next = CronSchedule::parse(text, offset).unwrap().next_after(friday.as_second());
+            let next =
+                CronSchedule::parse(text, 0).unwrap().next_after(friday.as_second(), &TimeZone::posix(zone).unwrap());
             assert_eq!(
                 next.map(|it| jiff::Timestamp::from_second(it).unwrap().to_string()).as_deref(),
                 expected,

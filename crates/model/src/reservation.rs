@@ -4,7 +4,7 @@ use crate::{Reservation, Timestamp};
 
 impl Reservation {
     /// The flags that Drover honours, in the order in which Slurm shows them.
-    pub const FLAGS: [&str; 18] = [
+    pub const FLAGS: [&str; 21] = [
         "MAINT",
         "FLEX",
         "OVERLAP",
@@ -19,6 +19,9 @@ impl Reservation {
         "ANY_NODES",
         "STATIC",
         "PART_NODES",
+        "TIME_FLOAT",
+        "REPLACE",
+        "REPLACE_DOWN",
         "PURGE_COMP",
         "NO_HOLD_JOBS_AFTER_END",
         "MAGNETIC",

@@ -61,7 +61,7 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     ("schedloglevel", 3, Unsupported(NO_LOG_LEVELS)),
     ("setdebug", 3, Unsupported(NO_LOG_LEVELS)),
     ("setdebugflags", 9, Unsupported(NO_LOG_LEVELS)),
-    ("show", 3, Run(1, 2, show::run)),
+    ("show", 3, Run(1, ANY, show::run)),
     ("shutdown", 8, Run(0, 1, daemons::shut_down)),
     ("suspend", 2, Act(Action::Suspend)),
     ("takeover", 8, Unsupported("this cluster has one controller, so there is none to take over")),

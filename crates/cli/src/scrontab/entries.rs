@@ -12,7 +12,8 @@ use crate::sbatch::Submission;
 
 pub fn read(text: &str, console: &mut Console) -> Result<Vec<Submit>> {
     let (clock, mut options, mut variables, mut entries) = (Clock::local(), Vec::new(), Vec::new(), Vec::new());
-    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    for (number, line) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
         if let Some(words) = line.strip_prefix("#SCRON") {
             options.extend(split_words(words).into_iter().take_while(|word| !word.starts_with('#')));
         } else if line.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_') && line.contains('=') {

@@ -8,6 +8,7 @@ mod sizes;
 mod usage;
 
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use drover_client::Client;
@@ -17,7 +18,7 @@ use drover_wire::command::{ClusterUsage, UsagePage, UsageQuery};
 use self::conditions::Conditions;
 use self::options::Options;
 use self::sheet::Sheet;
-use crate::common::{Clock, Console, Error, Result, check_clusters, run};
+use crate::common::{Clock, Console, Error, Result, check_clusters, next_command, run, version};
 use crate::scontrol::words::{self, Keyword};
 
 /// All that a report is made from.
@@ -62,12 +63,42 @@ const REPORTS: &[Keyword<&[Keyword<Report>]>] = &[
 ];
 
 pub fn main(words: Vec<OsString>) -> ExitCode {
-    run("sreport", |console| report(words, console))
+    run("sreport", |console| {
+        let (options, mut command) = options::read(words, console)?;
+        if !command.is_empty() {
+            return obey(&options, &command, console).map(drop);
+        }
+        let mut has_failed = false;
+        while next_command(&mut command, "sreport: ", console)? {
+            match obey(&options, &command, console) {
+                Ok(ControlFlow::Break(())) => break,
+                Ok(ControlFlow::Continue(())) => {}
+                Err(error) => {
+                    console.report(&error);
+                    has_failed = true;
+                }
+            }
+        }
+        if has_failed { Err(Error::exit(1)) } else { Ok(()) }
+    })
 }
 
-fn report(words: Vec<OsString>, console: &mut Console) -> Result {
-    let (options, operands) = options::read(words, console)?;
-    let [kind, name, rest @ ..] = &operands[..] else {
+fn obey(options: &Options, command: &[String], console: &mut Console) -> Result<ControlFlow<()>> {
+    let is = |keyword: &str| matches!(command, [word] if words::abbreviates(word, keyword, 4));
+    if is("exit") || is("quit") {
+        return Ok(ControlFlow::Break(()));
+    } else if is("help") {
+        console.put(options::TABLE.help());
+    } else if is("version") {
+        writeln!(console, "{}", version());
+    } else {
+        report(options, command, console)?;
+    }
+    Ok(ControlFlow::Continue(()))
+}
+
+fn report(options: &Options, command: &[String], console: &mut Console) -> Result {
+    let [kind, name, rest @ ..] = command else {
         return Err(Error::new("too few arguments", "name a report, as in `sreport cluster utilization`"));
     };
     let invalid = || Error::new(format_args!("invalid keyword: {kind}"), words::advice(REPORTS, kind)).bare();
@@ -84,7 +115,6 @@ fn report(words: Vec<OsString>, console: &mut Console) -> Result {
     let cluster = page.cluster.take().unwrap_or_default();
     let tres = options.chosen_tres(&cluster.tres)?;
     let accounts = Accounts::new(client.account_records()?);
-    let material =
-        Material { options: &options, conditions: &conditions, clock: &clock, cluster, page, accounts, tres };
+    let material = Material { options, conditions: &conditions, clock: &clock, cluster, page, accounts, tres };
     report(&material).print(&material, console)
 }

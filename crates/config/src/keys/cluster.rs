@@ -147,7 +147,7 @@ fn scheduler_type(config: &mut Config, value: &str) -> Parsed<Verdict> {
     if is_one_of(value, "sched/wiki sched/wiki2 sched/gang sched/hold") {
         return Ok(NotSupported("jobs are scheduled as by sched/backfill"));
     }
-    config.backfill = choice(value, &[("sched/backfill backfill", true), ("sched/builtin builtin", false)])?;
+    config.backfill &= choice(value, &[("sched/backfill backfill", true), ("sched/builtin builtin", false)])?;
     Ok(Honoured)
 }
 

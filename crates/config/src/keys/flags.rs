@@ -38,7 +38,23 @@ pub const SCHEDULER: Rows<Config> = &[
          correspond_after_task_cnt max_depend_depth reduce_completing_frag",
         Needless(why::NO_TIMERS),
     ),
-    ("bf_* max_job_bf interval", Missing(why::BACKFILL_TUNING)),
+    ("bf_window", Read(|c, v| count(&mut c.backfill_tuning.window_minutes, v))),
+    ("bf_max_job_test max_job_bf", Read(|c, v| count(&mut c.backfill_tuning.max_jobs, v))),
+    ("bf_max_job_user", Read(|c, v| count(&mut c.backfill_tuning.max_jobs_per_user, v))),
+    ("bf_max_job_assoc", Read(|c, v| count(&mut c.backfill_tuning.max_jobs_per_association, v))),
+    ("bf_max_job_part", Read(|c, v| count(&mut c.backfill_tuning.max_jobs_per_partition, v))),
+    ("bf_max_job_user_part", Read(|c, v| count(&mut c.backfill_tuning.max_jobs_per_user_and_partition, v))),
+    ("bf_max_job_array_resv", Read(|c, v| count(&mut c.backfill_tuning.max_tasks_per_array, v))),
+    ("bf_min_age_reserve", Read(|c, v| count(&mut c.backfill_tuning.least_age_seconds, v))),
+    ("bf_min_prio_reserve", Read(|c, v| count(&mut c.backfill_tuning.least_priority, v))),
+    ("bf_interval interval", Judge(backfill_interval)),
+    (
+        "bf_continue bf_max_job_start bf_max_time bf_node_space_size bf_resolution bf_running_job_reserve
+         bf_window_linear bf_yield_*",
+        Needless("a plan is exact to the second, and is made afresh within each pass"),
+    ),
+    ("bf_licenses", Needless(why::AS_IT_IS)),
+    ("bf_*", Missing(why::NO_EFFECT)),
     ("preempt_*", Missing("it has no effect here; use PreemptParameters")),
     ("assoc_limit_continue", Needless(why::AS_IT_IS)),
     ("assoc_limit_stop", Missing("a job that a limit holds back does not hold back those behind it")),
@@ -98,6 +114,15 @@ pub const RECONFIGURE: Rows<Config> = &[
     ("KeepPowerSaveSettings", Missing(why::POWER)),
     ("*", Missing(why::NO_EFFECT)),
 ];
+
+fn count(field: &mut u32, value: &str) -> Parsed<()> {
+    set(field, within(value, 0, u32::MAX.into()))
+}
+
+fn backfill_interval(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    config.backfill &= value != "-1";
+    Ok(if value == "-1" { Honoured } else { NotNeeded(why::NO_TIMERS) })
+}
 
 fn port_range(value: &str) -> Parsed<std::ops::RangeInclusive<u16>> {
     let (first, last) = value.split_once('-').unwrap_or((value, value));

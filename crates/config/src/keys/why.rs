@@ -15,7 +15,6 @@ pub const RETIRED: &str = "Slurm itself has dropped it";
 // What follows from a key that is not supported.
 pub const STEPS: &str = "steps are launched and laid out as if it were not set";
 pub const BINDING_DEFAULTS: &str = "tasks are bound as srun's own options and defaults say";
-pub const BACKFILL_TUNING: &str = "backfill cannot be tuned yet";
 pub const HOOKS: &str = "the program is not run";
 pub const HOOK_TUNING: &str = "prologs, epilogs and health checks are not run";
 pub const PLUGINS: &str = "the plugins are not run, so jobs are neither checked nor changed by them";

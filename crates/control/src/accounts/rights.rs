@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use drover_model::{Accounts, AdminLevel, Hold, Job};
+use drover_model::{Accounts, AdminLevel, Code, Failure, Hold, Job};
 
 use crate::Caller;
 
@@ -53,6 +53,15 @@ impl Caller {
     /// Whether the caller may act as the job's owner, which no operator or coordinator may.
     pub fn may_stand_for(&self, job: &Job) -> bool {
         self.is_admin || self.identity.uid == job.request.uid()
+    }
+
+    pub(crate) fn stand_for(&self, job: &Job) -> Result<(), Failure> {
+        if self.may_stand_for(job) { Ok(()) } else { Err(Self::refusal_of(Code::AccessDenied, job.id())) }
+    }
+
+    /// For a job that is not the caller's. `code` is what Slurm says of the deed.
+    pub(crate) fn refusal_of(code: Code, job: impl std::fmt::Display) -> Failure {
+        code.because(format!("job {job} belongs to another user"))
     }
 
     /// A coordinator holds their own job as any user does.

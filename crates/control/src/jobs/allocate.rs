@@ -73,9 +73,7 @@ impl Control {
         let id = done.job;
         let job =
             self.jobs.get(id).ok_or_else(|| Code::InvalidJobId.because(format!("job {id} is not in the queue")))?;
-        if !caller.may_stand_for(job) {
-            return Err(Code::AccessDenied.because(format!("job {id} belongs to another user")));
-        }
+        caller.stand_for(job)?;
         let by = caller.identity.uid;
         match done.step {
             None if job.request.kind() == JobKind::Batch => {

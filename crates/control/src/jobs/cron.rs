@@ -33,7 +33,11 @@ impl Control {
         let mut drafts = Vec::new();
         for (request, payload) in entries {
             let never = || Code::InvalidTime.because(format!("the time of {:?} never comes", request.name));
-            let begin = request.cron.as_ref().and_then(|cron| cron.next_after(self.now)).ok_or_else(never)?;
+            let begin = request
+                .cron
+                .as_ref()
+                .and_then(|cron| cron.next_after(self.now, &self.site.config.zone))
+                .ok_or_else(never)?;
             drafts.push((
                 self.draft(caller, JobRequest { begin: Some(begin), array: None, ..request }, Some(&payload))?,
                 payload,
@@ -59,6 +63,10 @@ impl Control {
 
     /// When a job that has just ended runs again. One that was cancelled does not.
     pub(super) fn next_cron_time(&self, job: &Job) -> Option<Timestamp> {
-        job.request.cron.as_ref().filter(|_| job.status.state() != JobState::Cancelled)?.next_after(self.now)
+        job.request
+            .cron
+            .as_ref()
+            .filter(|_| job.status.state() != JobState::Cancelled)?
+            .next_after(self.now, &self.site.config.zone)
     }
 }

@@ -4,6 +4,7 @@ use drover_model::{Job, JobId, JobRequest, JobState, Resources, Timestamp, UNLIM
 
 use super::Ending;
 use crate::Control;
+use crate::notices::next_milestone;
 
 /// A node that has just connected gets this long to report the jobs that ended in time while it was away.
 pub(crate) const REPORTING_SECONDS: i64 = 2;
@@ -30,7 +31,7 @@ impl Control {
             return Some(preemption.deadline);
         }
         let connected = job.script_host().map_or(Some(self.started), |node| self.connected_since(node))?;
-        let due = warning_time(job).into_iter().chain(self.kill_time(job)).min();
+        let due = warning_time(job).into_iter().chain(next_milestone(job)).chain(self.kill_time(job)).min();
         due.filter(|_| job.status.state() == JobState::Running).map(|due| due.max(connected + REPORTING_SECONDS))
     }
 
@@ -68,6 +69,7 @@ impl Control {
             JobState::Running | JobState::Suspended if job.status.preemption.is_some() => {
                 self.end(&job, Ending::Preempted)
             }
+            JobState::Running if is_due(next_milestone(&job)) => self.mail_milestone(&job),
             JobState::Running if is_due(warning_time(&job)) => self.warn(&job),
             JobState::Running => self.end(&job, Ending::TimeLimit),
             JobState::Completing => {

@@ -72,7 +72,7 @@ fn check_found(caller: &Caller, name: &JobRef, found: &[&Arc<Job>], denial: Code
         None => {
             Err(Code::InvalidJobId.because(format!("job {name} is not in the queue; `sacct -j {name}` knows old jobs")))
         }
-        Some(job) if !caller.may_touch(job) => Err(denial.because(format!("job {name} belongs to another user"))),
+        Some(job) if !caller.may_touch(job) => Err(Caller::refusal_of(denial, name)),
         Some(_) => Ok(()),
     }
 }

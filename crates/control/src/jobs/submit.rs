@@ -76,7 +76,7 @@ impl Control {
         script: Option<Arc<Payload>>,
         test_only: bool,
     ) -> Result<Reply, Failure> {
-        let (id, warnings) = (jobs[0].id(), warnings(&jobs[0].request));
+        let id = jobs[0].id();
         let mut submitted = Submitted { id, cluster: self.site.config.cluster_name.clone(), ..Submitted::default() };
         if test_only {
             self.refresh_node_infos();
@@ -88,7 +88,7 @@ impl Control {
                 self.index.dependents.wake(id);
             }
         }
-        Ok(Reply { warnings, ..reply::Body::Submitted(submitted).into() })
+        Ok(reply::Body::Submitted(submitted).into())
     }
 
     /// Ids never wrap around, so one names one job for ever.
@@ -173,12 +173,4 @@ fn note_script(request: &mut JobRequest, payload: &Payload) {
     request.script_digest = crate::editions::digest(&payload.script);
     let script = String::from_utf8_lossy(&payload.script);
     request.mentions_steps = ["srun", "mpirun", "mpiexec"].iter().any(|word| script.contains(word));
-}
-
-fn warnings(request: &JobRequest) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if let Some(kind) = request.mail_types.iter().find(|kind| kind.starts_with("TIME_LIMIT_")) {
-        warnings.push(format!("--mail-type={kind} has no effect: mail is sent only when a job begins or ends"));
-    }
-    warnings
 }

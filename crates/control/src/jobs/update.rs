@@ -257,5 +257,6 @@ fn set_running_limit(job: &mut Job, limit: u32, exact_end: Option<i64>) {
     let start = status.start_time.unwrap_or_default() + status.suspended_seconds;
     let end = exact_end.or((limit != UNLIMITED).then(|| start + i64::from(limit) * 60));
     status.warned &= limit <= status.time_limit;
+    status.mailed_percent = if limit > status.time_limit { 0 } else { status.mailed_percent };
     (status.time_limit, status.end_time) = (limit, end);
 }

@@ -4,10 +4,12 @@ mod triggers;
 
 use std::sync::Arc;
 
-use drover_model::{Dependency, Job, JobState};
+use drover_model::{Dependency, Job, JobState, Timestamp};
 use drover_wire::command::Statistics;
 
 use crate::{Control, Effect, Notice};
+
+const MILESTONES: [(u32, &str); 3] = [(50, "TIME_LIMIT_50"), (80, "TIME_LIMIT_80"), (90, "TIME_LIMIT_90")];
 
 impl Control {
     /// Called for every change to a job's record, once the table has it.
@@ -18,8 +20,7 @@ impl Control {
         }
         if job.has_launched() && !old.is_some_and(Job::has_launched) {
             self.statistics.started += 1;
-            let first_task = job.request.array.as_ref().and_then(|array| array.indexes.as_ref()?.first());
-            self.mail(job, "BEGIN", job.task() == first_task);
+            self.mail(job, "BEGIN", is_first_task(job));
         }
         if is_hopeless(job) && !old.is_some_and(is_hopeless) {
             self.mail(job, "INVALID_DEPEND", true);
@@ -39,7 +40,7 @@ impl Control {
             _ => &mut self.statistics.completed,
         };
         *count += u64::from(job.multiplicity());
-        self.run_times.learn(&self.site, job);
+        self.learn_run_time(job);
         if self.site.config.notices.completion.is_some() {
             self.out.effects.push(Effect::Notice(Notice::Finished(job.clone())));
         }
@@ -54,6 +55,13 @@ impl Control {
         }
     }
 
+    /// Tells of the last share of its time limit that a job has passed.
+    pub(crate) fn mail_milestone(&mut self, job: &Arc<Job>) {
+        let Some((_, percent, kind)) = milestones(job).filter(|(time, ..)| *time <= self.now).last() else { return };
+        self.mail(job, kind, is_first_task(job));
+        self.edit(job.id(), |job| job.status.mailed_percent = percent);
+    }
+
     /// Without ARRAY_TASKS an array gets one mail of each kind, for the task that `speaks_for_array`.
     fn mail(&mut self, job: &Arc<Job>, kind: &'static str, speaks_for_array: bool) {
         if wants(job, kind) && (speaks_for_array || job.status.array.is_none() || wants(job, "ARRAY_TASKS")) {
@@ -62,10 +70,39 @@ impl Control {
     }
 
     pub(crate) fn reset_statistics(&mut self) {
-        self.statistics = Statistics { since: self.now, ..Statistics::default() };
+        let backfilled_ever = self.statistics.backfilled_ever;
+        self.statistics = Statistics { since: self.now, backfilled_ever, ..Statistics::default() };
+    }
+
+    /// Tells how long the last `take_batch` took, which counts if it held a pass.
+    pub fn time_batch(&mut self, took: std::time::Duration) {
+        if std::mem::take(&mut self.index.queue.has_passed) {
+            let (counts, micros) = (&mut self.statistics, took.as_micros() as u64);
+            (counts.last_cycle, counts.longest_cycle) = (micros, counts.longest_cycle.max(micros));
+            counts.cycles += 1;
+            counts.all_cycles += micros;
+        }
     }
 }
 
 fn wants(job: &Job, kind: &str) -> bool {
     job.request.mail_types.iter().any(|wanted| wanted == kind)
+}
+
+fn is_first_task(job: &Job) -> bool {
+    job.task() == job.request.array.as_ref().and_then(|array| array.indexes.as_ref()?.first())
+}
+
+/// The shares of its time limit of which a running job's owner has yet to hear, each with its time.
+fn milestones(job: &Job) -> impl Iterator<Item = (Timestamp, u32, &'static str)> {
+    let status = &job.status;
+    let awaited = MILESTONES.into_iter().filter(|(percent, kind)| *percent > status.mailed_percent && wants(job, kind));
+    awaited.filter_map(|(percent, kind)| {
+        let left = i64::from(status.time_limit) * 60 * i64::from(100 - percent) / 100;
+        Some((status.end_time? - left, percent, kind))
+    })
+}
+
+pub(crate) fn next_milestone(job: &Job) -> Option<Timestamp> {
+    milestones(job).next().map(|(time, ..)| time)
 }

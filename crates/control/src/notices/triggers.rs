@@ -10,10 +10,19 @@ use crate::{Caller, Control, Effect, Notice};
 
 const MAX_TRIGGERS: usize = 1000;
 const MAX_TEXT_BYTES: usize = 4096;
-const EVENTS: [&str; 9] = ["up", "down", "drained", "draining", "fail", "resume", "fini", "time", "reconfig"];
+const IDLE_POLL_SECONDS: i64 = 5;
+const EVENTS: [&str; 10] = ["up", "down", "drained", "draining", "fail", "resume", "idle", "fini", "time", "reconfig"];
 
 fn watches(trigger: &Trigger, event: &str) -> bool {
     trigger.events.iter().any(|watched| watched == event)
+}
+
+fn check_admin(caller: &Caller) -> Result<(), Failure> {
+    if caller.is_admin {
+        Ok(())
+    } else {
+        Err(Code::AccessDenied.because("only an administrator may set or clear triggers"))
+    }
 }
 
 /// The events that a node's state stands for. One happens when it becomes true.
@@ -32,6 +41,7 @@ fn conditions(info: &NodeInfo) -> [(&'static str, bool); 6] {
 
 impl Control {
     pub(crate) fn set_trigger(&mut self, caller: &Caller, trigger: Trigger) -> Result<(), Failure> {
+        check_admin(caller)?;
         if trigger.events.is_empty() || !trigger.events.iter().all(|event| EVENTS.contains(&event.as_str())) {
             return Err(Code::NotSupported.because(format!("a trigger watches for some of {}", EVENTS.join(", "))));
         }
@@ -49,15 +59,24 @@ impl Control {
         let job = trigger.job.map(|id| self.jobs.get(id).filter(|_| self.jobs.is_unfinished(id)).cloned().ok_or(id));
         let job = job.transpose().map_err(|id| Code::InvalidJobId.because(format!("job {id} is not in the queue")))?;
         let id = self.triggers.last().map_or(1, |last| last.id + 1);
-        self.edit_triggers(|all| all.push(Trigger { id, uid: caller.identity.uid, due: None, ..trigger }));
+        let trigger = Trigger { id, uid: caller.identity.uid, due: None, idle_until: 0, ..trigger };
+        // One that has been pulled may set its successor.
+        let is_twin = |it: &&Trigger| Trigger { id, idle_until: 0, ..Trigger::clone(it) } == trigger;
+        if let Some(twin) = self.triggers.iter().find(is_twin) {
+            let detail = format!("trigger {} does the same", twin.id);
+            return Err(Failure { phrase: "Duplicate event trigger".to_owned(), ..Code::Other.because(detail) });
+        }
+        self.edit_triggers(|all| all.push(trigger));
         job.iter().for_each(|job| self.pull_job_triggers(job));
         Ok(())
     }
 
-    pub(crate) fn clear_triggers(&mut self, which: ClearTriggers) -> Result<(), Failure> {
+    pub(crate) fn clear_triggers(&mut self, caller: &Caller, which: ClearTriggers) -> Result<(), Failure> {
+        check_admin(caller)?;
         let is_named = |it: &Trigger| it.is_named_by(which.id, which.job, which.uid);
         if !self.triggers.iter().any(is_named) {
-            return Err(Code::Other.because("no trigger is like that; see `strigger --get`"));
+            let detail = "no trigger is like that; see `strigger --get`";
+            return Err(Failure { phrase: "No such process".to_owned(), ..Code::Other.because(detail) });
         }
         self.edit_triggers(|all| all.retain(|trigger| !is_named(trigger)));
         Ok(())
@@ -70,7 +89,9 @@ impl Control {
             self.out.changes.triggers = Some(triggers.clone());
             self.triggers = Arc::new(triggers);
         }
-        self.index.timers.set(Timer::Triggers, self.triggers.iter().filter_map(|trigger| trigger.due).min());
+        let poll = (self.now / IDLE_POLL_SECONDS + 1) * IDLE_POLL_SECONDS;
+        let times = self.triggers.iter().filter_map(|trigger| trigger.due.or(watches(trigger, "idle").then_some(poll)));
+        self.index.timers.set(Timer::Triggers, times.min());
     }
 
     pub(super) fn pull_job_triggers(&mut self, job: &Job) {
@@ -129,7 +150,33 @@ impl Control {
         });
     }
 
+    fn pull_idle_triggers(&mut self) {
+        let (now, mut pulled) = (self.now, Vec::new());
+        for trigger in self.triggers.iter().filter(|it| watches(it, "idle") && it.due.is_none()) {
+            let all = || (0..self.site.nodes.len()).collect();
+            let nodes =
+                if trigger.nodes.is_empty() { all() } else { self.named_nodes(&trigger.nodes).unwrap_or_default() };
+            let has_idled = |node: &usize| {
+                let info = &self.index.node_infos[*node];
+                let since = info.last_busy_time + i64::from(trigger.offset_seconds.max(0));
+                info.takes_work()
+                    && self.index.jobs_by_node[*node].is_empty()
+                    && trigger.idle_until < since
+                    && since <= now
+            };
+            pulled.push((trigger.id, self.site.hostlist(nodes.into_iter().filter(has_idled))));
+        }
+        self.edit_triggers(|all| {
+            for (id, names) in pulled.into_iter().filter(|(_, names)| !names.is_empty()) {
+                if let Some(trigger) = all.iter_mut().find(|trigger| trigger.id == id) {
+                    (trigger.due, trigger.argument, trigger.idle_until) = (Some(now), names, now);
+                }
+            }
+        });
+    }
+
     pub(crate) fn on_trigger_timer(&mut self) {
+        self.pull_idle_triggers();
         let now = self.now;
         let is_due = |trigger: &Trigger| trigger.due.is_some_and(|due| due <= now);
         let due = self.triggers.iter().filter(|trigger| is_due(trigger));

@@ -9,9 +9,9 @@ use drover_model::{
 use drover_sched::{Demand, NodeSet};
 
 use super::Measure::*;
-use super::ledger::counted_minutes;
+use super::ledger::{counted_minutes, scopes};
 use super::rules::{qos_in_order, rules_for};
-use super::{Ledger, Rule, WALL};
+use super::{Ledger, Rule, Scope, WALL};
 use crate::Control;
 use crate::queue::{Fit, Obstacle};
 use crate::state::Site;
@@ -25,6 +25,8 @@ pub(crate) struct Terms {
     pub association: AssociationId,
     pub qos: Option<Qos>,
     pub rules: Vec<Arc<Rule>>,
+    /// Those in which it counts, if limits apply.
+    pub scopes: Vec<Scope>,
     /// MinPrioThreshold.
     pub least_priority_to_book: u64,
     /// DenyOnLimit.
@@ -53,7 +55,7 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    fn taken(self) -> f64 {
+    pub fn taken(self) -> f64 {
         self.used.unwrap_or_default() + self.held
     }
 }
@@ -78,6 +80,10 @@ impl Terms {
             association: request.association_id,
             qos: site.accounts.qos(request.qos_id).cloned(),
             rules: rules_for(site, request, partition),
+            scopes: match site.config.accounting.enforce.limits {
+                true => scopes(site, request, std::slice::from_ref(&partition.name)),
+                false => Vec::new(),
+            },
             least_priority_to_book: threshold.unwrap_or_default(),
             denies: order.iter().any(|qos| qos.has(QosFlag::DenyOnLimit)),
             is_untimed: request.time_limit.is_none() && request.time_min.is_none(),
@@ -167,7 +173,7 @@ impl Terms {
     }
 }
 
-fn amount(tres: &Tres, resource: &str) -> u64 {
+pub(crate) fn amount(tres: &Tres, resource: &str) -> u64 {
     if resource == WALL { 1 } else { tres.amount(resource) }
 }
 

@@ -133,6 +133,10 @@ impl Ledger {
         self.tallies.get(&scope).unwrap_or(&NOTHING)
     }
 
+    pub fn scopes(&self) -> impl Iterator<Item = Scope> {
+        self.tallies.keys().copied()
+    }
+
     fn tally_mut(&mut self, site: &Site, scope: Scope) -> &mut Tally {
         self.tallies.entry(scope).or_insert_with(|| Tally { half_life: half_life(site, scope), ..Tally::default() })
     }
@@ -275,7 +279,7 @@ pub(super) fn is_accruing(job: &Job) -> bool {
     job.status.state() == JobState::Pending && job.status.accrue_time.is_some()
 }
 
-pub(super) fn counted_minutes(limit: u32) -> u32 {
+pub(crate) fn counted_minutes(limit: u32) -> u32 {
     if limit == UNLIMITED { YEAR_MINUTES } else { limit }
 }
 
@@ -317,7 +321,7 @@ impl Scope {
 }
 
 /// A job counts against its own QOS and against those of its partitions.
-fn scopes(site: &Site, request: &JobRequest, partitions: &[String]) -> Vec<Scope> {
+pub(crate) fn scopes(site: &Site, request: &JobRequest, partitions: &[String]) -> Vec<Scope> {
     let mut scopes = Vec::with_capacity(12);
     scopes.extend(lineage(site, request.association_id).map(Scope::Association));
     let account = if let Some(Scope::Association(parent)) = scopes.get(1) { *parent } else { 0 };
@@ -338,7 +342,7 @@ fn scope_of(payer: Payer) -> Option<Scope> {
     match payer {
         Payer::Association(id) => Some(Scope::Association(id)),
         Payer::Qos(id) => Some(Scope::Qos(id)),
-        Payer::Nobody => None,
+        Payer::Nobody | Payer::User(_) => None,
     }
 }
 

@@ -20,7 +20,7 @@ impl Control {
         records.into_iter().for_each(|record| self.store_usage(record));
     }
 
-    fn store_usage(&mut self, record: UsageRecord) {
+    pub(crate) fn store_usage(&mut self, record: UsageRecord) {
         if self.usage.get(&record.payer()).is_none_or(|stored| **stored != record) {
             self.usage.insert(record.payer(), Arc::new(record.clone()));
             self.out.changes.usage.push(record);
@@ -43,7 +43,7 @@ impl Control {
                     .any(|above| associations.contains(&above.id))
             }
             Payer::Qos(id) => qos.contains(&id),
-            Payer::Nobody => false,
+            Payer::Nobody | Payer::User(_) => false,
         });
         let users = associations.iter().filter(|id| accounts.association(**id).is_some_and(|it| it.is_user()));
         let named = users.map(|id| Payer::Association(*id)).chain(qos.iter().map(|id| Payer::Qos(*id)));
@@ -64,7 +64,11 @@ impl Control {
     pub(super) fn reset_usage(&mut self) {
         let accounts = self.site.accounts.clone();
         let is_kept = |id| accounts.qos(id).is_some_and(|qos| qos.has(QosFlag::NoDecay));
-        self.rewrite_usage(|payer| !matches!(payer, Payer::Qos(id) if is_kept(id)));
+        self.rewrite_usage(|payer| match payer {
+            Payer::Qos(id) => !is_kept(id),
+            Payer::User(_) => false,
+            Payer::Nobody | Payer::Association(_) => true,
+        });
         self.log("usage has been reset (PriorityUsageResetPeriod)".to_owned());
         self.reopen_ledger();
     }

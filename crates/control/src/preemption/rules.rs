@@ -26,11 +26,15 @@ pub(super) fn mode(site: &Site, job: &Job, fit: &Fit, victim: &Job) -> Option<Pr
         PreemptBasis::Qos => {
             let (ours, theirs) = (qos(site, job)?, qos(site, victim)?);
             let has = |word: &str| theirs.preempt_modes.iter().any(|it| it == word);
-            let within = ours.id == theirs.id && (settings.within_qos || has("within"));
+            let is_same = ours.id == theirs.id;
             let is_lesser =
                 crate::queue::shown_priority(site, fit, job, victim.status.start_time?) > victim.status.priority;
             if own_mode == Some(PreemptMode::Off)
-                || !if within { is_lesser } else { ours.preempts.contains(&theirs.id) }
+                || !if is_same {
+                    is_lesser && (settings.within_qos || has("within"))
+                } else {
+                    ours.preempts.contains(&theirs.id)
+                }
             {
                 return None;
             }

@@ -19,8 +19,9 @@ pub(super) struct Shadow {
 
 impl Control {
     /// Whether a job may have `allocation` now without delaying the first in line. If so, the shadows take note.
-    pub(super) fn admit_under(&self, shadows: &mut [Shadow], fit: &Fit, uid: u32, allocation: &Allocation) -> bool {
-        let guess = self.run_times.seconds(&self.site, uid, fit).map(|seconds| self.now + seconds);
+    pub(super) fn admit_under(&self, shadows: &mut [Shadow], fit: &Fit, allocation: &Allocation) -> bool {
+        let uid = fit.uid;
+        let guess = self.likely_seconds(fit).map(|seconds| self.now + seconds);
         let end = |shadow: &Shadow| guess.filter(|_| !shadow.is_overdue).unwrap_or(end_of(self.now, fit.time_limit));
         let mut overrun: Vec<_> =
             shadows.iter_mut().filter(|it| end(it) > it.start || end(it) == Timestamp::MAX).collect();

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use drover_model::{Code, Failure, JobId, JobRequest, License, Partition, PartitionState, QosFlag, Tres, UNLIMITED};
+use drover_config::BackfillTuning;
+use drover_model::{
+    Code, Failure, JobId, JobRequest, License, Partition, PartitionState, QosFlag, Timestamp, Tres, UNLIMITED,
+};
 use drover_sched::Demand;
 use drover_wire::command::Factors;
 
@@ -39,6 +42,7 @@ pub(crate) enum Obstacle {
 }
 
 pub(crate) struct Fit {
+    pub uid: u32,
     pub partition: String,
     pub reservation: String,
     pub demand: Result<Demand, Failure>,
@@ -75,6 +79,7 @@ impl Fit {
         let (time_limit, least_time_limit, too_long) = time_limits(request, partition, &terms, &tres);
         let factors = priority::lasting_factors(site, request, partition, &tres, time_limit);
         Self {
+            uid: request.uid(),
             partition: name.to_owned(),
             reservation: request.reservation.clone(),
             time_limit,
@@ -100,9 +105,14 @@ impl Fit {
     }
 
     /// Whether jobs behind one that finds no room must take care not to delay it.
-    pub fn books_ahead(&self, rank: Rank) -> bool {
-        !self.terms.has(QosFlag::NoReserve)
-            && rank.priority().max(1).unsigned_abs() >= self.terms.least_priority_to_book
+    pub fn books_ahead(&self, tuning: &BackfillTuning, rank: Rank, now: Timestamp) -> bool {
+        let least = match self.terms.least_priority_to_book {
+            0 => tuning.least_priority.into(),
+            own => own,
+        };
+        let is_old_enough =
+            tuning.least_age_seconds == 0 || now - rank.place().since >= tuning.least_age_seconds.into();
+        !self.terms.has(QosFlag::NoReserve) && rank.priority().max(1).unsigned_abs() >= least && is_old_enough
     }
 
     /// The demand, unless the partition or a limit on one job stands in the way.

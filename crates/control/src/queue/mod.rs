@@ -1,11 +1,14 @@
 //! The jobs that could start, in classes. Jobs of one class are interchangeable, so only its first is ever tried.
 
 mod adaptive;
+mod backfill;
+mod depth;
 mod easy;
 mod fit;
 mod pass;
 mod plan;
 mod priority;
+mod quotas;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -14,7 +17,6 @@ use drover_model::{Hold, Job, JobId, JobRequest, JobState, Timestamp};
 use imbl::OrdMap;
 use prost::Message;
 
-pub(crate) use adaptive::RunTimes;
 pub(crate) use fit::{Fit, Obstacle};
 pub(crate) use plan::{Planner, Slot, end_of};
 pub(crate) use priority::{Rank, factors, shown_priority, weights};
@@ -95,6 +97,8 @@ impl Place {
 struct Class {
     fit: Arc<Fit>,
     jobs: BTreeSet<Place>,
+    /// Its first job, if a later one has been let in under a limit that they share.
+    lender: Option<JobId>,
 }
 
 /// Why the first job of a class did not start in the last pass.
@@ -102,6 +106,8 @@ struct Class {
 pub(crate) struct Verdict {
     pub first: JobId,
     pub obstacle: Obstacle,
+    /// It let a later job in under a limit, and so keeps its place in the plan while that limit holds it back.
+    pub has_lent: bool,
 }
 
 #[derive(Default)]
@@ -113,6 +119,8 @@ pub(crate) struct Queue {
     pub verdicts: OrdMap<Arc<ClassKey>, Verdict>,
     /// Something has changed that may let a job start.
     needs_pass: bool,
+    /// A pass has run that the daemon has not timed.
+    pub has_passed: bool,
 }
 
 impl Queue {
@@ -170,7 +178,7 @@ impl Queue {
                 class.jobs.insert(place);
             } else {
                 let fit = self.fit_of(site, &job.request, &key);
-                self.classes.insert(Arc::new(key), Class { fit, jobs: BTreeSet::from([place]) });
+                self.classes.insert(Arc::new(key), Class { fit, jobs: BTreeSet::from([place]), lender: None });
             }
         }
     }

@@ -5,37 +5,13 @@ use std::collections::BinaryHeap;
 use std::mem::take;
 use std::sync::Arc;
 
-use drover_config::BackfillPolicy;
-use drover_model::{Allocation, Job, JobId, JobRequest};
+use drover_model::{Allocation, Job, JobRequest};
 use drover_sched::{Demand, NodeSet};
 
-use super::adaptive::is_overdue;
-use super::easy::Shadow;
-use super::{ClassKey, Fit, Obstacle, Planner, Rank, Verdict, end_of};
+use super::backfill::Pass;
+use super::{ClassKey, Fit, Obstacle, Rank, Verdict, end_of};
 use crate::Control;
 use crate::reservations::Access;
-
-/// A class whose first job found no room.
-struct Blocked {
-    key: Arc<ClassKey>,
-    fit: Arc<Fit>,
-    /// The first of its jobs that has no booking yet.
-    next: Option<Rank>,
-    first: JobId,
-    /// Those that it could use.
-    nodes: NodeSet,
-}
-
-#[derive(Default)]
-struct Pass {
-    blocked: Vec<Blocked>,
-    /// Every node that a blocked class could use.
-    contested: NodeSet,
-    /// Made only when a job could pass one that is blocked.
-    planner: Option<Planner>,
-    /// Under the easy policies: one for each job that is first in its line, made when another could pass it.
-    shadows: Vec<Shadow>,
-}
 
 impl Control {
     pub(crate) fn schedule(&mut self) {
@@ -44,7 +20,7 @@ impl Control {
             self.wake_sleepers();
             self.statistics.passes += 1;
             self.run_pass();
-            self.index.queue.needs_pass = false;
+            (self.index.queue.needs_pass, self.index.queue.has_passed) = (false, true);
             self.settle_dependents();
         }
     }
@@ -55,11 +31,14 @@ impl Control {
             self.index.queue.classes.keys().filter_map(|key| Some(Reverse((self.first_rank(key)?, key.clone()))));
         let mut line: BinaryHeap<_> = heads.collect();
         while let Some(Reverse((rank, key))) = line.pop() {
+            self.statistics.depth += 1;
             // The first job may have started in another of its partitions since it was ranked.
             if self.first_rank(&key) == Some(rank)
                 && let Err(obstacle) = self.try_first(&mut pass, &key, rank)
             {
-                let verdict = Verdict { first: rank.place().id, obstacle };
+                let first = rank.place().id;
+                let verdict =
+                    Verdict { first, obstacle, has_lent: self.index.queue.classes[&key].lender == Some(first) };
                 if self.index.queue.verdicts.get(&key) != Some(&verdict) {
                     self.index.queue.verdicts.insert(key, verdict);
                     self.out.stale = true;
@@ -67,6 +46,9 @@ impl Control {
             } else if let Some(next) = self.first_rank(&key) {
                 line.push(Reverse((next, key)));
             }
+        }
+        if pass.has_plan() {
+            (self.statistics.plans, self.statistics.last_plan_time) = (self.statistics.plans + 1, self.now);
         }
         let queue = &mut self.index.queue;
         let classes = take(&mut queue.classes).into_iter();
@@ -80,7 +62,7 @@ impl Control {
     fn first_rank(&self, key: &ClassKey) -> Option<Rank> {
         let class = self.index.queue.classes.get(key)?;
         let (fit, place) = (&class.fit, *class.jobs.first()?);
-        let order = self.run_times.order(&self.site, key.uid, fit, place, self.now);
+        let order = self.adaptive_order(fit, place);
         Some(Rank::new(&self.site, fit, place, self.now).with_order(order))
     }
 
@@ -99,16 +81,24 @@ impl Control {
             Some(_) => Obstacle::Reservation,
             None => Obstacle::ReservationGone,
         })?;
-        self.limit_in_the_way(&fit)?;
+        let mut nodes = demand.candidates().clone();
+        nodes.subtract(&access.closed);
+        if let Err(obstacle) = self.limit_in_the_way(&fit) {
+            return Err(self.wait_for_quota(pass, key, rank, nodes, obstacle));
+        }
         if !self.has_licenses(&fit, &access) {
-            return Err(Obstacle::Licenses);
+            return Err(self.wait_for_quota(pass, key, rank, nodes, Obstacle::Licenses));
         }
         if let Some(preemptor) = self.waiting_preemptor(&job) {
             return Err(Obstacle::Priority(preemptor));
         }
-        if let Some(started) = self.try_start(pass, &job, &fit, demand, rank)? {
-            started.into_iter().for_each(|job| pass.planner.iter_mut().for_each(|it| it.add_holder(job.clone())));
-            return Ok(());
+        match self.try_start(pass, &job, &fit, demand, rank) {
+            Ok(None) => {}
+            Ok(Some(started)) => {
+                self.note_passing(pass, &fit, started);
+                return Ok(());
+            }
+            Err(obstacle) => return Err(self.wait_for_quota(pass, key, rank, nodes, obstacle)),
         }
         if let Some(nodes) = self.index.inventory.unavailable(demand) {
             return Err(Obstacle::NodesUnavailable(self.site.hostlist(nodes)));
@@ -120,27 +110,13 @@ impl Control {
         if job.status.het.is_none() && self.preempt_for(&job, &fit, demand, &access) {
             // Jobs ahead of it could not have these CPUs, so it does not pass them by taking them.
             let allocation = access.place(&self.index.inventory, demand, &NodeSet::default());
-            pass.planner = None;
+            pass.forget_plan();
             let allocation = allocation.ok_or(Obstacle::Resources)?;
             let limit = self.limit_on_allocation(&job, &fit, &allocation, fit.least_time_limit)?;
             return self.start(&job, &fit, allocation, limit).map(drop).ok_or(Obstacle::Resources);
         }
-        let mut nodes = demand.candidates().clone();
-        nodes.subtract(&access.closed);
-        let ahead = pass.blocked.iter().find(|other| other.nodes.intersects(&nodes)).map(|other| other.first);
-        if fit.books_ahead(rank) {
-            pass.contested.union_with(&nodes);
-            if ahead.is_none() || self.site.config.backfill_policy == BackfillPolicy::Conservative {
-                pass.blocked.push(Blocked {
-                    key: key.clone(),
-                    fit: fit.clone(),
-                    next: Some(rank),
-                    first: job.id(),
-                    nodes,
-                });
-            }
-        }
-        Err(ahead.map_or(Obstacle::Resources, Obstacle::Priority))
+        let has_room = || access.place(&self.index.inventory, demand, &NodeSet::default()).is_some();
+        Err(self.wait_for_nodes(pass, key, rank, nodes, has_room))
     }
 
     /// Returns the jobs that it started, if there is room.
@@ -155,6 +131,9 @@ impl Control {
         let mut closed = self.nodes_of_sleepers(job, fit);
         if job.status.het.is_some() {
             let components = self.ready_components(job).ok_or(Obstacle::Resources)?;
+            if let Some(rival) = pass.rival_of(fit) {
+                return Err(Obstacle::Priority(rival));
+            }
             closed.union_with(&pass.contested);
             for component in &components {
                 let end = end_of(self.now, component.status.time_limit);
@@ -172,7 +151,7 @@ impl Control {
                 job = std::borrow::Cow::Owned(Job::clone(&self.put(Job { request, ..task })));
                 Some((allocation, fit.time_limit))
             }
-            None => self.find_room(pass, (fit, job.request.uid()), demand, rank, &closed),
+            None => self.find_room(pass, fit, demand, rank, &closed),
         };
         let Some((allocation, limit)) = room else { return Ok(None) };
         let (allocation, limit) = match self.limit_on_allocation(&job, fit, &allocation, limit) {
@@ -180,12 +159,13 @@ impl Control {
             Err(obstacle) => {
                 closed.union_with(&self.nodes_beyond(&obstacle, demand).ok_or_else(|| obstacle.clone())?);
                 let is_in_magnet = job.request.reservation != fit.reservation;
-                let room = self.find_room(pass, (fit, job.request.uid()), demand, rank, &closed);
+                let room = self.find_room(pass, fit, demand, rank, &closed);
                 let (allocation, limit) = room.filter(|_| !is_in_magnet).ok_or(obstacle)?;
                 let limit = self.limit_on_allocation(&job, fit, &allocation, limit)?;
                 (allocation, limit)
             }
         };
+        let limit = self.spare_quotas(pass, fit, rank, &allocation, limit)?;
         Ok(Some(vec![self.start(&job, fit, allocation, limit).ok_or(Obstacle::Resources)?]))
     }
 
@@ -210,67 +190,4 @@ impl Control {
             Some((magnet.name.clone(), allocation))
         })
     }
-
-    fn find_room(
-        &self,
-        pass: &mut Pass,
-        (fit, uid): (&Fit, u32),
-        demand: &Demand,
-        rank: Rank,
-        closed: &NodeSet,
-    ) -> Option<(Allocation, u32)> {
-        let inventory = &self.index.inventory;
-        let access = |limit| self.calendar.access(&fit.reservation, self.now, end_of(self.now, limit));
-        let mut out_of_turn = closed.clone();
-        out_of_turn.union_with(&pass.contested);
-        if let Some(allocation) = access(fit.time_limit)?.place(inventory, demand, &out_of_turn) {
-            return Some((allocation, fit.time_limit));
-        }
-        let could_gain = pass.contested.intersects(demand.candidates()) || fit.least_time_limit < fit.time_limit;
-        if !self.site.config.backfill || !could_gain {
-            return None;
-        }
-        let room = access(fit.least_time_limit)?.place(inventory, demand, closed)?;
-        let holders = self.index.holders.iter().filter_map(|id| self.jobs.get(*id).cloned());
-        let planner = pass.planner.get_or_insert_with(|| Planner::new(self.now, self.calendar.clone(), holders));
-        if self.site.config.backfill_policy != BackfillPolicy::Conservative {
-            for blocked in &mut pass.blocked {
-                let Some(rank) = blocked.next.take() else { continue };
-                let first = blocked.fit.clone();
-                let earliest =
-                    first.demand.as_ref().ok().and_then(|demand| planner.earliest(inventory, &first, demand));
-                let is_overdue = is_overdue(&self.site, rank.place(), self.now);
-                pass.shadows.extend(earliest.map(|(start, _, future)| Shadow { first, start, future, is_overdue }));
-            }
-            let room = if fit.least_time_limit == fit.time_limit {
-                room
-            } else {
-                access(fit.time_limit)?.place(inventory, demand, closed)?
-            };
-            return self.admit_under(&mut pass.shadows, fit, uid, &room).then_some((room, fit.time_limit));
-        }
-        while let Some(blocked) =
-            pass.blocked.iter_mut().filter(|it| it.next.is_some_and(|next| next < rank)).min_by_key(|it| it.next)
-        {
-            self.book_next(planner, blocked);
-        }
-        planner.fill_gap(inventory, fit, demand, closed)
-    }
-
-    /// Books the next job of a blocked class, each of its tasks if it has several.
-    fn book_next(&self, planner: &mut Planner, blocked: &mut Blocked) {
-        let (Some(rank), Ok(demand)) = (blocked.next.take(), &blocked.fit.demand) else { return };
-        let tasks = self.jobs.get(rank.place().id).map_or(0, |job| tasks_at_once(job));
-        if (0..tasks).any(|_| planner.book(&self.index.inventory, &blocked.fit, demand).is_none()) {
-            return planner.fence(&blocked.nodes);
-        }
-        let mut later =
-            self.index.queue.classes[&blocked.key].jobs.range(rank.place()..).filter(|it| **it != rank.place());
-        blocked.next = later.next().map(|place| Rank::new(&self.site, &blocked.fit, *place, self.now));
-    }
-}
-
-fn tasks_at_once(job: &Job) -> u32 {
-    let throttle = job.status.array.as_ref().map(|part| part.throttle).filter(|throttle| *throttle > 0);
-    job.multiplicity().min(throttle.unwrap_or(u32::MAX))
 }

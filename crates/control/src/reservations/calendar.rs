@@ -4,15 +4,17 @@ use std::borrow::Cow;
 
 use drover_model::{Allocation, Job, License, NodeShare, Reservation, Timestamp};
 use drover_sched::{Demand, Inventory, NodeSet};
+use jiff::tz::TimeZone;
 
 use crate::state::Site;
 
 /// No user has it, so what is claimed under it is closed to all.
 const NOBODY: u32 = u32::MAX;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Calendar {
     entries: Vec<Entry>,
+    zone: TimeZone,
     pub last_id: u32,
 }
 
@@ -86,7 +88,7 @@ impl Entry {
 
 impl Calendar {
     pub fn new(site: &Site, records: impl IntoIterator<Item = Reservation>) -> Self {
-        let mut calendar = Self::default();
+        let mut calendar = Self { entries: Vec::new(), zone: site.config.zone.clone(), last_id: 0 };
         records.into_iter().for_each(|record| calendar.put(site, record));
         calendar
     }
@@ -132,7 +134,7 @@ impl Calendar {
             Some(own) if own.id == other.id || own.has("MAINT") => false,
             Some(own) => other.has("MAINT") || !(own.has("OVERLAP") || other.has("OVERLAP")),
         };
-        for other in self.entries.iter().filter(|it| gives_way(&it.record) && meets(&it.record, start, end)) {
+        for other in self.entries.iter().filter(|it| gives_way(&it.record) && self.meets(&it.record, start, end)) {
             access.closed.union_with(&other.whole_nodes);
             access.withheld.extend(Some(&other.own_cpus).filter(|cpus| !cpus.shares.is_empty()));
             access.obstacles.push(&other.record);
@@ -159,16 +161,24 @@ impl Calendar {
 
     /// The times at which something may open up.
     pub fn turning_points(&self) -> impl Iterator<Item = Timestamp> {
-        self.iter().flat_map(|record| [record.start, record.end])
+        self.iter().filter(|record| !record.has("TIME_FLOAT")).flat_map(|record| [record.start, record.end])
     }
-}
 
-/// Whether the reservation is under way at any time in `start..end`. One that repeats is, by its next span at the latest.
-pub(super) fn meets(reservation: &Reservation, start: Timestamp, end: Timestamp) -> bool {
-    let mut span = (reservation.start, reservation.end);
-    if span.1 <= start {
-        let Some(next) = super::lifetime::span_after(reservation, start) else { return false };
-        span = next;
+    pub(super) fn float(&mut self, now: Timestamp) {
+        for Entry { record, .. } in self.entries.iter_mut().filter(|entry| entry.record.has("TIME_FLOAT")) {
+            let start = now + record.lead_seconds;
+            (record.start, record.end) = (start, start.saturating_add(record.end - record.start));
+        }
     }
-    span.0 < end
+
+    /// Whether the reservation is under way at any time in `start..end`. One that repeats is, by its next span at the
+    /// latest. One that floats will have moved on by `start`.
+    pub(super) fn meets(&self, reservation: &Reservation, start: Timestamp, end: Timestamp) -> bool {
+        if reservation.has("TIME_FLOAT") {
+            return end == Timestamp::MAX || end.saturating_sub(start) > reservation.lead_seconds;
+        }
+        let span = Some((reservation.start, reservation.end)).filter(|(_, own_end)| *own_end > start);
+        span.or_else(|| super::lifetime::span_after(reservation, start, &self.zone))
+            .is_some_and(|(begin, _)| begin < end)
+    }
 }

@@ -4,6 +4,7 @@ use drover_model::{Code, Failure, Reservation};
 use drover_wire::command::{Edit, EditReservation, ListEdit, Names, Reply, reply};
 
 use super::admits;
+use super::lifetime::repeats;
 use crate::{Caller, Control};
 
 const MAX_RESERVATIONS: usize = 10_000;
@@ -34,12 +35,19 @@ impl Control {
             (_, None) => {
                 return Err(Code::InvalidReservation.because(format!("there is no {:?}; see `sinfo -T`", edit.name)));
             }
+            (Edit::Update, Some(old)) if edit.skip => {
+                if !repeats(&old) {
+                    let phrase = "Reservation given is not skipable, try deleting instead".to_owned();
+                    return Err(Failure { phrase, ..Code::InvalidReservation.because("it does not repeat") });
+                }
+                self.check_unused(&old)?;
+                self.move_on(&old);
+                edit.name.clone()
+            }
             (Edit::Update, Some(old)) => self.save_reservation(Some(&old), edit)?,
             (Edit::Delete, Some(old)) => {
-                if let Some(job) = self.jobs_in(&old).iter().find(|job| job.has_started() && !job.status.completing) {
-                    let detail = format!("job {} runs in it; see `squeue -R {}`", job.label(), old.name);
-                    return Err(Code::ReservationInUse.because(detail));
-                }
+                self.check_unused(&old)?;
+                self.let_jobs_go(&old);
                 self.retire(old);
                 edit.name.clone()
             }
@@ -48,10 +56,24 @@ impl Control {
         Ok(reply::Body::Lines(Names { names: vec![name] }).into())
     }
 
+    fn check_unused(&self, reservation: &Reservation) -> Result<(), Failure> {
+        let jobs = self.jobs_in(reservation);
+        let Some(job) = jobs.iter().find(|job| job.has_started() && !job.status.completing) else { return Ok(()) };
+        Err(Code::ReservationInUse.because(format!(
+            "job {} runs in it; see `squeue -R {}`",
+            job.label(),
+            reservation.name
+        )))
+    }
+
     fn save_reservation(&mut self, old: Option<&Reservation>, edit: &EditReservation) -> Result<String, Failure> {
         let fresh = || Reservation { id: self.calendar.last_id + 1, name: edit.name.clone(), ..Reservation::default() };
         let mut new = old.cloned().unwrap_or_else(fresh);
         set_flags(&mut new, edit)?;
+        let floats = new.has("TIME_FLOAT");
+        if old.is_some_and(|old| old.has("TIME_FLOAT") != floats) || floats && repeats(&new) {
+            return Err(Code::NotSupported.because("TIME_FLOAT is given at creation, to one that does not repeat"));
+        }
         self.set_times(&mut new, edit)?;
         self.set_members(&mut new, edit)?;
         new.comment = edit.comment.clone().unwrap_or(new.comment);
@@ -78,13 +100,21 @@ impl Control {
         let invalid = |detail: &str| Err(Code::InvalidTime.because(detail));
         let length = reservation.end - reservation.start;
         if let Some(start) = edit.start {
-            if length > 0 && reservation.start <= self.now && start != reservation.start {
+            if length > 0
+                && reservation.start <= self.now
+                && !reservation.has("TIME_FLOAT")
+                && start != reservation.start
+            {
                 return invalid("the reservation has begun, so its start cannot move");
             }
             if start < self.now - STALE_START_SECONDS || start > self.now + 100 * LONGEST_SECONDS {
                 return invalid("StartTime is in the past, or too far off");
             }
             reservation.start = start;
+            if reservation.has("TIME_FLOAT") {
+                reservation.lead_seconds = lead(start - self.now);
+                reservation.start = self.now + reservation.lead_seconds;
+            }
         }
         let minutes = edit.duration_minutes.map(|minutes| (i64::from(minutes) * 60).min(LONGEST_SECONDS));
         let change = i64::from(edit.duration_change) * 60;
@@ -108,6 +138,11 @@ impl Control {
                 return Err(Code::InvalidReservation.because("a list may admit names or refuse them, but not both"));
             }
         }
+        let is_edited = edit.users.is_some() || edit.groups.is_some();
+        if is_edited && !reservation.users.is_empty() && !reservation.groups.is_empty() {
+            let phrase = "Users and Groups are mutually exclusive".to_owned();
+            return Err(Failure { phrase, ..Code::InvalidReservation.because("clear one, with Users= or Groups=") });
+        }
         let accounts = &self.site.accounts;
         let is_unknown = |name: &&String| accounts.account(name.trim_start_matches('-')).is_none();
         if let Some(name) =
@@ -126,6 +161,12 @@ impl Control {
         }
         Ok(())
     }
+}
+
+/// `now+1hour` may have been read a second or two before it came, and must still let a job of an hour by.
+fn lead(seconds: i64) -> i64 {
+    let seconds = seconds.max(0);
+    if seconds % 60 >= 58 { seconds + 60 - seconds % 60 } else { seconds }
 }
 
 pub(super) fn edit_list(list: &mut Vec<String>, change: &ListEdit) {

@@ -3,6 +3,9 @@
 use std::sync::Arc;
 
 use drover_model::{Job, JobRequest, JobState, Reservation, Timestamp, UNLIMITED};
+use jiff::civil::Weekday;
+use jiff::tz::TimeZone;
+use jiff::{Span, Zoned};
 
 use crate::Control;
 use crate::jobs::Ending;
@@ -10,19 +13,31 @@ use crate::state::Timer;
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
+const PERIODS: [(&str, i64); 5] =
+    [("HOURLY", HOUR), ("DAILY", DAY), ("WEEKDAY", DAY), ("WEEKEND", DAY), ("WEEKLY", 7 * DAY)];
 
-/// The first span of a repeating reservation that ends after `time`. Days are those of UTC.
-pub(super) fn span_after(reservation: &Reservation, time: Timestamp) -> Option<(Timestamp, Timestamp)> {
-    let periods = [("HOURLY", HOUR), ("DAILY", DAY), ("WEEKDAY", DAY), ("WEEKEND", DAY), ("WEEKLY", 7 * DAY)];
-    let (flag, period) = periods.into_iter().find(|(flag, _)| reservation.has(flag))?;
-    let skipped = time.saturating_sub(reservation.end).max(0) / period + 1;
-    // The first day of the epoch was a Thursday.
-    let is_weekend = |start: Timestamp| matches!(start.div_euclid(DAY).rem_euclid(7), 2 | 3);
-    let mut starts =
-        (skipped..skipped + 7).filter_map(|count| reservation.start.checked_add(count.checked_mul(period)?));
-    let start =
-        starts.find(|start| !matches!(flag, "WEEKDAY" | "WEEKEND") || is_weekend(*start) == (flag == "WEEKEND"))?;
-    Some((start, start.saturating_add(reservation.end - reservation.start)))
+pub(super) fn repeats(reservation: &Reservation) -> bool {
+    PERIODS.into_iter().any(|(flag, _)| reservation.has(flag))
+}
+
+/// The first later span of a repeating reservation that ends after `time`. It keeps its time of day in `zone`.
+pub(super) fn span_after(
+    reservation: &Reservation,
+    time: Timestamp,
+    zone: &TimeZone,
+) -> Option<(Timestamp, Timestamp)> {
+    let (flag, period) = PERIODS.into_iter().find(|(flag, _)| reservation.has(flag))?;
+    let first = jiff::Timestamp::from_second(reservation.start).ok()?.to_zoned(zone.clone());
+    let step = if period == HOUR { Span::new().hours(1) } else { Span::new().days(period / DAY) };
+    // One short of the count, since a day may have 25 hours.
+    let skipped = (time.saturating_sub(reservation.end) / period).max(1);
+    let starts = (skipped..skipped + 9).filter_map(|count| first.checked_add(step.checked_mul(count).ok()?).ok());
+    let is_weekend = |start: &Zoned| matches!(start.weekday(), Weekday::Saturday | Weekday::Sunday);
+    starts
+        .filter(|start| !matches!(flag, "WEEKDAY" | "WEEKEND") || is_weekend(start) == (flag == "WEEKEND"))
+        .map(|start| start.timestamp().as_second())
+        .map(|start| (start, start.saturating_add(reservation.end - reservation.start)))
+        .find(|(_, end)| *end > time)
 }
 
 impl Control {
@@ -55,6 +70,9 @@ impl Control {
     /// Returns when to look at it again.
     fn review_reservation(&mut self, reservation: &Reservation) -> Option<Timestamp> {
         let now = self.now;
+        if let Some(next) = self.next_float(reservation) {
+            return Some(next);
+        }
         if now < reservation.start {
             return Some(reservation.start);
         }
@@ -71,16 +89,28 @@ impl Control {
             }
             jobs.iter().filter(is_cut).for_each(|job| self.end(job, Ending::TimeLimit));
         }
+        self.move_on(reservation);
+        None
+    }
+
+    /// Ends the present or coming span. The next one follows, if it repeats.
+    pub(super) fn move_on(&mut self, reservation: &Reservation) {
         self.retire(reservation.clone());
-        if let Some((start, end)) = span_after(reservation, now) {
+        if let Some((start, end)) = span_after(reservation, self.now, &self.site.config.zone) {
             self.put_reservation(Reservation { id: self.calendar.last_id + 1, start, end, ..reservation.clone() });
-        } else if reservation.has("NO_HOLD_JOBS_AFTER_END") || reservation.has("FLEX") {
-            for job in jobs.iter().filter(|job| job.status.state() == JobState::Pending) {
+        } else {
+            self.let_jobs_go(reservation);
+        }
+    }
+
+    /// For a reservation that is gone for good.
+    pub(super) fn let_jobs_go(&mut self, reservation: &Reservation) {
+        if reservation.has("NO_HOLD_JOBS_AFTER_END") || reservation.has("FLEX") {
+            for job in self.jobs_in(reservation).iter().filter(|job| job.status.state() == JobState::Pending) {
                 let request = self.revise(JobRequest { reservation: String::new(), ..JobRequest::clone(&job.request) });
                 self.edit(job.id(), |job| job.request = request);
             }
         }
-        None
     }
 
     /// Applies PURGE_COMP. Returns when to look again, unless the reservation is gone.
@@ -94,7 +124,7 @@ impl Control {
         if due > self.now {
             return Some(due);
         }
-        self.retire(reservation.clone());
+        self.move_on(reservation);
         None
     }
 }

@@ -4,6 +4,7 @@ mod calendar;
 mod edit;
 mod lifetime;
 mod resources;
+mod upkeep;
 
 use drover_model::{Code, Failure, JobRequest, Reservation};
 
@@ -36,27 +37,30 @@ impl Control {
         };
         let own_group = std::slice::from_ref(&request.group_name);
         let groups = if caller.identity.uid == request.uid() { &caller.group_names } else { own_group };
-        self.check_access(reservation, request, groups)
-    }
-
-    fn check_access(&self, reservation: &Reservation, request: &JobRequest, groups: &[String]) -> Result<(), Failure> {
-        // An account admits those beneath it.
-        let lineage = self.site.accounts.lineage(request.association_id).map(|member| member.account.as_str());
-        let accounts = lineage.chain([request.account.as_str()]).collect::<Vec<_>>().join(",");
-        if admits(reservation, &request.user_name, groups, &accounts, &request.qos) {
+        if reservation.has("TIME_FLOAT") {
+            return Err(Code::ReservationAccess.because(format!("{name} floats ahead of the clock, and never begins")));
+        }
+        if self.is_open_to(reservation, request, groups) {
             return Ok(());
         }
         let lists = [&reservation.users, &reservation.groups, &reservation.accounts, &reservation.qos];
         let names = lists.into_iter().flatten().cloned().collect::<Vec<_>>().join(", ");
-        let names = if self.site.config.accounting.private.reservations { "others" } else { &names };
-        Err(Code::ReservationAccess.because(format!("{} is for {names}", reservation.name)))
+        let is_private = self.site.config.accounting.private.reservations && !caller.is_operator();
+        Err(Code::ReservationAccess.because(format!("{name} is for {}", if is_private { "others" } else { &names })))
+    }
+
+    fn is_open_to(&self, reservation: &Reservation, request: &JobRequest, groups: &[String]) -> bool {
+        // An account admits those beneath it.
+        let lineage = self.site.accounts.lineage(request.association_id).map(|member| member.account.as_str());
+        let accounts = lineage.chain([request.account.as_str()]).collect::<Vec<_>>().join(",");
+        admits(reservation, &request.user_name, groups, &accounts, &request.qos)
     }
 
     /// The magnetic reservations under way that would take in a job that named none.
     pub(crate) fn magnets_for<'a>(&'a self, request: &'a JobRequest) -> impl Iterator<Item = &'a Reservation> {
         let groups = std::slice::from_ref(&request.group_name);
         let attracts = move |it: &&Reservation| {
-            it.has("MAGNETIC") && it.is_active(self.now) && self.check_access(it, request, groups).is_ok()
+            it.has("MAGNETIC") && it.is_active(self.now) && self.is_open_to(it, request, groups)
         };
         self.calendar.iter().filter(|_| request.reservation.is_empty()).filter(attracts)
     }

@@ -6,7 +6,6 @@ use drover_model::{Code, Failure, NodeShare, Partition, Reservation, Resources, 
 use drover_sched::NodeIndex;
 use drover_wire::command::EditReservation;
 
-use super::calendar::meets;
 use super::edit::edit_list;
 use crate::Control;
 
@@ -21,8 +20,15 @@ impl Control {
         new.features = edit.features.clone().unwrap_or(std::mem::take(&mut new.features));
         new.licenses = edit.licenses.as_ref().map_or(std::mem::take(&mut new.licenses), |list| list.licenses.clone());
         let is_reshaped = edit.nodes.is_some() || edit.node_count.is_some() || !edit.core_counts.is_empty();
-        if is_reshaped || (old.is_none() && new.has("PART_NODES")) {
+        // A partition alone stands for all of its nodes.
+        let takes_partition = !new.partition.is_empty() && new.licenses.is_empty();
+        if is_reshaped || (old.is_none() && (new.has("PART_NODES") || takes_partition)) {
             new.shares = self.choose(new, edit)?;
+        }
+        let is_counted = !new.has("SPEC_NODES") && new.shares.iter().all(|share| share.cpus.is_empty());
+        if (new.has("REPLACE") || new.has("REPLACE_DOWN")) && (!is_counted || new.has("STATIC") || new.has("MAINT")) {
+            let detail = "REPLACE and REPLACE_DOWN go with NodeCnt=, and not with Nodes=, CoreCnt=, STATIC or MAINT";
+            return Err(Code::NotSupported.because(detail));
         }
         if new.shares.is_empty() && new.licenses.is_empty() {
             return Err(
@@ -32,7 +38,11 @@ impl Control {
         if is_reshaped || old.is_none_or(|old| new.start < old.start || new.end > old.end) {
             new.shares.iter().try_for_each(|share| self.check_free(new, share))?;
         }
-        self.check_licenses(new)?;
+        self.count_cpus(new);
+        self.check_licenses(new)
+    }
+
+    pub(super) fn count_cpus(&self, new: &mut Reservation) {
         (new.cpus, new.cores) = new.shares.iter().fold((0, 0), |(cpus, cores), share| {
             let Some(spec) = self.site.inventory.index(&share.node).map(|node| &self.site.nodes[node]) else {
                 return (cpus, cores);
@@ -40,13 +50,20 @@ impl Control {
             let kept = if share.cpus.is_empty() { spec.cpus } else { share.cpus.len() as u32 };
             (cpus + kept, cores + kept / (spec.cpus / spec.cores().max(1)).max(1))
         });
-        Ok(())
     }
 
     fn choose(&self, new: &mut Reservation, edit: &EditReservation) -> Result<Vec<NodeShare>, Failure> {
+        // `Nodes=` with no names lets it have any nodes, as many as before.
+        if edit.nodes.as_ref().is_some_and(|it| it.replaces && it.added.is_empty()) && !new.shares.is_empty() {
+            let node_count = edit.node_count.or(Some(new.shares.len() as u32));
+            return self.choose(new, &EditReservation { nodes: None, node_count, ..edit.clone() });
+        }
         let names_all =
             edit.nodes.as_ref().is_some_and(|it| it.added.iter().any(|name| name.eq_ignore_ascii_case("ALL")));
-        let is_named = edit.nodes.is_some() || new.has("PART_NODES");
+        let is_counted = edit.node_count.is_some() || !edit.core_counts.is_empty();
+        let takes_all = !is_counted && (edit.nodes.is_none() || names_all);
+        new.set_flag("PART_NODES", takes_all && (new.has("PART_NODES") || edit.nodes.is_none()));
+        let is_named = edit.nodes.is_some() || takes_all;
         new.set_flag("SPEC_NODES", is_named);
         new.set_flag("ALL_NODES", names_all && new.partition.is_empty());
         let mut nodes = match &edit.nodes {
@@ -85,7 +102,7 @@ impl Control {
     }
 
     /// The nodes of the reservation's partition that have its features. A count is taken from the default partition.
-    fn eligible_nodes(&self, new: &mut Reservation, takes_all: bool) -> Result<Vec<NodeIndex>, Failure> {
+    pub(super) fn eligible_nodes(&self, new: &mut Reservation, takes_all: bool) -> Result<Vec<NodeIndex>, Failure> {
         let site = &self.site;
         if new.partition.is_empty() && !takes_all {
             new.partition =
@@ -99,9 +116,11 @@ impl Control {
         let pool = site.inventory.pool(&Partition { nodes, ..Partition::named(&new.partition) });
         let demand =
             site.inventory.demand(&Resources { constraint: new.features.clone(), ..Resources::default() }, &pool, 0)?;
-        let is_in_service =
-            |node: &NodeIndex| self.node_records.get(&site.nodes[*node].name).is_none_or(|it| !(it.down || it.drain));
-        Ok(demand.candidates().iter().filter(|node| takes_all || is_in_service(node)).collect())
+        Ok(demand.candidates().iter().filter(|node| takes_all || self.is_in_service(*node)).collect())
+    }
+
+    pub(super) fn is_in_service(&self, node: NodeIndex) -> bool {
+        self.node_records.get(&self.site.nodes[node].name).is_none_or(|it| !(it.down || it.drain))
     }
 
     /// `counts` has one count for each node, or a total.
@@ -139,7 +158,7 @@ impl Control {
         }
     }
 
-    fn whole(&self, node: NodeIndex) -> NodeShare {
+    pub(super) fn whole(&self, node: NodeIndex) -> NodeShare {
         NodeShare { node: self.site.nodes[node].name.clone(), ..NodeShare::default() }
     }
 
@@ -149,7 +168,7 @@ impl Control {
         self.rivals(new, node).into_iter().flat_map(|(share, _)| cpus_of(share)).collect()
     }
 
-    fn check_free(&self, new: &Reservation, share: &NodeShare) -> Result<(), Failure> {
+    pub(super) fn check_free(&self, new: &Reservation, share: &NodeShare) -> Result<(), Failure> {
         let Some(node) = self.site.inventory.index(&share.node) else { return Ok(()) };
         let clashes = |other: &NodeShare| {
             share.cpus.is_empty() || other.cpus.is_empty() || other.cpus.iter().any(|cpu| share.cpus.contains(cpu))
@@ -177,8 +196,13 @@ impl Control {
     }
 
     fn others_during<'a>(&'a self, new: &Reservation) -> impl Iterator<Item = &'a Reservation> {
-        let is_concurrent =
-            |other: &&Reservation| meets(other, new.start, new.end) || meets(new, other.start, other.end);
+        let calendar = &self.calendar;
+        let is_concurrent = |other: &&Reservation| {
+            let floats = new.has("TIME_FLOAT") || other.has("TIME_FLOAT");
+            let overlaps = new.start < other.end && other.start < new.end;
+            overlaps
+                || !floats && (calendar.meets(other, new.start, new.end) || calendar.meets(new, other.start, other.end))
+        };
         self.calendar.iter().filter(|other| other.id != new.id).filter(is_concurrent)
     }
 

@@ -27,7 +27,6 @@ use self::receipts::Receipts;
 use crate::editions::Editions;
 use crate::nodes::Link;
 use crate::policy::UsageRecords;
-use crate::queue::RunTimes;
 use crate::reservations::Calendar;
 use crate::steps::{Attendance, StepTable};
 use crate::{Batch, Caller, Command, Effect, Errand, Event, Subject, Ticket, View};
@@ -46,7 +45,6 @@ pub struct Control {
     pub(crate) calendar: Arc<Calendar>,
     pub(crate) triggers: Arc<Vec<Trigger>>,
     pub(crate) statistics: Statistics,
-    pub(crate) run_times: RunTimes,
     pub(crate) crontabs: imbl::OrdMap<u32, Arc<str>>,
     pub(crate) counters: Counters,
     pub(crate) usage: UsageRecords,
@@ -96,7 +94,6 @@ impl Control {
             calendar: Arc::new(Calendar::new(&site, stored.reservations)),
             triggers: Arc::new(stored.triggers),
             statistics: Statistics { since: now, ..Statistics::default() },
-            run_times: RunTimes::default(),
             crontabs: stored.crontabs.into_iter().map(|it| (it.uid, Arc::<str>::from(it.text))).collect(),
             counters: stored.counters,
             usage: stored.usage.into_iter().map(|record| (record.payer(), Arc::new(record))).collect(),
@@ -119,6 +116,7 @@ impl Control {
     pub fn handle(&mut self, event: Event, now: Timestamp) {
         self.now = now;
         self.out.stale = true;
+        self.float_reservations();
         match event {
             Event::Command { ticket, key, caller, command } => self.on_command(ticket, key, &caller, command),
             Event::NodeConnected { node, session, hello, register } => {
@@ -138,6 +136,7 @@ impl Control {
     /// Fires the timers that are due, starts what can start, and hands over all that must be committed.
     pub fn take_batch(&mut self, now: Timestamp) -> Option<Batch> {
         self.now = now;
+        self.float_reservations();
         self.adopt_abilities();
         self.fire_timers();
         self.keep_policy_time();
@@ -145,6 +144,10 @@ impl Control {
         // A gate that fails a job, or a first step that is refused, makes room for another.
         while self.attend_gates() | self.start_waiting_steps() {
             self.settle_dependents();
+            self.schedule();
+        }
+        while self.replace_reserved_nodes() {
+            self.fire_timers();
             self.schedule();
         }
         self.conclude_policy();
@@ -214,10 +217,8 @@ impl Control {
             Command::UpdateNodes(update) => self.update_nodes(caller.as_admin("change nodes")?, &update)?,
             Command::EditPartition(edit) => self.edit_partition(caller.as_admin("change partitions")?, &edit)?,
             Command::EditReservation(edit) => return self.edit_reservation(caller, &edit),
-            Command::SetTrigger(trigger) => self.set_trigger(caller.as_admin("set triggers")?, *trigger)?,
-            Command::ClearTriggers(which) => {
-                caller.as_admin("clear triggers").and_then(|_| self.clear_triggers(which))?
-            }
+            Command::SetTrigger(trigger) => self.set_trigger(caller, *trigger)?,
+            Command::ClearTriggers(which) => self.clear_triggers(caller, which)?,
             Command::ResetStatistics => caller.as_admin("reset the counts").map(|_| self.reset_statistics())?,
             Command::SetCrontab(crontab, entries) => self.set_crontab(caller, crontab, entries)?,
             Command::Reconfigure(config) => self.reconfigure(caller.as_admin("reconfigure")?, config),

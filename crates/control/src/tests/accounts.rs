@@ -86,6 +86,7 @@ fn a_refused_change_leaves_nothing_behind() {
         "modify user u1000 set NewName=u2000",
         "modify user u1000 MaxJobs=many set MaxJobs=1",
         "modify qos high,low set Preempt=high,low",
+        "modify qos high set Preempt=high",
         "modify qos high set UsageFactor=nan",
         "modify qos high set GrpTRES=gres/fpga=1",
         "add user u4000 Account=chem,nowhere",

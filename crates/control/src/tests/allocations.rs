@@ -135,7 +135,11 @@ fn one_component_can_be_cancelled_only_once_they_run() {
 fn salloc_learns_of_every_component_and_of_the_launchers() {
     let mut c = Cluster::new();
     let job = c.salloc("-wn1 : -wn2 -n2");
-    let Some(progress::Body::Granted(granted)) = c.view.progress(Subject { job, step: None }, c.now) else { panic!() };
+    let Some(progress::Body::Granted(granted)) =
+        c.view.progress(Subject { job, step: None }, &Default::default(), c.now)
+    else {
+        panic!()
+    };
     for entry in ["SLURM_HET_SIZE=2", "SLURM_JOB_ID=1", "SLURM_NTASKS_HET_GROUP_1=2", "HYDRA_BOOTSTRAP=slurm"] {
         assert!(granted.variables.iter().any(|it| it == entry), "{entry}");
     }

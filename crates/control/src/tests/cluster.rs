@@ -47,6 +47,8 @@ pub struct Cluster {
     pub launched: BTreeSet<Attempt>,
     /// Those that have been told to stop.
     pub terminated: BTreeSet<Attempt>,
+    /// The kind of each mail.
+    pub mails: Vec<&'static str>,
     replies: Vec<Reply>,
     sessions: u64,
 }
@@ -76,6 +78,7 @@ impl Cluster {
             stored,
             launched: BTreeSet::new(),
             terminated: BTreeSet::new(),
+            mails: Vec::new(),
             replies: Vec::new(),
             sessions: 0,
         };
@@ -121,6 +124,7 @@ impl Cluster {
     fn carry_out(&mut self, effect: Effect) {
         let session = match &effect {
             Effect::Reply { reply, .. } => return self.replies.push(Reply::clone(reply)),
+            Effect::Notice(crate::Notice::Mail { kind, .. }) => return self.mails.push(kind),
             Effect::Launch { session, .. } | Effect::Order { session, .. } => *session,
             _ => return,
         };
@@ -183,6 +187,12 @@ impl Cluster {
 
     pub fn submit(&mut self, options: &str) -> JobId {
         self.try_submit(&[], options).unwrap()
+    }
+
+    pub fn submit_all(&mut self, jobs: &[&str]) {
+        for options in jobs {
+            self.submit(options);
+        }
     }
 
     pub fn act(&mut self, uid: u32, action: Action, jobs: &str) -> Result<(), Code> {

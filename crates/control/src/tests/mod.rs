@@ -7,6 +7,7 @@ mod cluster;
 mod dependencies;
 mod faults;
 mod histories;
+mod mail;
 mod policy;
 mod preemption;
 mod reservations;

@@ -2,7 +2,8 @@
 
 use drover_model::Code;
 use drover_model::text::licenses;
-use drover_wire::command::{Edit, EditReservation, LicenseList, ListEdit};
+use drover_wire::command::{Edit, EditReservation, LicenseList, ListEdit, NodeChange, UpdateNodes};
+use jiff::tz::TimeZone;
 
 use super::cluster::{Cluster, USER};
 use crate::{Caller, Command};
@@ -58,6 +59,7 @@ fn a_job_gets_only_what_reservations_leave_it() {
         ("the other cores are open", 0, "nodes=n1 cores=3", "-wn1", "R"),
         ("the reserved cores are not", 0, "nodes=n1 cores=3", "-wn1 -c2", "Resources"),
         ("its reservation has too few cores", 0, "nodes=n1 cores=1", "-c2 --reservation=r", "Resources"),
+        ("it ends before the floating one", 30, "nodes=n1 flags=TIME_FLOAT", "-wn1 -t30", "R"),
         ("one licence is left", 0, "licenses=matlab:1", "-Lmatlab", "R"),
         ("the other is reserved", 0, "licenses=matlab:1", "-Lmatlab:2", "Licenses"),
         ("the licences are its own", 0, "licenses=matlab:2", "-Lmatlab:2 --reservation=r", "R"),
@@ -80,6 +82,8 @@ fn a_reservation_takes_nothing_that_is_spoken_for() {
         ("count=1", Err(Code::NodesBusy)),
         ("licenses=matlab:2", Err(Code::InvalidLicense)),
         ("nodes=n9", Err(Code::InvalidNodeName)),
+        ("nodes=n1 flags=REPLACE,IGNORE_JOBS", Err(Code::NotSupported)),
+        ("nodes=n2 flags=TIME_FLOAT,DAILY", Err(Code::NotSupported)),
         ("", Err(Code::InvalidReservation)),
     ] {
         let mut c = Cluster::new();
@@ -116,5 +120,60 @@ fn a_repeating_reservation_comes_back() {
         let spans: Vec<_> =
             c.view.reservations(&Caller::default()).iter().map(|it| (it.id, it.start - first)).collect();
         assert_eq!(spans, [(2, days * 24 * 3600)], "{flag}");
+    }
+}
+
+#[test]
+fn it_repeats_by_the_local_clock() {
+    let mut c = Cluster::new();
+    // Summer time begins in the second night.
+    let mut config = drover_config::Config::clone(c.view.config());
+    config.zone = TimeZone::posix("CET-1CEST,M1.3.0,M10.5.0/3").unwrap();
+    c.ask(0, &[], Command::Reconfigure(config.into())).unwrap();
+    let first = c.now;
+    reserve(&mut c, "r", 0, "nodes=n1 flags=DAILY").unwrap();
+    for hours in [24, 47, 71] {
+        let skip = EditReservation { edit: Edit::Update.into(), name: "r".into(), skip: true, ..Default::default() };
+        c.ask(0, &[], Command::EditReservation(skip.into())).unwrap();
+        assert_eq!(c.view.reservations(&Caller::default())[0].start - first, hours * 3600);
+    }
+}
+
+#[test]
+fn a_floating_reservation_never_begins() {
+    let mut c = Cluster::new();
+    reserve(&mut c, "r", 30, "nodes=n1 flags=TIME_FLOAT").unwrap();
+    c.wait(7200);
+    c.crash();
+    ["n1", "n2"].into_iter().for_each(|node| c.connect(node));
+    c.submit_all(&["-wn1 -t31", "-wn1 -t30"]);
+    assert_eq!(c.queue(), format!("1:{RESERVED} 2:R"));
+    assert_eq!(c.view.reservations(&Caller::default())[0].start, c.now + 1800);
+    assert_eq!(c.try_submit(&[], "--reservation=r"), Err(Code::ReservationAccess));
+}
+
+#[test]
+fn counted_nodes_are_replaced() {
+    for (settings, drains, expected) in [
+        ("count=1 flags=REPLACE", false, "n2"),
+        ("count=1 flags=REPLACE_DOWN", false, "n1"),
+        ("count=1 flags=REPLACE_DOWN", true, "n2"),
+        ("count=1", true, "n2"),
+        ("count=1 flags=STATIC", true, "n1"),
+        ("nodes=n1", true, "n1"),
+    ] {
+        let mut c = Cluster::new();
+        reserve(&mut c, "r", 0, settings).unwrap();
+        c.submit("--reservation=r");
+        if drains {
+            let change = NodeChange::Drain.into();
+            let drain = UpdateNodes { nodes: "n1".into(), change, reason: Some("fan".into()), ..Default::default() };
+            c.ask(0, &[], Command::UpdateNodes(drain)).unwrap();
+        }
+        assert_eq!(
+            (c.queue(), c.view.reservations(&Caller::default())[0].hostlist()),
+            ("1:R".into(), expected.into()),
+            "{settings}"
+        );
     }
 }

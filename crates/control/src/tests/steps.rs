@@ -29,7 +29,10 @@ fn a_step_ends_as_its_tasks_did() {
         assert_eq!((step.state(), step.exit.unwrap().to_string().as_str()), (state, exit));
         assert_eq!(c.records[&(job, 0)].status.derived_exit.unwrap_or_default(), step.exit.unwrap());
         assert_eq!(c.queue(), "1:R");
-        assert_eq!(c.view.why(&c.unfinished(), c.now).concat().contains("Step 1.0 failed: n1"), is_explained);
+        assert_eq!(
+            c.view.why(&c.unfinished(), &Default::default(), c.now).concat().contains("Step 1.0 failed: n1"),
+            is_explained
+        );
     }
 }
 
@@ -41,7 +44,7 @@ fn steps_wait_in_order_and_a_smaller_one_may_pass() {
         c.srun(job, options).unwrap();
     }
     assert_eq!(c.step_states(), "1.0:R 1.1:PD 1.2:PD 1.3:R");
-    assert!(c.view.why(&c.unfinished(), c.now).concat().contains("Step 1.1 waits"));
+    assert!(c.view.why(&c.unfinished(), &Default::default(), c.now).concat().contains("Step 1.1 waits"));
     c.end_step("1.0", exited(0, 0));
     assert_eq!(c.step_states(), "1.0:CD 1.1:R 1.2:PD 1.3:R");
 }
@@ -193,7 +196,9 @@ fn the_parts_of_a_step_in_a_plain_job_get_nodes_of_their_own() {
     let job = c.salloc("-N2 -n4");
     assert!(c.srun(job, "-N2 : -N1").is_err());
     c.srun(job, "-N1 -n1 : -N1 -n1").unwrap();
-    let Some(progress::Body::Granted(granted)) = c.view.progress(Subject { job, step: Some(0) }, c.now) else {
+    let Some(progress::Body::Granted(granted)) =
+        c.view.progress(Subject { job, step: Some(0) }, &Default::default(), c.now)
+    else {
         panic!()
     };
     let nodes: Vec<_> = granted.parts.iter().map(|part| part.layout.as_ref().unwrap().hostlist()).collect();

@@ -31,11 +31,14 @@ impl View {
             let rank = Rank::new(&self.site, &fit, Place::of(&self.site, &job), now);
             let mut planner = self.plan_ahead_of(Some(rank), &inventory, now).0;
             planner.renew_budget();
-            if let Some(slot) = planner.book(&inventory, &fit, demand) {
+            if let Some(slot) = planner.earliest(&inventory, &fit, demand).map(|opening| opening.slot()) {
                 answer.start_time = slot.start.map(|start| start.max(job.request.begin.unwrap_or(now)));
                 (answer.cpus, answer.nodes) = (slot.allocation.cpus(), slot.allocation.hostlist());
                 answer.partition.clone_from(partition);
                 return Ok(());
+            }
+            if !fit.licenses.is_empty() && inventory.unavailable(demand).is_none() {
+                refusal = Code::InvalidLicense.because("reservations leave too few; see `scontrol show licenses`");
             }
         }
         Err(refusal)
@@ -66,7 +69,7 @@ impl View {
         }
         line.sort_unstable_by_key(|(rank, ..)| *rank);
         let (mut planner, mut slots) =
-            (Planner::new(now, self.calendar.clone(), self.holders().cloned()), BTreeMap::new());
+            (Planner::new(self.site.clone(), self.calendar.clone(), now, self.holders().cloned()), BTreeMap::new());
         for (_, job, partition) in line {
             if planner.is_spent() {
                 break;
@@ -74,9 +77,13 @@ impl View {
             let fit = fits.fit(job, partition);
             if let Ok(demand) = fit.runnable()
                 && !slots.contains_key(&job.id())
-                && let Some(slot) = planner.book(inventory, fit, demand)
+                && planner.has_room_for(fit)
+                && let Some(opening) = planner.earliest(inventory, fit, demand).filter(|it| planner.is_in_window(it))
             {
-                slots.insert(job.id(), slot);
+                let slot = opening.slot();
+                let keeps_nodes = slot.start.is_some() || !self.waits_for_licenses(job);
+                planner.book(job.id(), fit, opening, keeps_nodes);
+                slots.extend(keeps_nodes.then(|| (job.id(), slot)));
             }
         }
         (planner, slots)

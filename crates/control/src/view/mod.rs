@@ -3,6 +3,7 @@
 mod doctor;
 mod forecast;
 mod history;
+mod limits_in_use;
 mod memory;
 mod progress;
 mod reasons;

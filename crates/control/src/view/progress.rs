@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use drover_model::{
-    BATCH_STEP, Code, Failure, Job, JobId, JobKind, JobRef, JobRequest, JobState, Step, StepLayout, StepNode,
-    StepRecord, Timestamp,
+    BATCH_STEP, Failure, Job, JobId, JobKind, JobRef, JobRequest, JobState, Step, StepLayout, StepNode, StepRecord,
+    Timestamp,
 };
 use drover_wire::command::{Ended, Granted, GrantedPart, NodeContact, Waiting, progress};
 
@@ -29,8 +29,7 @@ impl View {
     /// What a caller may watch. A job that has left the queue is its own subject.
     pub fn subject(&self, caller: &Caller, id: JobId, step: Option<u32>) -> Result<Subject, Failure> {
         match self.jobs.get(id) {
-            Some(job) if caller.may_stand_for(job) => Ok(Subject::of(job, step)),
-            Some(_) => Err(Code::AccessDenied.because(format!("job {id} belongs to another user"))),
+            Some(job) => caller.stand_for(job).map(|()| Subject::of(job, step)),
             None => Ok(Subject { job: id, step }),
         }
     }
@@ -54,11 +53,11 @@ impl View {
     }
 
     /// None at `Stage::Gone`.
-    pub fn progress(&self, subject: Subject, now: Timestamp) -> Option<progress::Body> {
+    pub fn progress(&self, subject: Subject, caller: &Caller, now: Timestamp) -> Option<progress::Body> {
         let (job, parts) = (self.jobs.get(subject.job)?, self.parts(subject));
         Some(match self.stage(subject, now) {
             Stage::Queued(reason) => {
-                let explanation = self.why(std::slice::from_ref(job), now).join(" ");
+                let explanation = self.why(std::slice::from_ref(job), caller, now).join(" ");
                 progress::Body::Waiting(Waiting {
                     for_steps: false,
                     reason,

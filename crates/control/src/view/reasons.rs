@@ -8,7 +8,7 @@ use super::View;
 use super::forecast::expect_start;
 use crate::Control;
 use crate::policy::is_charged;
-use crate::queue::{ClassKey, Fit, Obstacle, shown_priority};
+use crate::queue::{ClassKey, Fit, Obstacle, Verdict, shown_priority};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Wait {
@@ -86,14 +86,20 @@ impl View {
     }
 
     pub(super) fn waits_outside_plan(&self, job: &Job) -> bool {
-        matches!(self.obstacle(job), Some(Obstacle::Limit(_) | Obstacle::Licenses))
+        matches!(self.obstacle(job), Some(Obstacle::Limit(_))) && !self.verdicts_on(job).any(|it| it.has_lent)
+    }
+
+    pub(super) fn waits_for_licenses(&self, job: &Job) -> bool {
+        self.obstacle(job) == Some(Obstacle::Licenses)
+    }
+
+    fn verdicts_on(&self, job: &Job) -> impl Iterator<Item = &Verdict> {
+        job.request.partitions.iter().filter_map(|name| self.verdicts.get(&ClassKey::new(&job.request, name)))
     }
 
     /// Of a job's partitions, the one in which it is nearest to starting speaks.
     fn obstacle(&self, job: &Job) -> Option<Obstacle> {
-        let verdicts =
-            job.request.partitions.iter().filter_map(|name| self.verdicts.get(&ClassKey::new(&job.request, name)));
-        let obstacles = verdicts.map(|verdict| match verdict.obstacle {
+        let obstacles = self.verdicts_on(job).map(|verdict| match verdict.obstacle {
             Obstacle::Resources if verdict.first != job.id() => Obstacle::Priority(verdict.first),
             _ => verdict.obstacle.clone(),
         });

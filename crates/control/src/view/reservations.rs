@@ -14,11 +14,17 @@ use crate::reservations::admits;
 
 impl View {
     pub fn reservations(&self, caller: &Caller) -> Vec<Reservation> {
-        let is_open = !self.hides_reservations() || caller.is_operator();
-        let accounts = self.site.accounts.associations_of(&caller.user_name).map(|member| member.account.as_str());
-        let accounts = accounts.collect::<Vec<_>>().join(",");
-        let is_own = |it: &Reservation| admits(it, &caller.user_name, &caller.group_names, &accounts, "");
-        self.calendar.iter().filter(|it| is_open || is_own(it)).cloned().collect()
+        self.calendar.iter().filter(|it| self.shows_reservation(it, caller)).cloned().collect()
+    }
+
+    /// Under `PrivateData=reservations`, a user learns only of those that they may use.
+    fn shows_reservation(&self, reservation: &Reservation, caller: &Caller) -> bool {
+        if !self.config().accounting.private.reservations || caller.is_operator() {
+            return true;
+        }
+        let members = self.accounts().associations_of(&caller.user_name);
+        let accounts = members.flat_map(|member| self.accounts().lineage(member.id)).map(|it| it.account.as_str());
+        admits(reservation, &caller.user_name, &caller.group_names, &accounts.collect::<Vec<_>>().join(","), "")
     }
 
     pub fn nodes(&self, now: Timestamp) -> impl Iterator<Item = NodeInfo> {
@@ -54,13 +60,21 @@ impl View {
         shares.filter_map(|share| self.site.inventory.index(&share.node)).collect()
     }
 
-    /// Under `PrivateData=reservations`, a job's owner learns only of the reservation that the job is in.
-    pub(super) fn describe_reservation(&self, job: &Job, name: &str, now: Timestamp) -> Option<String> {
+    pub(super) fn describe_reservation(
+        &self,
+        job: &Job,
+        caller: &Caller,
+        name: &str,
+        now: Timestamp,
+    ) -> Option<String> {
         let is_own = job.request.reservation == name;
-        let reservation = self.calendar.named(name).filter(|_| is_own || !self.hides_reservations())?;
+        let reservation = self.calendar.named(name).filter(|it| is_own || self.shows_reservation(it, caller))?;
         let (nodes, from_now) = (reservation.hostlist(), |time: Timestamp| format_short_duration((time - now).max(0)));
         let (start, end) = (from_now(reservation.start), from_now(reservation.end));
-        Some(if reservation.start <= now {
+        Some(if reservation.has("TIME_FLOAT") {
+            let lead = format_short_duration(reservation.lead_seconds);
+            format!("Reservation {name} keeps {nodes} from every job whose time limit is over {lead}.")
+        } else if reservation.start <= now {
             format!("Reservation {name} has {nodes} for another {end}.")
         } else if is_own {
             format!("Reservation {name} begins in {start}, and ends in {end}.")
@@ -71,15 +85,17 @@ impl View {
         })
     }
 
-    pub(super) fn describe_kept_licenses(&self, job: &Job, license: &str) -> impl Iterator<Item = String> {
+    pub(super) fn describe_kept_licenses(
+        &self,
+        job: &Job,
+        caller: &Caller,
+        license: &str,
+    ) -> impl Iterator<Item = String> {
         let others = self.calendar.iter().filter(|it| it.name != job.request.reservation);
         others.filter(move |it| it.license_count(license) > 0).map(move |it| {
-            let keeper = if self.hides_reservations() { "A reservation" } else { &format!("Reservation {}", it.name) };
+            let keeper =
+                if self.shows_reservation(it, caller) { &format!("Reservation {}", it.name) } else { "A reservation" };
             format!("{keeper} keeps {} of {license} for its own jobs while it lasts.", it.license_count(license))
         })
-    }
-
-    pub(super) fn hides_reservations(&self) -> bool {
-        self.config().accounting.private.reservations
     }
 }

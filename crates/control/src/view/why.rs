@@ -10,6 +10,7 @@ use drover_model::{
 
 use super::View;
 use super::reasons::Wait;
+use crate::Caller;
 use crate::gates::keeper;
 use crate::queue::{Fit, Obstacle};
 
@@ -18,28 +19,28 @@ const MAX_NAMED: usize = 5;
 
 impl View {
     /// Explains some records: one job's attempts, or the tasks of an array.
-    pub fn why(&self, jobs: &[Job], now: Timestamp) -> Vec<String> {
+    pub fn why(&self, jobs: &[Job], caller: &Caller, now: Timestamp) -> Vec<String> {
         let mut by_state: BTreeMap<&str, Vec<&Job>> = BTreeMap::new();
         for job in jobs {
             by_state.entry(job.shown_state().name()).or_default().push(job);
         }
         let mut lines = Vec::new();
         if jobs.len() <= MAX_NAMED {
-            jobs.iter().for_each(|job| self.explain(job, now, &mut lines));
+            jobs.iter().for_each(|job| self.explain(job, caller, now, &mut lines));
         } else {
             let tasks = |jobs: &[&Job]| jobs.iter().map(|job| u64::from(job.multiplicity())).sum::<u64>();
             let counts: Vec<_> = by_state.iter().map(|(state, jobs)| format!("{} {state}", tasks(jobs))).collect();
             lines.push(format!("Job {} has {}. The first of each follows.", jobs[0].submitted_id(), counts.join(", ")));
-            by_state.values().for_each(|jobs| self.explain(jobs[0], now, &mut lines));
+            by_state.values().for_each(|jobs| self.explain(jobs[0], caller, now, &mut lines));
         }
         lines
     }
 
-    fn explain(&self, job: &Job, now: Timestamp, lines: &mut Vec<String>) {
+    fn explain(&self, job: &Job, caller: &Caller, now: Timestamp, lines: &mut Vec<String>) {
         let (label, nodes) = (job.label(), job.node_list());
         let elapsed = format_short_duration(job.elapsed(now));
         match job.status.state() {
-            JobState::Pending => return self.explain_wait(job, now, lines),
+            JobState::Pending => return self.explain_wait(job, caller, now, lines),
             JobState::Suspended if job.status.awaits_cpus => {
                 lines.push(format!("Job {label} is suspended while other jobs use its CPUs on {nodes}, and resumes by itself."));
             }
@@ -111,7 +112,7 @@ impl View {
         }
     }
 
-    fn explain_wait(&self, job: &Job, now: Timestamp, lines: &mut Vec<String>) {
+    fn explain_wait(&self, job: &Job, caller: &Caller, now: Timestamp, lines: &mut Vec<String>) {
         let (label, id) = (job.label(), job.submitted_id());
         let release =
             format!("`scontrol release {}`", if job.task().is_some() { label.clone() } else { id.to_string() });
@@ -134,9 +135,6 @@ impl View {
                 let throttle = job.status.array.as_ref().map_or(0, |part| part.throttle);
                 format!("waits for other tasks of its array, which may run only {throttle} at once")
             }
-            Some(Wait::Obstacle(Obstacle::Reserved { .. })) if self.hides_reservations() => {
-                "waits for nodes that are reserved during its time limit; a shorter --time may let it start".to_owned()
-            }
             Some(Wait::Obstacle(obstacle)) => describe(job, obstacle, |id| self.label(id)),
         };
         lines.push(format!("Job {label} {sentence}."));
@@ -155,20 +153,29 @@ impl View {
         let conditions = job.status.dependency.iter().flat_map(|dependency| &dependency.conditions);
         lines.extend(conditions.take(MAX_NAMED).map(|condition| self.describe_condition(job, condition)));
         if let Some(Wait::Obstacle(obstacle)) = &wait {
-            self.explain_obstacle(job, obstacle, now, lines);
+            self.explain_obstacle(job, caller, obstacle, now, lines);
         }
     }
 
     /// Says who has what the job needs.
-    fn explain_obstacle(&self, job: &Job, obstacle: &Obstacle, now: Timestamp, lines: &mut Vec<String>) {
+    fn explain_obstacle(
+        &self,
+        job: &Job,
+        caller: &Caller,
+        obstacle: &Obstacle,
+        now: Timestamp,
+        lines: &mut Vec<String>,
+    ) {
         match obstacle {
             Obstacle::NodesUnavailable(nodes) => {
                 let names = drover_hostlist::expand(nodes).unwrap_or_default();
                 let infos = names.iter().filter_map(|name| self.node(name)).take(MAX_NAMED);
                 lines.extend(infos.map(|info| format!("Node {} {}.", node_name(info), super::doctor::ailment(info))));
             }
-            Obstacle::Reservation => lines.extend(self.describe_reservation(job, &job.request.reservation, now)),
-            Obstacle::Reserved { name, .. } => lines.extend(self.describe_reservation(job, name, now)),
+            Obstacle::Reservation => {
+                lines.extend(self.describe_reservation(job, caller, &job.request.reservation, now))
+            }
+            Obstacle::Reserved { name, .. } => lines.extend(self.describe_reservation(job, caller, name, now)),
             Obstacle::Licenses => {
                 for wanted in &job.request.shape().licenses {
                     let (name, total) = (&wanted.name, self.site.license_total(&wanted.name).unwrap_or_default());
@@ -179,8 +186,9 @@ impl View {
                         "It needs {} of {name}; {used} of {total} are in use, by {holders}.",
                         wanted.count
                     ));
-                    lines.extend(self.describe_kept_licenses(job, name).take(MAX_NAMED));
+                    lines.extend(self.describe_kept_licenses(job, caller, name).take(MAX_NAMED));
                 }
+                lines.extend(self.describe_start(job, now));
             }
             Obstacle::Limit(rule) => self.explain_limit(job, rule, now, lines),
             Obstacle::Resources | Obstacle::Priority(_) => {
@@ -195,13 +203,15 @@ impl View {
                     job.shares().iter().filter_map(|it| self.site.inventory.index(&it.node)).any(is_candidate)
                 };
                 lines.push(format!("The nodes that could run it are in use by {}.", self.name_holders(in_the_way)));
-                if let Some(start) = self.forecast(now).get(&job.id()).and_then(|slot| slot.start) {
-                    let wait = format_short_duration(start - now);
-                    lines.push(format!("It should start within {wait}, or sooner if those end before their limits."));
-                }
+                lines.extend(self.describe_start(job, now));
             }
             _ => {}
         }
+    }
+
+    fn describe_start(&self, job: &Job, now: Timestamp) -> Option<String> {
+        let wait = format_short_duration(self.forecast(now).get(&job.id())?.start? - now);
+        Some(format!("It should start within {wait}, or sooner if those end before their limits."))
     }
 
     pub(super) fn name_holders(&self, test: impl Fn(&Job) -> bool) -> String {
@@ -269,9 +279,7 @@ fn describe(job: &Job, obstacle: &Obstacle, label: impl Fn(JobId) -> String) -> 
             job.request.reservation,
             job.submitted_id()
         ),
-        Obstacle::Reserved { name, .. } => {
-            format!("needs nodes that the reservation {name} has before the job would end")
-        }
+        Obstacle::Reserved { .. } => "needs nodes that a reservation has before the job would end".to_owned(),
         Obstacle::Limit(rule) => format!("is held back by a limit ({})", rule.reason()),
         Obstacle::Barred(_, words) => {
             format!("cannot start, because {words}. Change it with `scontrol update JobId={}`", job.submitted_id())

@@ -13,13 +13,16 @@ const USUAL_PROGRAMS: [&str; 2] = ["/bin/mail", "/usr/bin/mail"];
 pub fn program(job: &Job, kind: &str, config: &Config) -> Program {
     let (request, status, settings) = (&job.request, &job.status, &config.notices);
     let queued = format_duration(status.start_time.unwrap_or(status.submit_time) - status.submit_time);
-    let ran = format_duration(job.elapsed(status.end_time.unwrap_or_default()));
+    let ran = format_duration(job.elapsed(crate::shared::now()));
     let (state, code) = (status.state(), status.exit.unwrap_or_default().code);
     let (deed, detail) = match kind {
         "BEGIN" => ("Began", format!(", Queued time {queued}")),
         "INVALID_DEPEND" => ("Invalid dependency", String::new()),
         "REQUEUE" => ("Requeued", format!(", Run time {ran}")),
         "TIME_LIMIT" => ("Reached time limit", format!(", Run time {ran}")),
+        "TIME_LIMIT_50" => ("Reached 50% of time limit", format!(", Run time {ran}")),
+        "TIME_LIMIT_80" => ("Reached 80% of time limit", format!(", Run time {ran}")),
+        "TIME_LIMIT_90" => ("Reached 90% of time limit", format!(", Run time {ran}")),
         _ if kind == "FAIL" || state != JobState::Completed => {
             ("Failed", format!(", Run time {ran}, {}, ExitCode {code}", state.name()))
         }

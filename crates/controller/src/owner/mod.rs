@@ -143,7 +143,10 @@ impl Owner {
         loop {
             let turn = now();
             if commit.is_none() {
-                commit = control.take_batch(turn).and_then(|batch| self.begin(batch));
+                let began = std::time::Instant::now();
+                let batch = control.take_batch(turn);
+                control.time_batch(began.elapsed());
+                commit = batch.and_then(|batch| self.begin(batch));
             }
             let deadline = control.next_deadline().filter(|_| commit.is_none());
             if is_stopping && commit.is_none() {

@@ -40,7 +40,7 @@ impl Call<'_> {
             if let [only] = &mut records[..] {
                 only.status.steps = stored_steps(shared, &job)?;
             }
-            Ok(reply::Body::Lines(Names { names: shared.view().why(&records, now()) }).into())
+            Ok(reply::Body::Lines(Names { names: shared.view().why(&records, caller, now()) }).into())
         })
         .await
     }

@@ -112,6 +112,7 @@ impl Call<'_> {
             Body::ListNodes(_) => self.list_nodes(writer).await?,
             Body::ListPriorities(query) => self.list_priorities(query, writer).await?,
             Body::ListShares(query) => self.list_shares(query, writer).await?,
+            Body::ListLimitsInUse(_) => self.list_limits_in_use(writer).await?,
             Body::Settings(_) => Ok(self.settings()),
             Body::Licenses(_) => Ok(reply::Body::Licenses(self.shared.view().licenses(crate::shared::now())).into()),
             Body::Payload(job) => self.payload(job).await,

@@ -1,8 +1,8 @@
-//! The listings of sprio and sshare.
+//! The listings of sprio, sshare and `scontrol show assoc_mgr`.
 
 use drover_net::FrameWriter;
 use drover_wire::PAGE_BYTES;
-use drover_wire::command::{ListJobs, ListShares, PriorityPage, SharePage, reply};
+use drover_wire::command::{ListJobs, ListShares, PriorityPage, ScopePage, SharePage, reply};
 use prost::Message;
 
 use super::Call;
@@ -28,6 +28,14 @@ impl Call<'_> {
             let shares =
                 send_full_pages(rows, pages, |shares| reply::Body::Shares(SharePage { shares, ..Default::default() }));
             Ok(reply::Body::Shares(SharePage { shares, ..last }).into())
+        })
+        .await
+    }
+
+    pub(super) async fn list_limits_in_use(&self, writer: &mut FrameWriter) -> Listed {
+        self.stream(writer, |shared, caller, pages| {
+            let page = |scopes| reply::Body::LimitsInUse(ScopePage { scopes });
+            Ok(page(send_full_pages(shared.view().limits_in_use(caller, now()), pages, page)).into())
         })
         .await
     }

@@ -143,9 +143,11 @@ impl Call<'_> {
     async fn progress(&self, subject: Subject, stage: &Stage) -> Option<Reply> {
         let view = self.shared.view();
         if !matches!(stage, Stage::Queued(_)) {
-            return view.progress(subject, now()).map(Reply::from);
+            return view.progress(subject, &self.caller, now()).map(Reply::from);
         }
-        let explain = move |_: &Shared, _: &_| Ok(view.progress(subject, now()).map(Reply::from).unwrap_or_default());
+        let explain = move |_: &Shared, caller: &_| {
+            Ok(view.progress(subject, caller, now()).map(Reply::from).unwrap_or_default())
+        };
         self.read(explain).await.ok().filter(|reply| reply.body.is_some())
     }
 

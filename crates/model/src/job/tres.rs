@@ -61,6 +61,12 @@ impl Tres {
         self
     }
 
+    pub fn of_allocation(allocation: &Allocation) -> Self {
+        let (cpus, nodes) = (allocation.cpus().into(), allocation.shares.len() as u64);
+        Self { cpus, memory_mib: allocation.memory_mib(), nodes, ..Self::default() }
+            .with_gres(allocation.shares.iter().flat_map(|share| &share.gres))
+    }
+
     pub fn with_licenses(mut self, licenses: &[License]) -> Self {
         licenses.iter().for_each(|license| self.add(format!("license/{}", license.name), license.count.into()));
         self
@@ -126,10 +132,7 @@ impl JobRequest {
 
     /// What it has with an allocation, with no billing.
     pub fn tres_of(&self, allocation: &Allocation) -> Tres {
-        let (cpus, nodes) = (allocation.cpus().into(), allocation.shares.len() as u64);
-        Tres { cpus, memory_mib: allocation.memory_mib(), nodes, ..Tres::default() }
-            .with_gres(allocation.shares.iter().flat_map(|share| &share.gres))
-            .with_licenses(&self.shape().licenses)
+        Tres::of_allocation(allocation).with_licenses(&self.shape().licenses)
     }
 }
 

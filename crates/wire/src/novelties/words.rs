@@ -24,6 +24,8 @@ const WORDS: &[(&str, &[&str])] = &[
     ("sacctmgr archive", &["Request.purge_jobs", "Request.load_archive"]),
     ("a listing of accounts", &["Request.list_accounts", "Request.list_transactions", "Request.list_events"]),
     ("sacctmgr show", &["Request.list_reserved", "Request.list_runaways"]),
+    ("scontrol show assoc_mgr", &["Request.list_limits_in_use"]),
+    ("Skip", &["EditReservation.skip"]),
     ("scrontab", &["Request.set_crontab", "Request.crontab"]),
     ("sdiag", &["Request.statistics", "Request.reset_statistics"]),
     ("sprio", &["Request.list_priorities"]),

@@ -95,6 +95,12 @@ fn times(record: &mut Record, job: &Job, layout: Layout) {
     let start = status.start_time.or(status.end_time).or(put_off);
     record.line().put("StartTime", known(start)).put("EndTime", known(status.end_time));
     record.put("Deadline", layout.time_or(request.deadline, "N/A"));
+    if let Some(preemption) = status.preemption {
+        record.line().put("PreemptTime", layout.clock.format(preemption.time));
+    }
+    if let Some(cron) = &request.cron {
+        record.line().put("CronJob", "Yes").put("CrontabSpec", format_args!("\"{}\"", cron.text));
+    }
     let before_suspension = status.suspend_time.map_or(0, |time| job.elapsed(time));
     let considered = status.start_time.filter(|_| job.has_started()).unwrap_or(status.submit_time);
     record

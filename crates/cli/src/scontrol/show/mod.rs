@@ -2,6 +2,7 @@
 
 mod hosts;
 pub mod job;
+mod limits;
 pub mod record;
 mod reservation;
 pub mod site;
@@ -26,12 +27,14 @@ enum Entity {
     /// It can also be shown with `--json` and `--yaml`.
     Structured(fn(&mut Session, Option<&str>) -> Result),
     Plain(fn(&mut Session, Option<&str>) -> Result),
+    /// It takes any number of conditions.
+    Limits,
     Unsupported(&'static str),
 }
 
 const ENTITIES: &[Keyword<Entity>] = &[
     ("aliases", 1, Entity::Plain(aliases)),
-    ("assoc_mgr", 2, Entity::Unsupported("`sacctmgr show assoc` has the limits, and `sshare -l` the usage")),
+    ("assoc_mgr", 2, Entity::Limits),
     ("bbstat", 2, Entity::Unsupported(NO_BUFFERS)),
     ("burstbuffer", 2, Entity::Unsupported(NO_BUFFERS)),
     ("config", 1, Entity::Plain(config)),
@@ -59,13 +62,17 @@ const ENTITIES: &[Keyword<Entity>] = &[
 
 pub fn run(session: &mut Session, arguments: &[String]) -> Result {
     let Pair { key, value, .. } = Pair::of(&arguments[0]);
-    words::count("show", arguments, 1, if value.is_some() { 1 } else { 2 })?;
+    let entity = words::find(ENTITIES, key);
+    if !matches!(entity, Some((.., Entity::Limits))) {
+        words::count("show", arguments, 1, if value.is_some() { 1 } else { 2 })?;
+    }
     let name = value.or(arguments.get(1).map(String::as_str));
-    match words::find(ENTITIES, key) {
-        Some((entity, _, Entity::Plain(_))) if session.settings.document.is_some() => {
+    match entity {
+        Some((entity, _, Entity::Plain(_) | Entity::Limits)) if session.settings.document.is_some() => {
             Err(unsupported(&format!("show {entity}"), "it has no JSON or YAML form; leave that option out"))
         }
         Some((.., Entity::Structured(show) | Entity::Plain(show))) => show(session, name),
+        Some((.., Entity::Limits)) => limits::run(session, &arguments[1..]),
         Some((entity, _, Entity::Unsupported(why))) => Err(unsupported(&format!("show {entity}"), why)),
         None => {
             Err(Error::new(format_args!("invalid entity:{key} for keyword:show "), words::advice(ENTITIES, key)).bare())

@@ -46,11 +46,18 @@ pub fn read(edit: Edit, pairs: &[Pair], clock: &Clock) -> Result<EditReservation
     let mut request = EditReservation { edit: edit.into(), ..EditReservation::default() };
     // `create reservation` may stand alone, ahead of the keys.
     for &pair in pairs.iter().skip_while(|pair| edit == Edit::Create && pair.value.is_none()) {
+        if edit == Edit::Update && pair.key.eq_ignore_ascii_case("Skip") && pair.value.is_none() {
+            request.skip = true;
+            continue;
+        }
         let (name, reader, text) = look_up(KEYS, SIGNED, pair)?;
         if edit == Edit::Delete && name != "ReservationName" {
             return Err(aborted(format_args!("Invalid input: {pair}"), "delete takes only the reservation's name"));
         }
         reader(&mut request, Given { text, sign: pair.sign, clock }).map_err(|why| invalid_value(name, text, why))?;
+    }
+    if request.skip && pairs.len() > 2 {
+        return Err(aborted(format_args!("Invalid input: Skip"), "Skip takes only the reservation's name beside it"));
     }
     if edit == Edit::Create {
         check_complete(&request)?;

@@ -8,6 +8,8 @@ use drover_model::{Association, Member, Qos};
 
 use super::{Draft, Outcome, Terms, invalid, refusal};
 
+const LOOP: &str = "Error with request: QOS Preemption loop detected";
+
 impl Draft<'_> {
     pub(super) fn add_qos(&mut self, settings: &Terms) -> Outcome {
         self.require_admin("add a QOS")?;
@@ -112,13 +114,17 @@ impl Draft<'_> {
         for term in settings.having(Key::is_for_qos) {
             qos.set(term, &self.accounts).map_err(|why| invalid(term, why))?;
         }
-        // A QOS may name itself, to preempt within itself.
+        let is_within = qos.preempt_modes.iter().any(|mode| mode == "within");
+        if qos.preempts.contains(&qos.id) && !is_within && settings.last(Key::Preempt).is_some() {
+            let detail = format!("{} would preempt itself; for that, add WITHIN to its PreemptMode", qos.name);
+            return Err(refusal(LOOP, detail));
+        }
         let (mut due, mut seen): (Vec<_>, _) =
             (qos.preempts.iter().filter(|id| **id != qos.id).collect(), BTreeSet::new());
         while let Some(other) = due.pop().and_then(|id| self.accounts.qos(*id)) {
             if other.preempts.contains(&qos.id) {
                 let detail = format!("{} would come to preempt {}, which preempts it", qos.name, other.name);
-                return Err(refusal("Error with request: QOS Preemption loop detected", detail));
+                return Err(refusal(LOOP, detail));
             }
             due.extend(other.preempts.iter().filter(|id| seen.insert(**id)));
         }

@@ -1,5 +1,6 @@
 //! Limits, usage and priority, on a cluster with two accounts.
 
+mod backfill;
 mod histories;
 mod limits;
 mod priority;
@@ -83,7 +84,7 @@ fn tres(resource: &str, amount: u64) -> TresAmounts {
 }
 
 impl Cluster {
-    fn submit_as(&mut self, uid: u32, options: &str) -> Result<JobId, Code> {
+    pub(super) fn submit_as(&mut self, uid: u32, options: &str) -> Result<JobId, Code> {
         match self.ask(uid, &[], submission(options))? {
             reply::Body::Submitted(submitted) => Ok(submitted.id),
             other => panic!("{other:?} answers no submission"),
@@ -105,6 +106,6 @@ impl Cluster {
     }
 
     fn explanation(&self, job: &str) -> String {
-        self.view.why(&self.view.find(&job.parse().unwrap()), self.now).join(" ")
+        self.view.why(&self.view.find(&job.parse().unwrap()), &Default::default(), self.now).join(" ")
     }
 }
