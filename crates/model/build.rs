@@ -7,6 +7,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             "step.proto",
             "site.proto",
             "failure.proto",
+            "filters.proto",
             "gates.proto",
             "containment.proto",
             "accounts.proto",

@@ -5,6 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use drover_model::CommandFilters;
 use drover_wire::ClusterDir;
 use drover_wire::agent::ConfigFile;
 
@@ -30,6 +31,9 @@ pub fn install(dir: &ClusterDir, files: &[ConfigFile]) -> anyhow::Result<()> {
                 .inspect_err(|_| drop(fs::remove_file(&draft)))
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
+    }
+    if !files.iter().any(|file| file.name == CommandFilters::FILE) {
+        drop(fs::remove_file(dir.etc().join(CommandFilters::FILE)));
     }
     let main = dir.etc().join(MAIN_FILE);
     if path_in_use(dir) != main {

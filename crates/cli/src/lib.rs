@@ -1,6 +1,7 @@
 //! The Slurm commands, a module each.
 
 pub mod common;
+pub mod filters;
 #[cfg(test)]
 mod fixtures;
 mod grant;

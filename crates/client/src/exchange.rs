@@ -166,6 +166,8 @@ impl Client {
 
 /// Prints the warnings in `reply`, and turns a refusal into an error.
 pub fn checked(mut reply: Reply, peer: &Hello) -> Result<Reply, Setback> {
+    let label = if matches!(reply.body, Some(reply::Body::Failure(_))) { "error: " } else { "" };
+    reply.notes.drain(..).for_each(|note| say(&format!("{label}{note}")));
     reply.warnings.drain(..).for_each(|warning| say(&format!("warning: {warning}")));
     match reply.body {
         Some(reply::Body::Failure(failure)) => Err(failure.into()),

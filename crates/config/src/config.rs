@@ -65,6 +65,7 @@ pub struct Config {
     /// Minutes after which the adaptive policy puts a job first.
     pub adaptive_max_wait: u32,
     pub notices: crate::Notices,
+    pub filters: crate::Filters,
     pub preemption: crate::Preemption,
     /// ResvOverRun: minutes, or `UNLIMITED`.
     pub reservation_overrun: u32,
@@ -104,7 +105,7 @@ pub(crate) struct Origin {
 impl Config {
     /// `slurm.conf` and the files beside it, by name, with their includes written out, for machines that join.
     pub fn files(&self) -> Vec<(String, Vec<u8>)> {
-        self.origin.files.clone()
+        [self.origin.files.clone(), self.command_filter_files()].concat()
     }
 
     /// What became of each key that was set, by file and line.
@@ -184,6 +185,7 @@ impl Default for Config {
             zone: TimeZone::UTC,
             adaptive_max_wait: 2 * 24 * 60,
             notices: crate::Notices::default(),
+            filters: crate::Filters::default(),
             preemption: crate::Preemption::default(),
             reservation_overrun: 0,
             config_overrides: false,

@@ -52,6 +52,8 @@ pub struct Caller {
     /// Root, SlurmUser, the user as whom the controller runs, or one with AdminLevel=Administrator.
     pub is_admin: bool,
     pub has_operator_level: bool,
+    /// The site's plugins have set a priority, a nice value or the like, and the caller has asked for no such thing.
+    pub has_site_standing: bool,
     /// The accounts that the caller coordinates, with those beneath them.
     pub coordinated: BTreeSet<String>,
 }
@@ -71,6 +73,8 @@ pub enum Command {
         script: Option<Arc<Payload>>,
         test_only: bool,
     },
+    /// The site's plugins have refused the request. A retry of one that was obeyed still gets its first reply.
+    Refused(Box<Failure>),
     CreateStep(CreateStep),
     Relinquish(Relinquish),
     Act(Box<Act>),

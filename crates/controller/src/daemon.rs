@@ -61,6 +61,7 @@ async fn serve(dir: &ClusterDir, config: Arc<Config>, descriptors: usize) -> any
 
     let (inputs, queue) = mpsc::channel(owner::QUEUE_LENGTH);
     let shared = Arc::new(Shared::new(dir, authority, &port, inputs, first.view, store.reader()?, descriptors)?);
+    crate::filters::adopt(&shared);
     let mut owner = tokio::spawn(Owner::new(shared.clone(), store, queue)?.run(control, first.effects));
     let listeners = [
         tokio::spawn(local::listen(local::bind(dir)?, shared.clone())),

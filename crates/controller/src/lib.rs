@@ -7,6 +7,7 @@ mod archive;
 mod callers;
 mod daemon;
 mod errands;
+mod filters;
 mod listeners;
 mod mismatches;
 mod notices;

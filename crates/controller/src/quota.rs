@@ -22,6 +22,8 @@ pub struct Quotas {
     pub other_changes: Quota<u32>,
     pub reads: Quota<u32>,
     pub lookups: Quota<u32>,
+    /// Calls of `job_submit.lua`. One user's cannot hold all its processes.
+    pub scripts: Quota<u32>,
     pub handshakes: Quota<IpAddr>,
 }
 
@@ -35,6 +37,7 @@ impl Quotas {
             other_changes: Quota::new(128, 1024),
             reads: Quota::new(8, 64),
             lookups: Quota::new(1, 32),
+            scripts: Quota::new(2, 1024),
             handshakes: Quota::new((descriptors / 16).min(128), (descriptors / 8).min(4096)),
         }
     }

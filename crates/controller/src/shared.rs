@@ -41,6 +41,7 @@ pub struct Shared {
     pub mismatches: Mismatches,
     /// Kept apart, since anyone who can reach the port can add to it.
     pub leftovers: Mismatches,
+    pub submit_script: crate::filters::Script,
     /// Connections to the store that no listing is using.
     pub idle_readers: Mutex<Vec<Reader>>,
     /// Since when, and why, nothing can be committed.
@@ -77,6 +78,7 @@ impl Shared {
             agents: Agents::default(),
             mismatches: Mismatches::default(),
             leftovers: Mismatches::default(),
+            submit_script: crate::filters::Script::default(),
             idle_readers: Mutex::default(),
             outage: Mutex::default(),
             shutdown: Notify::new(),

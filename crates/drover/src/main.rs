@@ -14,6 +14,9 @@ fn main() -> ExitCode {
     if program == pmix_server::NAME {
         return pmix_server::main();
     }
+    if program == drover_lua::NAME {
+        return drover_lua::main();
+    }
     if let Some(main) = Path::new(&program).file_name().and_then(command) {
         return main(words.collect());
     }

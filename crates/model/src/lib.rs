@@ -7,6 +7,7 @@ mod containment;
 mod cron;
 pub mod edition;
 mod failure;
+mod filters;
 mod index_set;
 mod job;
 mod ledger;

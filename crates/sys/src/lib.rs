@@ -8,6 +8,7 @@ pub mod confine;
 pub mod device_filter;
 pub mod limits;
 pub mod loopback;
+pub mod lua;
 mod meter;
 pub mod nvml;
 mod own;

@@ -1,10 +1,10 @@
 //! The options of one component of a job, from whichever sources gave them.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use drover_getopt::{Given, Parsed, Table};
+use drover_getopt::{Effect, Given, Parsed, Table};
 use drover_model::{Failure, JobRequest};
 
 use super::{BAD_USAGE, JobOptions, Key, Source, Value};
@@ -25,7 +25,8 @@ const CARRIED_OVER: &str = "account begin chdir clusters comment deadline depend
 pub struct Component<T> {
     pub job: JobOptions,
     pub own: T,
-    in_force: BTreeMap<&'static str, (Source, Option<OsString>)>,
+    /// By long name, in the order in which they were applied.
+    applied: Vec<(&'static str, Source, Option<OsString>)>,
 }
 
 /// Reads a command line up to its last component. Only with `several_commands` may one follow an operand.
@@ -83,7 +84,7 @@ pub fn name_of(program: &OsString) -> String {
 
 impl<T> Component<T> {
     pub fn apply(&mut self, (key, given): &Choice<Key<T>>, source: Source, clock: &Clock) -> Result {
-        self.in_force.insert(given.option.long, (source, given.value.clone()));
+        self.applied.push((given.option.long, source, given.value.clone()));
         let value = Value::new(given, source, clock);
         match key {
             Key::Job(set) => set(&mut self.job, &value),
@@ -104,7 +105,37 @@ impl<T> Component<T> {
 
     /// What last gave the option with this long name.
     pub fn source(&self, long: &str) -> Option<Source> {
-        self.in_force.get(long).map(|(source, _)| *source)
+        self.applied.iter().rfind(|(name, ..)| *name == long).map(|(_, source, _)| *source)
+    }
+
+    /// The last value of each option that was given, in the order of their names.
+    pub fn in_force(&self) -> impl Iterator<Item = (&'static str, Option<&OsStr>)> {
+        self.applied.iter().map(|(long, _, value)| (*long, value.as_deref())).collect::<BTreeMap<_, _>>().into_iter()
+    }
+
+    /// Becomes what it would be had these options never been given.
+    pub fn withdraw(&mut self, longs: &[&str], table: &Table<Key<T>>, clock: &Clock) -> Result
+    where
+        T: Default,
+    {
+        if longs.iter().all(|long| self.source(long).is_none()) {
+            return Ok(());
+        }
+        let old = std::mem::take(self);
+        // A file of variables may be a pipe, which cannot be read again.
+        let is_kept = |long: &&str| !longs.contains(long) && *long != "export-file";
+        for (long, source, value) in old.applied.into_iter().filter(|(long, ..)| is_kept(long)) {
+            if let Some(option) = table.options().find(|option| option.long == long)
+                && let Effect::Key(key) = option.effect
+            {
+                self.apply(&(key, Given { option, value, variable: None }), source, clock)?;
+            }
+        }
+        let (job, old) = (&mut self.job, old.job);
+        old.filter_variables.iter().for_each(|(name, value)| job.set_variable(name, value));
+        (job.request.edition, job.umask, job.warnings) = (old.request.edition, old.umask, old.warnings);
+        job.environment = old.environment;
+        Ok(())
     }
 
     /// The request, with where it comes from. It prints the warnings, and with `--verbose` the options.
@@ -137,8 +168,8 @@ impl<T> Component<T> {
         let rule = "-------------------- --------------------";
         console.note("defined options");
         console.note(rule);
-        for (name, (_, value)) in &self.in_force {
-            console.note(format_args!("{name:20}: {}", value.as_deref().unwrap_or("set".as_ref()).display()));
+        for (name, value) in self.in_force() {
+            console.note(format_args!("{name:20}: {}", value.unwrap_or("set".as_ref()).display()));
         }
         console.note(rule);
         console.note("end of defined options");

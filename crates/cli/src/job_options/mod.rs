@@ -53,12 +53,20 @@ pub struct JobOptions {
     propagate: Option<Vec<&'static str>>,
     /// Variables by which the job's steps inherit options.
     for_steps: BTreeMap<&'static str, String>,
+    /// Those of them that no option stands for.
+    filter_variables: Vec<(String, String)>,
 }
 
 impl JobOptions {
     /// The variables by which the job's steps inherit options.
     pub fn all_for_steps(&self) -> impl Iterator<Item = (&str, &str)> {
         self.for_steps.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+
+    /// Gives the job a variable that a filter has set.
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.for_steps.insert(name.to_owned().leak(), value.to_owned());
+        self.filter_variables.push((name.to_owned(), value.to_owned()));
     }
 
     pub fn for_steps(&self, variable: &str) -> Option<&str> {

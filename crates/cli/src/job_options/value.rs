@@ -15,6 +15,8 @@ pub const BAD_USAGE: u8 = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
+    /// A filter set it before the user's options were read.
+    Default,
     Script,
     Environment,
     CommandLine,

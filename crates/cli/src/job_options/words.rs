@@ -4,7 +4,7 @@ use drover_model::text::nodes::NodeCount;
 use drover_model::text::{Invalid, size};
 use drover_model::{Memory, MemoryScope, Sharing};
 
-use super::{BAD_USAGE, JobOptions, Value, put};
+use super::{BAD_USAGE, JobOptions, Source, Value, put};
 use crate::common::{Error, Result};
 
 const NICE_RANGE: i32 = i32::MAX - 2;
@@ -86,7 +86,7 @@ impl JobOptions {
     }
 
     pub(super) fn set_memory(&mut self, value: &Value, scope: MemoryScope) -> Result {
-        self.memory.retain(|(memory, _)| memory.scope() != scope);
+        self.memory.retain(|(memory, source)| memory.scope() != scope && *source != Source::Default);
         self.memory.push((Memory { mib: value.mib()?, scope: scope.into() }, value.source));
         Ok(())
     }

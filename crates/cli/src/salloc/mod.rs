@@ -14,6 +14,7 @@ pub use options::TABLE;
 use options::{Settings, VARIABLES};
 
 use crate::common::{Clock, Console, Error, Result, check_clusters, choices, run, with_chosen_code};
+use crate::filters::{Filters, Reading};
 use crate::grant::{Claim, Voice, refusal};
 use crate::job_options::{Caller, Component, following, parse_components, submit_line};
 
@@ -37,10 +38,12 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
 /// Gives the exit code of the command.
 fn allocate(words: Vec<OsString>, console: &mut Console) -> Result<u8> {
     let clock = Clock::local();
-    let invocation = Invocation::read(&Caller::new(words, &clock), console)?;
+    let client = Client::find();
+    let mut filters = Filters::of_found(&client)?;
+    let invocation = Invocation::read(&Caller::new(words, &clock), &mut filters, console)?;
     let Component { job, own, .. } = &invocation.components[0];
     let no_shell = invocation.components.iter().any(|component| component.own.no_shell);
-    let client = Client::find().map_err(|failure| refusal(None, failure))?;
+    let client = client.map_err(|failure| refusal(None, failure))?;
     if let Some(wanted) = job.clusters.as_ref().filter(|list| !list.is_empty()) {
         check_clusters(&client, wanted)?;
     }
@@ -51,6 +54,7 @@ fn allocate(words: Vec<OsString>, console: &mut Console) -> Result<u8> {
     let began = Instant::now();
     let request = Allocate { components: invocation.requests.clone(), unattended: no_shell, test_only: false };
     let mut claim = Claim::make(client, request::Body::Allocate(request))?;
+    filters.announce(claim.made.job, invocation.requests.len(), None, console);
     let granted = claim.wait_for_grant(if job.quiet { Voice::Quiet } else { Voice::Salloc }, console)?;
     if !job.quiet {
         console.note(format_args!("Granted job allocation {}", claim.made.job));
@@ -63,18 +67,24 @@ fn allocate(words: Vec<OsString>, console: &mut Console) -> Result<u8> {
 }
 
 impl Invocation {
-    fn read(caller: &Caller, console: &mut Console) -> Result<Self> {
+    fn read(caller: &Caller, filters: &mut Filters, console: &mut Console) -> Result<Self> {
         let mut typed = parse_components(&TABLE, caller.words.clone(), false)?;
         let command = typed.last_mut().map(|last| std::mem::take(&mut last.operands)).unwrap_or_default();
         let inherited = TABLE.from_variables(VARIABLES.iter().copied(), |name| caller.variable(name));
         let inherited = choices(&TABLE, inherited, console)?;
         let (mut components, mut requests, mut earlier) = (Vec::new(), Vec::new(), Vec::new());
-        for parsed in typed {
+        for (offset, parsed) in (0..).zip(typed) {
             let own = choices(&TABLE, parsed.options, console)?;
             earlier = following(&earlier, own);
             let mut component = Component::<Settings>::default();
+            filters.set_defaults(Reading { table: &TABLE, component: &mut component, clock: caller.clock, console })?;
             component.apply_all(&inherited, caller.clock)?;
             component.apply_all(&earlier, caller.clock)?;
+            filters.review(
+                Reading { table: &TABLE, component: &mut component, clock: caller.clock, console },
+                offset,
+                &command,
+            )?;
             let name = if component.own.no_shell { "no-shell" } else { "interactive" };
             let mut request = component.take_request(name, |failure| refusal(None, failure), console)?;
             request.note_environment(|name| caller.text(name));

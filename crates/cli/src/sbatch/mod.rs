@@ -20,6 +20,7 @@ pub(crate) use submission::Submission;
 use submission::refusal;
 
 use crate::common::{Clock, Console, Error, Result, check_clusters, run, with_chosen_code};
+use crate::filters::Filters;
 use crate::job_options::{Caller, forecast};
 
 pub fn main(words: Vec<OsString>) -> ExitCode {
@@ -36,10 +37,12 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
 /// Returns the job to wait for, if `--wait` was given.
 fn submit(caller: Caller, console: &mut Console) -> Result<Option<(Client, u32)>> {
     let clock = caller.clock;
-    let Submission { submit, settings, clusters, quiet } = Submission::read(caller, console)?;
-    let test_only = submit.test_only;
+    let client = Client::find();
+    let mut filters = Filters::of_found(&client)?;
+    let Submission { submit, settings, clusters, quiet } = Submission::read(caller, &mut filters, console)?;
+    let (test_only, components) = (submit.test_only, submit.components.len() + 1);
     let refused = |failure| refusal(test_only, failure);
-    let client = Client::find().map_err(refused)?;
+    let client = client.map_err(refused)?;
     let cluster = clusters.map(|wanted| check_clusters(&client, &wanted)).transpose()?;
     let Some(reply::Body::Submitted(job)) = client.call(request::Body::Submit(submit)).map_err(refused)?.body else {
         return Err(refused(unexpected_reply()));
@@ -56,6 +59,7 @@ fn submit(caller: Caller, console: &mut Console) -> Result<Option<(Client, u32)>
         (false, Some(cluster)) => writeln!(console, "Submitted batch job {} on cluster {cluster}", job.id),
     }
     console.flush();
+    filters.announce(job.id, components, None, console);
     Ok(settings.wait.then_some((client, job.id)))
 }
 

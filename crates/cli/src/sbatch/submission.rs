@@ -13,6 +13,7 @@ use super::options::{Settings, TABLE};
 use super::script::Script;
 use super::{directives, edition, foreign};
 use crate::common::{Choice, Clock, Console, Error, Result, choices};
+use crate::filters::{Filters, Reading};
 use crate::job_options::{
     Caller, Component, Key, Source, carried_over, following, name_of, parse_components, submit_line,
 };
@@ -41,7 +42,7 @@ pub fn refusal(test_only: bool, failure: Failure) -> Error {
 }
 
 impl Submission {
-    pub fn read(caller: Caller, console: &mut Console) -> Result<Self> {
+    pub fn read(caller: Caller, filters: &mut Filters, console: &mut Console) -> Result<Self> {
         let mut parsed = parse_components(&TABLE, caller.words.clone(), false)?;
         let mut operands =
             parsed.last_mut().map(|last| std::mem::take(&mut last.operands)).unwrap_or_default().into_iter();
@@ -62,6 +63,7 @@ impl Submission {
             (None, Some(file)) => (Script::open(&file, &caller.variable("PATH").unwrap_or_default())?, name_of(&file)),
         };
 
+        let operands: Vec<_> = script.path.iter().map(OsString::from).chain(operands).collect();
         let written = directives::read(&script.text, &["#SBATCH", "#SLURM"], &TABLE)?;
         let edition = edition::of_script(&script.text)?.map_or("", Edition::name);
         let count = written.len().max(typed.len());
@@ -70,6 +72,7 @@ impl Submission {
         for position in 0..count {
             let mut reader = Reader { component: Component::default(), clock: caller.clock, console };
             edition.clone_into(&mut reader.component.job.request.edition);
+            filters.set_defaults(reader.reading())?;
             from_script = reader.read_directives(&from_script, written.next().unwrap_or_default())?;
             if position == 0 {
                 reader.component.job.warnings.extend(directives::hidden_end(&script.text));
@@ -81,6 +84,7 @@ impl Submission {
             from_line = following(&from_line, own);
             reader.component.apply_all(&inherited, caller.clock)?;
             reader.component.apply_all(&from_line, caller.clock)?;
+            filters.review(reader.reading(), position as u32, &operands)?;
             let request = reader.request(&name, script.path.as_deref())?;
             requests.push(JobRequest { submit_line: submit_line("sbatch", &caller.words), ..request });
             components.push(reader.component);
@@ -88,7 +92,7 @@ impl Submission {
 
         let Component { job, own: mut settings, .. } = components.remove(0);
         settings.parsable |= components.iter().any(|component| component.own.parsable);
-        let arguments = operands.map(OsString::into_vec).collect();
+        let arguments = operands.into_iter().skip(1).map(OsString::into_vec).collect();
         let mut payload = Payload { script: script.text, arguments, ..job.payload(caller.environment.into_iter())? };
         if payload.login_environment {
             payload.environment.push(b"SLURM_GET_USER_ENV=1".into());
@@ -100,6 +104,10 @@ impl Submission {
 }
 
 impl Reader<'_> {
+    fn reading(&mut self) -> Reading<'_, Settings> {
+        Reading { table: &TABLE, component: &mut self.component, clock: self.clock, console: self.console }
+    }
+
     fn apply_directives(&mut self, given: Vec<Given<Key<Settings>>>) -> Result<Vec<Choice<Key<Settings>>>> {
         let chosen = choices(&TABLE, given, self.console)?;
         chosen.iter().try_for_each(|choice| self.component.apply(choice, Source::Script, self.clock))?;

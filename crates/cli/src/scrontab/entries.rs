@@ -50,8 +50,12 @@ fn entry(line: &str, options: Vec<String>, clock: &Clock, console: &mut Console)
     let words = defaults
         .into_iter()
         .chain(options.into_iter().chain(["--wrap".to_owned(), command.to_owned()]).map(OsString::from));
-    let mut submit =
-        Submission::read(Caller { words: words.collect(), environment: Vec::new(), clock }, console)?.submit;
+    let mut submit = Submission::read(
+        Caller { words: words.collect(), environment: Vec::new(), clock },
+        &mut Default::default(),
+        console,
+    )?
+    .submit;
     let job = submit.job.get_or_insert_default();
     if job.array.is_some() || job.begin.is_some() || !submit.components.is_empty() {
         return Err(invalid(&"a recurring job cannot be an array, be heterogeneous or have --begin"));

@@ -11,6 +11,7 @@ use drover_wire::command::{Allocate, CreateStep, StepPart, request};
 use super::options::{Settings, TABLE, het_groups};
 use super::variables::Surroundings;
 use crate::common::{Choice, Console, Error, Result, choices, read_at_most};
+use crate::filters::{Filters, Reading};
 use crate::grant::refusal;
 use crate::job_options::{Caller, Component, Key, Source, Value, following, name_of, parse_components, submit_line};
 use crate::tasks::Programs;
@@ -46,7 +47,7 @@ struct Reader<'a> {
 }
 
 impl Invocation {
-    pub fn read(caller: &Caller, console: &mut Console) -> Result<Self> {
+    pub fn read(caller: &Caller, filters: &mut Filters, console: &mut Console) -> Result<Self> {
         let mut typed = parse_components(&TABLE, caller.words.clone(), true)?;
         let enclosing = ["SLURM_JOB_ID", "SLURM_JOBID"].into_iter().find_map(|name| caller.text(name));
         let named = typed.iter().find_map(|parsed| last(parsed, "jobid")).map(|given| given.text().into_owned());
@@ -69,7 +70,8 @@ impl Invocation {
                 let het_group = is_het.then_some(het_offset);
                 let surroundings =
                     Surroundings { variable: &variable, in_job: all.job.is_some(), is_foreign, het_group };
-                let component = reader.component(&earlier, surroundings)?;
+                let mut component = reader.component(&earlier, surroundings, filters)?;
+                filters.review(reader.reading(&mut component), het_offset, &parsed.operands)?;
                 all.clusters = all.clusters.or(component.job.clusters.clone().filter(|list| !list.is_empty()));
                 all.quiet |= component.job.quiet;
                 all.verbose |= component.job.verbose;
@@ -123,13 +125,22 @@ impl Invocation {
 }
 
 impl Reader<'_> {
+    fn reading<'a>(&'a mut self, component: &'a mut Component<Settings>) -> Reading<'a, Settings> {
+        Reading { table: &TABLE, component, clock: self.caller.clock, console: self.console }
+    }
+
     fn component(
         &mut self,
         typed: &[Choice<Key<Settings>>],
         surroundings: Surroundings,
+        filters: &mut Filters,
     ) -> Result<Component<Settings>> {
         let given: Vec<_> = typed.iter().map(|(_, given)| given.clone()).collect();
         let mut component = Component::default();
+        // Within a job, the job's own options are the defaults.
+        if !surroundings.in_job {
+            filters.set_defaults(self.reading(&mut component))?;
+        }
         component.apply_all(&choices(&TABLE, surroundings.options(&given), self.console)?, self.caller.clock)?;
         component.apply_all(typed, self.caller.clock)?;
         Ok(component)

@@ -24,6 +24,7 @@ use invocation::Invocation;
 pub use options::TABLE;
 
 use crate::common::{Clock, Console, Error, Result, check_clusters, job_id, run, with_chosen_code};
+use crate::filters::Filters;
 use crate::grant::{Claim, Voice, refusal};
 use crate::job_options::{Caller, forecast};
 
@@ -37,9 +38,11 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
 /// Gives the exit code of the tasks.
 fn start(words: Vec<OsString>, console: &mut Console) -> Result<u8> {
     let clock = Clock::local();
-    let invocation = Invocation::read(&Caller::new(words, &clock), console)?;
+    let client = Client::find();
+    let mut filters = Filters::of_found(&client)?;
+    let invocation = Invocation::read(&Caller::new(words, &clock), &mut filters, console)?;
     let refused = |failure| refusal(invocation.job.as_ref().map(|job| job.id), failure);
-    let client = Client::find().map_err(refused)?;
+    let client = client.map_err(refused)?;
     if let Some(wanted) = &invocation.clusters {
         check_clusters(&client, wanted)?;
     }
@@ -54,6 +57,7 @@ fn start(words: Vec<OsString>, console: &mut Console) -> Result<u8> {
         return Ok(0);
     }
     let mut claim = Claim::make(client, request)?;
+    filters.announce(claim.made.job, invocation.parts.len(), claim.made.step.or(Some(0)), console);
     if invocation.settings().is_async {
         return leave_behind(claim, invocation, console).map(|()| 0);
     }

@@ -15,7 +15,7 @@ fn read(line: &str) -> Result<Invocation> {
     let environment = pairs.map(|(name, value)| (name.into(), value.into())).collect();
     let clock = Clock::fixed(1000, TimeZone::UTC, TimeFormat::Standard);
     let caller = Caller { words: words.split_whitespace().map(Into::into).collect(), environment, clock: &clock };
-    Invocation::read(&caller, &mut Console::new("srun"))
+    Invocation::read(&caller, &mut Default::default(), &mut Console::new("srun"))
 }
 
 fn steps(line: &str) -> Vec<StepRequest> {

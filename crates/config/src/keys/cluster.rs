@@ -26,6 +26,7 @@ pub const KEYS: Table<Config> = Table {
         containment::SITE,
         super::scheduling::ROWS,
         super::notices::ROWS,
+        super::filters::ROWS,
         unused::NOT_NEEDED,
         unused::NOT_SUPPORTED,
     ],

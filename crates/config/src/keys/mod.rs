@@ -5,6 +5,7 @@
 mod accounting;
 pub mod cluster;
 pub mod containment;
+mod filters;
 mod flags;
 pub mod gres;
 pub mod node;

@@ -23,7 +23,7 @@ pub const NOT_NEEDED: Rows<Config> = &[
         Needless("it tunes the logs of Slurm's daemons; Drover's keep their own, in the cluster's directory"),
     ),
     (
-        "SlurmdPort TreeWidth RoutePlugin MessageTimeout TCPTimeout KeepAliveTime CommunicationParameters
+        "SlurmdPort TreeWidth RoutePlugin TCPTimeout KeepAliveTime CommunicationParameters
          MsgAggregationParams EpilogMsgTime HeartbeatInterval BatchStartTimeout",
         Needless(why::CONNECTIONS),
     ),
@@ -77,11 +77,7 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
          HealthCheckTimeout",
         Missing(why::HOOK_TUNING),
     ),
-    (
-        "JobSubmitPlugins CliFilterPlugins CliFilterParameters PlugStackConfig PrioritySiteFactorPlugin
-         PrioritySiteFactorParameters",
-        Missing(why::PLUGINS),
-    ),
+    ("PlugStackConfig PrioritySiteFactorPlugin PrioritySiteFactorParameters", Missing(why::PLUGINS)),
     ("BurstBufferType BurstBufferParameters", Missing("there are no burst buffers: nothing is staged in or out")),
     // Steps.
     ("SallocDefaultCommand", Missing("salloc runs the user's shell; see LaunchParameters=use_interactive_step")),

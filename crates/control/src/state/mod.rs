@@ -208,6 +208,7 @@ impl Control {
             Command::Allocate { components, script, test_only } => {
                 return self.allocate(caller, components, script, test_only);
             }
+            Command::Refused(failure) => return Err(*failure),
             Command::CreateStep(create) => return self.create_step(caller, create),
             Command::Relinquish(done) => self.relinquish(caller, done)?,
             Command::Act(act) => return self.act(caller, &act),

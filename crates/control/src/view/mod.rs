@@ -206,6 +206,11 @@ impl View {
         self.site.partitions.iter().map(info).collect()
     }
 
+    /// The partitions that admit the caller.
+    pub fn partitions_of<'a>(&'a self, caller: &'a Caller) -> impl Iterator<Item = &'a Partition> {
+        self.site.partitions.iter().filter(|it| caller.may_use(it) && (caller.is_admin || !it.root_only))
+    }
+
     pub fn licenses(&self, now: Timestamp) -> Licenses {
         let licenses = self.config().licenses.iter().map(|license| LicenseUse {
             name: license.name.clone(),

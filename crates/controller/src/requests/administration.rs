@@ -38,6 +38,7 @@ impl Call<'_> {
         })
         .await?;
         let mut reply = self.change(Command::Reconfigure(config)).await?;
+        crate::filters::adopt(self.shared);
         if has_moved {
             reply.warnings.push("the controller keeps its old address and port until it is restarted".to_owned());
         }

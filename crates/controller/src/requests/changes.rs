@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use drover_control::Command;
+use drover_control::{Caller, Command};
 use drover_model::{Code, Failure};
 use drover_wire::command::{Reply, SetCrontab, Submit};
 use tokio::sync::oneshot;
@@ -59,8 +59,16 @@ impl Call<'_> {
         let adds_work = matches!(command, Command::Submit { .. } | Command::Allocate { .. } | Command::CreateStep(_));
         let quota = if adds_work { &quotas.submissions } else { &quotas.other_changes };
         let _share = quota.take(self.caller.identity.uid, 1).await;
+        if self.shared.view().config().filters.submit.is_empty() {
+            self.commit(self.key.clone(), self.caller.clone(), command).await
+        } else {
+            Box::pin(self.review(command)).await
+        }
+    }
+
+    pub(super) async fn commit(&self, key: Vec<u8>, caller: Arc<Caller>, command: Command) -> Result<Reply, Failure> {
         let (answer, reply) = oneshot::channel();
-        self.shared.tell(Input::Command { key: self.key.clone(), caller: self.caller.clone(), command, answer }).await;
+        self.shared.tell(Input::Command { key, caller, command, answer }).await;
         reply.await.map_err(|_| stopping())
     }
 }

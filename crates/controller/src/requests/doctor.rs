@@ -22,6 +22,7 @@ pub fn examine(shared: &Shared, caller: &Caller) -> Result<reply::Body, Failure>
     findings.extend(shared.refusals.findings());
     findings.extend(shared.leftovers.findings(true));
     findings.extend(shared.mismatches.findings(false));
+    findings.extend(crate::filters::findings(shared));
     findings.extend(unsupported(view.config()).map(|text| Finding { is_problem: false, text }));
     Ok(reply::Body::Findings(Findings { findings }))
 }

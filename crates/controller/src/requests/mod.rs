@@ -9,6 +9,7 @@ mod doctor;
 mod jobs;
 mod listings;
 mod policy;
+mod review;
 mod transport;
 mod upgrade;
 mod watch;
@@ -25,6 +26,7 @@ use drover_wire::frame::FrameError;
 use crate::shared::{Shared, lock, off_loop};
 pub use administration::reconfigure_unasked;
 pub use admission::{Origin, Trust};
+pub use review::script_of;
 pub use transport::{receive, send, unreadable};
 
 const MAX_IDLE_READERS: usize = 4;

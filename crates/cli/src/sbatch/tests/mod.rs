@@ -23,7 +23,12 @@ fn submission(line: &str, script: impl AsRef<[u8]>) -> Result<Submit> {
         assignments.filter_map(|word| word.split_once('=')).map(|(name, value)| (name.into(), value.into())).collect();
     let words = words.map(Into::into).chain([path.into()]).collect();
     let clock = Clock::fixed(1000, TimeZone::UTC, TimeFormat::Standard);
-    Ok(Submission::read(Caller { words, environment, clock: &clock }, &mut Console::new("sbatch"))?.submit)
+    Ok(Submission::read(
+        Caller { words, environment, clock: &clock },
+        &mut Default::default(),
+        &mut Console::new("sbatch"),
+    )?
+    .submit)
 }
 
 fn submit(line: &str, script: impl AsRef<[u8]>) -> Result<(JobRequest, Payload)> {
