@@ -35,7 +35,7 @@ Run again, it starts only what is not running. The daemons keep none of its desc
 It says so if they run another binary.
 
   $ cp "$(readlink -f "$dir/bin/drover")" rebuilt; ./rebuilt up >/dev/null
-  drover: warning: another binary runs the controller and the agent of *; to change to this one, first run `./rebuilt down` (glob)
+  drover: warning: another binary runs the controller and the agent of *; `./rebuilt upgrade` changes to this one (glob)
 
 A job outlives drover down, and its end is recorded afterwards.
 

@@ -39,6 +39,15 @@ pub enum Command {
     Env,
     /// Stop this machine's daemons
     Down,
+    /// Check, back up, and restart the cluster's daemons onto this binary, while jobs go on
+    Upgrade(crate::upgrade::Upgrade),
+    /// Copy the store and the certificate authority, while the controller runs
+    Backup {
+        /// A folder that does not exist yet [default: a new one in DIR/backups]
+        folder: Option<PathBuf>,
+    },
+    /// Put a backup in place of the store, while jobs go on
+    Restore(crate::backup::Restoration),
     /// Say what a job waits for, or what it died of
     Why { job: JobRef },
     /// Say what is wrong with the cluster, and exit 1 if anything is

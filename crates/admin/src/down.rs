@@ -29,16 +29,7 @@ pub fn down(dir: &ClusterDir, console: &mut Console) -> Result<()> {
     }
     let jobs = jobs_under_way(&explain::impatient(Client::at(dir.clone())), &daemons);
 
-    if !stop(dir, Signal::TERM) {
-        console.warn(format_args!("killing what has not stopped within {EXIT_WAIT:?}"));
-        if !stop(dir, Signal::KILL) {
-            let left = layout::running(dir);
-            let left = layout::describe(left.iter().map(|(name, _)| name));
-            bail!("{left} cannot be killed; look for a disk or a mount that hangs");
-        }
-    }
-    // Commands take a socket for a sign of life when they choose between clusters.
-    daemons.iter().for_each(|daemon| drop(fs::remove_file(dir.socket(daemon))));
+    stop_daemons(dir, &daemons, console)?;
 
     writeln!(console, "Stopped {}.", layout::describe(&daemons));
     let subject = match jobs {
@@ -49,6 +40,25 @@ pub fn down(dir: &ClusterDir, console: &mut Console) -> Result<()> {
     };
     writeln!(console, "{subject} still running. `{}` takes up the work again, with nothing lost.", hint(dir, "up"));
     Ok(())
+}
+
+/// Returns once they are gone.
+pub fn stop_daemons(dir: &ClusterDir, daemons: &[String], console: &mut Console) -> Result<()> {
+    if !stop(dir, daemons, Signal::TERM) {
+        console.warn(format_args!("killing what has not stopped within {EXIT_WAIT:?}"));
+        if !stop(dir, daemons, Signal::KILL) {
+            let left = running(dir, daemons);
+            let left = layout::describe(left.iter().map(|(name, _)| name));
+            bail!("{left} cannot be killed; look for a disk or a mount that hangs");
+        }
+    }
+    // Commands take a socket for a sign of life when they choose between clusters.
+    daemons.iter().for_each(|daemon| drop(fs::remove_file(dir.socket(daemon))));
+    Ok(())
+}
+
+fn running(dir: &ClusterDir, daemons: &[String]) -> Vec<(String, u32)> {
+    layout::running(dir).into_iter().filter(|(name, _)| daemons.contains(name)).collect()
 }
 
 /// How many jobs these daemons look after, if the controller can say.
@@ -72,13 +82,13 @@ fn jobs_under_way(client: &Client, daemons: &[String]) -> Option<usize> {
 }
 
 /// Signals the holders of the pid files, as the kernel names them, and says whether they all went in time.
-fn stop(dir: &ClusterDir, signal: Signal) -> bool {
-    for pid in layout::running(dir).into_iter().filter_map(|(_, pid)| Pid::from_raw(pid.try_into().ok()?)) {
+fn stop(dir: &ClusterDir, daemons: &[String], signal: Signal) -> bool {
+    for pid in running(dir, daemons).into_iter().filter_map(|(_, pid)| Pid::from_raw(pid.try_into().ok()?)) {
         // It may have just gone, and one that stays is found below.
         let _ = kill_process(pid, signal).and_then(|()| kill_process(pid, Signal::CONT));
     }
     let began = Instant::now();
-    while !layout::running(dir).is_empty() {
+    while !running(dir, daemons).is_empty() {
         if began.elapsed() > EXIT_WAIT {
             return false;
         }

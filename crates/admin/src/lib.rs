@@ -1,6 +1,7 @@
 //! Drover's own subcommands: `up`, `run`, `join`, `check`, `why` and the rest.
 
 mod arguments;
+mod backup;
 mod check;
 mod daemon;
 mod down;
@@ -12,6 +13,7 @@ mod layout;
 mod run;
 mod simulate;
 mod up;
+mod upgrade;
 
 use std::process::ExitCode;
 
@@ -39,6 +41,9 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Up { config } => up::up(&arguments.directory()?, config.as_deref(), console)?,
         Command::Env => env::print(&arguments.directory()?, console)?,
         Command::Down => down::down(&arguments.directory()?, console)?,
+        Command::Upgrade(asked) => return Ok(upgrade::upgrade(&arguments.directory()?, asked, console)),
+        Command::Backup { folder } => backup::backup(&arguments.directory()?, folder.as_deref(), console)?,
+        Command::Restore(asked) => backup::restore(&arguments.directory()?, asked, console)?,
         Command::Why { job } => explain::why(&arguments.client()?, job.clone(), console)?,
         Command::Doctor => return explain::doctor(&arguments.client()?, console),
         Command::Editions { action: None } => editions::list(console),

@@ -170,6 +170,12 @@ pub fn checked(mut reply: Reply, peer: &Hello) -> Result<Reply, Setback> {
     reply.notes.drain(..).for_each(|note| say(&format!("{label}{note}")));
     reply.warnings.drain(..).for_each(|warning| say(&format!("warning: {warning}")));
     match reply.body {
+        // A node that refuses a stream knows only its own release.
+        Some(reply::Body::Failure(failure))
+            if failure.code() == Code::Protocol && !failure.detail.contains(RELEASE) =>
+        {
+            Err(Failure { detail: format!("{} (this command is Drover {RELEASE})", failure.detail), ..failure }.into())
+        }
         Some(reply::Body::Failure(failure)) => Err(failure.into()),
         None => Err(unreadable(&"it is of a kind that is not known", Some(peer))),
         Some(_) => Ok(reply),

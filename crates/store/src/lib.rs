@@ -18,6 +18,7 @@ mod location;
 mod papers;
 mod payloads;
 mod reservations;
+pub mod rewind;
 mod schema;
 mod sql;
 mod steps;

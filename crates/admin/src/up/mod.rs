@@ -18,6 +18,7 @@ use drover_wire::ClusterDir;
 
 use crate::env::hint;
 use crate::layout::{self, CONTROLLER};
+pub use launch::launch;
 use machine::Machine;
 pub use machine::short_hostname;
 
@@ -117,14 +118,17 @@ fn enroll_local_nodes(dir: &ClusterDir, config: &Config) -> Result<Vec<String>> 
 
 /// After an upgrade or a rebuild, the daemons that were left alone still run the old code.
 fn report_other_binaries(dir: &ClusterDir, console: &mut Console) {
-    let binary = |process: &str| fs::metadata(format!("/proc/{process}/exe")).ok().map(|file| (file.dev(), file.ino()));
-    let Some(own) = binary("self") else { return };
     let mut others = layout::running(dir);
-    others.retain(|(_, pid)| binary(&pid.to_string()).is_some_and(|theirs| theirs != own));
+    others.retain(|(_, pid)| runs_another_binary(*pid));
     if !others.is_empty() {
-        let (daemons, down) = (layout::describe(others.iter().map(|(name, _)| name)), hint(dir, "down"));
-        console.warn(format_args!("another binary runs {daemons}; to change to this one, first run `{down}`"));
+        let (daemons, upgrade) = (layout::describe(others.iter().map(|(name, _)| name)), hint(dir, "upgrade"));
+        console.warn(format_args!("another binary runs {daemons}; `{upgrade}` changes to this one"));
     }
+}
+
+pub fn runs_another_binary(pid: u32) -> bool {
+    let binary = |process: &str| fs::metadata(format!("/proc/{process}/exe")).ok().map(|file| (file.dev(), file.ino()));
+    binary("self").zip(binary(&pid.to_string())).is_some_and(|(own, theirs)| own != theirs)
 }
 
 fn report_unsupported(config: &Config, file: &Path, console: &mut Console) {

@@ -97,7 +97,7 @@ const SIZES: &[Field<Value>] = &[
     ranging('w', "Weight", "WEIGHT", |group, _| least(group, |node| node.weight().into())),
     ranging('O', "CPUsLoad", "CPU_LOAD", |group, _| measured(group, |node| Some(node.info.load?.cpu_load.into()), |load| format!("{}.{:02}", load / 100, load % 100))),
     ranging('e', "FreeMem", "FREE_MEM", |group, _| measured(group, |node| Some(node.info.load?.free_memory_mib), |mib| mib.to_string())),
-    ranging('v', "Version", "VERSION", |group, _| Cell::or(group.first().map_or("", |node| &node.info.release), "N/A")),
+    splitting('v', "Version", "VERSION", |group, _| Cell::or(group.first().map_or("", |node| &node.info.release), "N/A")),
     ranging(' ', "Port", "PORT", |group, _| Cell::number(group.first().map_or(0, |node| node.spec.port))),
 ];
 

@@ -106,7 +106,7 @@ impl Call<'_> {
             Body::Shutdown(_) => self.shutdown(),
             Body::Restart(restart) => self.restart(restart).await,
             Body::Agents(_) => self.agents(),
-            Body::Snapshot(_) => Err(drover_model::Code::NotSupported.because("this controller cannot do that yet")),
+            Body::Snapshot(_) => self.snapshot().await,
             Body::Takeover(_) => Err(drover_model::Code::Other.because("this cluster has one controller")),
             Body::Invite(invite) => self.invite(invite).await,
             Body::ListJobs(query) => self.list_jobs(query, writer).await?,

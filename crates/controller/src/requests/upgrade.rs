@@ -1,8 +1,11 @@
 //! What `drover upgrade` and `drover backup` ask of the controller.
 
+use std::fs;
+
 use drover_model::{Code, Failure};
+use drover_store::{Existing, Location};
 use drover_sys::successor;
-use drover_wire::command::{Agents, Empty, Reply, Restart, reply};
+use drover_wire::command::{Agents, Empty, Names, Reply, Restart, reply};
 use tracing::info;
 
 use super::Call;
@@ -25,5 +28,18 @@ impl Call<'_> {
             self.shared.agents.restart(&node, release).await?;
         }
         Ok(reply::Body::Done(Empty {}).into())
+    }
+
+    /// There is one copy at a time, in a folder that only the controller's user can enter.
+    pub(super) async fn snapshot(&self) -> Result<Reply, Failure> {
+        self.require_admin("copy the store")?;
+        self.read(|shared, _| {
+            let (state, folder) = (shared.dir.state(), shared.dir.state().join("snapshot"));
+            drop(fs::remove_dir_all(&folder));
+            let store = Location::new(&state, shared.view().config());
+            drover_store::copy(&store, &Location::from(folder.as_path()), Existing::Refuse)?;
+            Ok(reply::Body::Lines(Names { names: vec![folder.to_string_lossy().into_owned()] }).into())
+        })
+        .await
     }
 }

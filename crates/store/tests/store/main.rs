@@ -5,6 +5,7 @@ mod durability;
 mod history;
 mod payloads;
 mod place;
+mod releases;
 mod steps;
 
 use std::sync::Arc;
