@@ -9,11 +9,12 @@ Neither a refusal nor an explanation gives away what PrivateData hides.
   $ as-user nobody sbatch --reservation=hidden --wrap true 2>&1 | grep -o 'hidden is for.*'
   hidden is for others
   $ as-user nobody sbatch -Q -w n4 --wrap true; as-user nobody drover why 2
-  Job 2 waits for nodes that are reserved during its time limit; a shorter --time may let it start.
+  Job 2 needs nodes that a reservation has before the job would end.
 
-A job that waits for reserved licences is told so, and gets no estimate of its start.
+A job that waits for reserved licences is told so, and should start when the reservation ends.
 
-  $ as-user nobody sbatch -Q -L solver --wrap true; as-user nobody drover why 3 | tail -1
+  $ as-user nobody sbatch -Q -L solver --wrap true; as-user nobody drover why 3 | tail -2
   A reservation keeps 2 of solver for its own jobs while it lasts.
-  $ squeue -h --start -j 3 -o %S
-  N/A
+  It should start within *, or sooner if those end before their limits. (glob)
+  $ scontrol show reservations | grep -c "EndTime=$(squeue -h --start -j 3 -o %S)"
+  1
