@@ -33,7 +33,8 @@ impl Cell {
     /// For a process that is held to no less than the whole run.
     pub fn confinement(&self) -> Confinement {
         let cpus = self.enclosure.cpus.iter().copied().collect();
-        Confinement { cgroups: self.doors.clone(), cpus, ..Confinement::default() }
+        let session_nice = self.enclosure.session_nice;
+        Confinement { cgroups: self.doors.clone(), cpus, session_nice, ..Confinement::default() }
     }
 }
 

@@ -6,6 +6,9 @@ use crate::tree::{Shortfall, Tree};
 use crate::{Cgroup, Cpu, Device, Enclosure, MemoryLimit, Topology, devices};
 
 const SAMPLE_SECONDS: u32 = 30;
+/// Each step of niceness divides the kernel's weight by this.
+const WEIGHT_PER_NICE: f64 = 1.25;
+const MAX_NICE: u32 = 19;
 
 /// A run, as far as confining it goes.
 pub struct Tenant<'a> {
@@ -26,6 +29,7 @@ pub struct Warden {
     node: NodeSpec,
     /// By the scheduler's numbers. Empty if the node declares more CPUs than it has.
     cpus: Vec<Cpu>,
+    session_nice: u32,
     tree: Tree,
     has_planted: bool,
 }
@@ -39,6 +43,7 @@ impl Warden {
             site: Containment::default(),
             node: NodeSpec::default(),
             cpus: Vec::new(),
+            session_nice: 0,
             tree: Tree::default(),
             has_planted: false,
         }
@@ -54,6 +59,8 @@ impl Warden {
 
     pub fn describe(&mut self, node: NodeSpec) {
         self.cpus = self.topology.map(&node).unwrap_or_default();
+        let (sockets, cores, threads) = self.topology.shape();
+        self.session_nice = nice_for(node.cpus, sockets * cores * threads);
         self.node = node;
         self.review();
     }
@@ -90,6 +97,7 @@ impl Warden {
             cgroups: self.tree.roots.iter().map(|root| tenant.beneath(root)).collect(),
             sample_seconds: site.sample_seconds.unwrap_or(SAMPLE_SECONDS),
             watched_limit_kib: if site.kill_over_memory { memory_mib.saturating_mul(1024) } else { 0 },
+            session_nice: self.session_nice,
             ..Enclosure::default()
         };
         if site.limits_memory() && has(|root| root.memory) {
@@ -112,6 +120,13 @@ impl Warden {
     }
 }
 
+/// On a node that declares more CPUs than it has, a task weighs only as much as the part of a CPU that it stands for.
+/// Otherwise a full node leaves next to nothing for the commands and daemons beside it.
+fn nice_for(declared_cpus: u32, real_cpus: u32) -> u32 {
+    let crowding = f64::from(declared_cpus) / f64::from(real_cpus.max(1));
+    (crowding.log(WEIGHT_PER_NICE).ceil() as u32).min(MAX_NICE)
+}
+
 impl Drop for Warden {
     fn drop(&mut self) {
         if self.has_planted {
@@ -125,5 +140,18 @@ impl Tenant<'_> {
         // What is left of an earlier attempt must not share the new one's limit.
         let attempt = if self.attempt == 0 { String::new() } else { format!(".{}", self.attempt) };
         Cgroup { path: format!("{}/job_{}{attempt}/step_{}", root.path, self.job, self.step), ..*root }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::nice_for;
+
+    #[test]
+    fn only_a_crowded_node_lowers_its_tasks_weight() {
+        for (declared, real, nice) in [(0, 2, 0), (1, 2, 0), (2, 2, 0), (4, 2, 4), (8, 2, 7), (4096, 2, 19), (1, 0, 0)]
+        {
+            assert_eq!(nice_for(declared, real), nice, "{declared} on {real}");
+        }
     }
 }

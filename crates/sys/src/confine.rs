@@ -5,6 +5,7 @@ use std::fmt;
 use std::os::fd::OwnedFd;
 use std::rc::Rc;
 
+use rustix::fs::{Mode, OFlags, open};
 use rustix::io::{Errno, write};
 
 use crate::spawn::Stage;
@@ -45,6 +46,8 @@ pub struct Confinement {
     pub memory_nodes: Mask,
     /// Memory may come from elsewhere once the first of those nodes is full.
     pub memory_is_preference: bool,
+    /// Lowers the weight of its session, on a kernel that shares CPU time by session (`autogroup` in sched(7)).
+    pub session_nice: u32,
 }
 
 impl Confinement {
@@ -66,6 +69,12 @@ impl Confinement {
             let result =
                 unsafe { libc::syscall(libc::SYS_set_mempolicy, mode, nodes.as_ptr(), nodes.len() * WORD_BITS + 1) };
             checked(result).map_err(|errno| (Stage::MemoryNodes, errno))?;
+        }
+        if self.session_nice > 0 {
+            let digits = [self.session_nice / 10 % 10, self.session_nice % 10].map(|digit| b'0' + digit as u8);
+            // Not every kernel has it, and without root it takes only ten writes a second.
+            let file = open(c"/proc/self/autogroup", OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty());
+            let _ = file.and_then(|file| write(&file, digits.strip_prefix(b"0").unwrap_or(&digits)));
         }
         Ok(())
     }
