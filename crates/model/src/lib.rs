@@ -26,7 +26,7 @@ pub use accounts::{Accounts, AssociationId, Member, NORMAL_QOS, QosId, ROOT, ROO
 pub use edition::Edition;
 pub use generated::*;
 pub use job::{
-    BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP, Job, Stream, TaskPlace, Tres, TresOrder,
+    BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP, Job, PackedJob, Stream, TaskPlace, Tres, TresOrder,
 };
 pub use ledger::{Changes, Counters, Receipt, Stored};
 pub use site::{Geometry, Granularity, Selection};

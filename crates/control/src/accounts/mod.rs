@@ -42,10 +42,10 @@ impl Control {
 
     /// A job that waits with no association takes one up when its user is added.
     fn bind_strays(&mut self) {
-        let could_join = |job: &&Arc<Job>| {
+        let could_join = |job: &Arc<Job>| {
             job.request.association_id == 0 && self.site.accounts.user(&job.request.user_name).is_some()
         };
-        let strays: Vec<_> = self.jobs.unfinished().filter(could_join).cloned().collect();
+        let strays: Vec<_> = self.jobs.unfinished().filter(could_join).collect();
         strays.iter().for_each(|job| self.adapt_job(job));
     }
 
@@ -59,10 +59,10 @@ impl Control {
         if gone.is_empty() {
             return Ok(());
         }
-        let is_active = |job: &&Arc<Job>| gone.contains(&job.request.association_id) && !job.status.state().has_ended();
+        let is_active = |job: &Arc<Job>| gone.contains(&job.request.association_id) && !job.status.state().has_ended();
         let active = self.jobs.unfinished().filter(is_active);
         let line =
-            |job: &Arc<Job>| format!("\n  JobID = {:<10} {}", job.label(), draft.describe(job.request.association_id));
+            |job: Arc<Job>| format!("\n  JobID = {:<10} {}", job.label(), draft.describe(job.request.association_id));
         let lines: String = active.take(MAX_JOBS_NAMED).map(line).collect();
         if lines.is_empty() {
             return Ok(());

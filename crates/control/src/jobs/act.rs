@@ -207,14 +207,13 @@ impl Control {
             let fit = control.index.queue.fit(&control.site, &job.request, job.request.partitions.first()?);
             Some(crate::queue::Rank::new(&control.site, &fit, crate::queue::Place::of(&control.site, job), control.now))
         };
-        let rivals = self.jobs.unfinished().filter(|job| {
-            let same_line = job.request.uid() == top.request.uid() && job.request.partitions == top.request.partitions;
-            same_line
+        let rivals = self.jobs.unfinished_of(&[top.request.uid()]).filter(|job| {
+            job.request.partitions == top.request.partitions
                 && job.id() != top.id()
                 && job.request.priority.is_none()
                 && crate::queue::is_eligible(job, self.now)
         });
-        for rival in rivals.cloned().collect::<Vec<_>>() {
+        for rival in rivals.collect::<Vec<_>>() {
             let ranks = priority(self, &rival).zip(priority(self, &top));
             if let Some((ahead, own)) = ranks.filter(|(ahead, own)| ahead < own) {
                 let lead = i32::try_from(ahead.priority() - own.priority() + 1).unwrap_or(i32::MAX);

@@ -43,8 +43,8 @@ impl Control {
                 payload,
             ));
         }
-        let is_replaced = |job: &&Arc<Job>| job.request.cron.is_some() && job.request.uid() == crontab.uid;
-        for job in self.jobs.unfinished().filter(is_replaced).cloned().collect::<Vec<_>>() {
+        for job in self.jobs.unfinished_of(&[crontab.uid]).filter(|job| job.request.cron.is_some()).collect::<Vec<_>>()
+        {
             if job.status.state() == JobState::Pending {
                 self.end(&job, Ending::Cancelled { by: caller.identity.uid });
             } else {

@@ -34,8 +34,8 @@ impl Control {
         };
         let mut acted = Acted::default();
         if filter.jobs.is_empty() {
-            let jobs = self.jobs.unfinished().filter(|job| caller.may_touch(job) && picks(job));
-            for job in jobs.cloned().collect::<Vec<_>>() {
+            let jobs = self.jobs.unfinished_of(&filter.uids).filter(|job| caller.may_touch(job) && picks(job));
+            for job in jobs.collect::<Vec<_>>() {
                 let Some(job) = self.still(&job) else { continue };
                 note(&mut acted, &job.label(), deed(self, Target { job, tasks: None, step: None }));
             }

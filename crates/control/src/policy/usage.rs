@@ -93,7 +93,7 @@ impl Control {
 
     fn reopen_ledger(&mut self) {
         let mut ledger = Ledger::default();
-        self.jobs.unfinished().for_each(|job| ledger.count(&self.site, job, 1, self.now, 0));
+        self.jobs.unfinished().for_each(|job| ledger.count(&self.site, &job, 1, self.now, 0));
         self.index.policy.ledger = ledger;
         self.adopt_policy();
         self.index.queue.touch();

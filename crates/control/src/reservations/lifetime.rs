@@ -54,7 +54,7 @@ impl Control {
     }
 
     pub(super) fn jobs_in(&self, reservation: &Reservation) -> Vec<Arc<Job>> {
-        self.jobs.unfinished().filter(|job| job.request.reservation == reservation.name).cloned().collect()
+        self.jobs.unfinished().filter(|job| job.request.reservation == reservation.name).collect()
     }
 
     pub(crate) fn on_reservation_timer(&mut self) {

@@ -47,7 +47,8 @@ impl Control {
     }
 
     fn check_nothing_is_given_twice(&self) {
-        let holders = || self.jobs.iter().filter(|job| holds_resources(job));
+        let holders: Vec<_> = self.jobs.iter().filter(|job| holds_resources(job)).collect();
+        let holders = || holders.iter();
         for (node, spec) in self.site.nodes.iter().enumerate() {
             let held: Vec<_> = holders().filter_map(|job| crate::preemption::held(job)).collect();
             let shares: Vec<_> = held.iter().flat_map(|held| &held.shares).filter(|it| it.node == spec.name).collect();
@@ -95,7 +96,7 @@ impl Control {
     }
 
     fn check_arrays(&self) {
-        let mut records: BTreeMap<JobId, Vec<&Job>> = BTreeMap::new();
+        let mut records: BTreeMap<JobId, Vec<_>> = BTreeMap::new();
         for job in self.jobs.iter().filter(|job| job.status.array.is_some()) {
             records.entry(job.submitted_id()).or_default().push(job);
         }

@@ -4,6 +4,7 @@ mod index;
 #[cfg(test)]
 mod invariants;
 mod receipts;
+mod record;
 mod site;
 mod table;
 mod timers;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 
 use drover_config::Config;
 use drover_model::{
-    Accounts, Changes, Code, Counters, Failure, Job, JobId, NodeRecord, Partition, Stored, Timestamp, Trigger,
+    Accounts, Changes, Code, Counters, Failure, JobId, NodeRecord, Partition, Stored, Timestamp, Trigger,
 };
 use drover_wire::command::{Empty, Reply, Statistics, reply};
 
@@ -153,7 +154,9 @@ impl Control {
         self.conclude_policy();
         self.out.changes.only_steps = !self.out.jobs_moved && self.out.changes.could_be_only_steps();
         for id in take(&mut self.out.edited_jobs) {
-            self.out.changes.jobs.extend(self.jobs.get(id).map(|job| Job::clone(job)));
+            let Some(job) = self.jobs.read(id) else { continue };
+            self.jobs.shelve(&job);
+            self.out.changes.jobs.push(Arc::unwrap_or_clone(job));
         }
         self.forget_old_jobs();
         if !self.out.stale {
@@ -259,10 +262,10 @@ impl Control {
         self.index.timers.set(Timer::Triggers, Some(self.now));
         self.adopt_nodes();
         let jobs = self.jobs.clone();
-        jobs.iter().for_each(|job| self.reindex(None, job));
+        jobs.iter().for_each(|job| self.reindex(None, &job));
         self.adopt_policy();
         self.adopt_steps();
-        jobs.iter().for_each(|job| self.adapt_job(job));
+        jobs.iter().for_each(|job| self.adapt_job(&job));
         self.index.holders.clone().into_iter().for_each(|id| self.review_gate(id));
         self.settle_dependents();
     }

@@ -1,17 +1,23 @@
 //! The jobs in memory. Cloning the table is cheap, which is how readers get a snapshot.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use drover_model::{IndexSet, Job, JobId, JobRef, JobRequest, JobState};
+use drover_model::{IndexSet, Job, JobId, JobRef, JobRequest, JobState, PackedJob};
 use imbl::{OrdMap, OrdSet};
 
 use super::holds_resources;
+use super::record::Record;
+
+/// A table that is no larger is not worth packing.
+const SMALL: usize = if cfg!(test) { 0 } else { 1000 };
 
 #[derive(Clone, Default)]
 pub(crate) struct JobTable {
-    records: OrdMap<JobId, Arc<Job>>,
+    records: OrdMap<JobId, Record>,
     arrays: OrdMap<JobId, Arc<Array>>,
     unfinished: OrdSet<JobId>,
+    unfinished_by_user: OrdSet<(u32, JobId)>,
     /// Jobs that are unfinished, counting each task of an array.
     unfinished_tasks: u64,
 }
@@ -88,7 +94,9 @@ impl JobTable {
     pub fn restore(jobs: Vec<Job>, failed_tasks: Vec<(JobId, IndexSet)>) -> Self {
         let mut table = Self::default();
         for job in jobs {
-            table.insert(Arc::new(job));
+            let job = Arc::new(job);
+            table.insert(job.clone());
+            table.shelve(&job);
         }
         for (id, failed) in failed_tasks {
             if let Some(array) = table.arrays.get_mut(&id) {
@@ -99,19 +107,34 @@ impl JobTable {
     }
 
     pub fn get(&self, id: JobId) -> Option<&Arc<Job>> {
-        self.records.get(&id)
+        self.records.get(&id).map(Record::open)
     }
 
     pub fn array(&self, id: JobId) -> Option<&Array> {
         self.arrays.get(&id).map(Arc::as_ref)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<Job>> {
-        self.records.values()
+    /// As `get`, for one of many that are each read once.
+    pub fn read(&self, id: JobId) -> Option<Arc<Job>> {
+        self.records.get(&id).map(Record::read)
     }
 
-    pub fn unfinished(&self) -> impl Iterator<Item = &Arc<Job>> {
-        self.unfinished.iter().filter_map(|id| self.get(*id))
+    pub fn iter(&self) -> impl Iterator<Item = Arc<Job>> {
+        self.records.values().map(Record::read)
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = Arc<Job>> {
+        self.unfinished.iter().filter_map(|id| self.read(*id))
+    }
+
+    /// In the order of their ids. With no `uids`, everyone's.
+    pub fn unfinished_of<'a>(&'a self, uids: &[u32]) -> Box<dyn Iterator<Item = Arc<Job>> + 'a> {
+        if uids.is_empty() {
+            return Box::new(self.unfinished());
+        }
+        let of_user = |uid: &u32| self.unfinished_by_user.range((*uid, 0)..=(*uid, JobId::MAX)).map(|(_, id)| *id);
+        let ids: BTreeSet<JobId> = uids.iter().collect::<BTreeSet<_>>().into_iter().flat_map(of_user).collect();
+        Box::new(ids.into_iter().filter_map(|id| self.read(id)))
     }
 
     pub fn unfinished_tasks(&self) -> u64 {
@@ -155,13 +178,15 @@ impl JobTable {
 
     /// Returns the record that it replaces.
     pub fn insert(&mut self, job: Arc<Job>) -> Option<Arc<Job>> {
-        let old = self.records.insert(job.id(), job.clone());
+        let old = self.records.insert(job.id(), Record::Whole(job.clone())).map(|old| old.read());
         self.unfinished_tasks += unfinished_tasks(&job);
         self.unfinished_tasks -= old.as_deref().map_or(0, unfinished_tasks);
         if job.is_finished() {
             self.unfinished.remove(&job.id());
+            self.unfinished_by_user.remove(&(job.request.uid(), job.id()));
         } else if old.as_ref().is_none_or(|old| old.is_finished()) {
             self.unfinished.insert(job.id());
+            self.unfinished_by_user.insert((job.request.uid(), job.id()));
         }
         if let Some(part) = &job.status.array {
             let fresh = || Arc::new(Array { request: job.request.clone(), ..Array::default() });
@@ -172,9 +197,16 @@ impl JobTable {
         old
     }
 
+    /// Packs a record that has just been written, unless it will soon be needed.
+    pub fn shelve(&mut self, job: &Job) {
+        if self.records.len() > SMALL && !holds_resources(job) {
+            self.records.insert(job.id(), Record::packed(PackedJob::new(job)));
+        }
+    }
+
     /// Drops a record that has finished.
     pub fn forget(&mut self, id: JobId) {
-        let Some(job) = self.records.remove(&id) else { return };
+        let Some(job) = self.records.remove(&id).map(|record| record.read()) else { return };
         let Some(array) = self.arrays.get_mut(&job.submitted_id()).map(Arc::make_mut) else { return };
         array.remove(&job);
         if array.tasks.is_empty() && array.groups.is_empty() {

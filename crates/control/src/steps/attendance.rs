@@ -37,7 +37,7 @@ fn is_attended(job: &Job) -> bool {
 impl Control {
     /// Nobody is connected after a restart, so everything that needs an attendant starts its grace.
     pub(crate) fn expect_all_attendants(&mut self) {
-        let jobs = self.jobs.unfinished().filter(|job| is_attended(job)).map(|job| Subject::of(job, None));
+        let jobs = self.jobs.unfinished().filter(|job| is_attended(job)).map(|job| Subject::of(&job, None));
         let subjects: Vec<_> = jobs.chain(self.steps.iter().map(|record| self.subject_of(record))).collect();
         for subject in subjects {
             self.expect_attendant(self.attended(subject));

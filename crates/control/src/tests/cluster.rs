@@ -115,7 +115,7 @@ impl Cluster {
         self.stored.counters = counters.unwrap_or(self.stored.counters);
         self.stored.partitions = partitions.unwrap_or(self.stored.partitions.take());
         for job in self.control.jobs.iter() {
-            assert_eq!(self.records.get(&(job.id(), job.status.attempt)), Some(&**job), "the store disagrees");
+            assert_eq!(self.records.get(&(job.id(), job.status.attempt)), Some(&*job), "the store disagrees");
         }
         self.view = batch.view;
         batch.effects.into_iter().for_each(|effect| self.carry_out(effect));

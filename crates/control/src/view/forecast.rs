@@ -1,7 +1,6 @@
 //! When and where waiting jobs should start, if every job runs to its limit.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use drover_model::{Code, Failure, Job, JobId, Timestamp, UNLIMITED};
 use drover_sched::Inventory;
@@ -51,37 +50,38 @@ impl View {
         now: Timestamp,
     ) -> (Planner, BTreeMap<JobId, Slot>) {
         let mut fits = Annotator::new(self, now);
-        let mut line: Vec<(Rank, &Arc<Job>, &str)> = Vec::new();
+        let mut line: Vec<(Rank, usize)> = Vec::new();
         for job in self
             .jobs
             .unfinished()
             .filter(|job| is_eligible(job, now) && !self.jobs.is_throttled(job) && !self.waits_outside_plan(job))
         {
-            for partition in &job.request.partitions {
-                let fit = fits.fit(job, partition);
-                let rank = Rank::new(&self.site, fit, Place::of(&self.site, job), now);
+            for (choice, partition) in job.request.partitions.iter().enumerate() {
+                let fit = fits.fit(&job, partition);
+                let rank = Rank::new(&self.site, fit, Place::of(&self.site, &job), now);
                 if fit.runnable().is_ok_and(|demand| inventory.unavailable(demand).is_none())
                     && last.is_none_or(|last| rank < last)
                 {
-                    line.push((rank, job, partition));
+                    line.push((rank, choice));
                 }
             }
         }
         line.sort_unstable_by_key(|(rank, ..)| *rank);
         let (mut planner, mut slots) =
             (Planner::new(self.site.clone(), self.calendar.clone(), now, self.holders().cloned()), BTreeMap::new());
-        for (_, job, partition) in line {
+        for (rank, choice) in line {
             if planner.is_spent() {
                 break;
             }
-            let fit = fits.fit(job, partition);
+            let Some(job) = self.jobs.read(rank.place().id) else { continue };
+            let fit = fits.fit(&job, &job.request.partitions[choice]);
             if let Ok(demand) = fit.runnable()
                 && !slots.contains_key(&job.id())
                 && planner.has_room_for(fit)
                 && let Some(opening) = planner.earliest(inventory, fit, demand).filter(|it| planner.is_in_window(it))
             {
                 let slot = opening.slot();
-                let keeps_nodes = slot.start.is_some() || !self.waits_for_licenses(job);
+                let keeps_nodes = slot.start.is_some() || !self.waits_for_licenses(&job);
                 planner.book(job.id(), fit, opening, keeps_nodes);
                 slots.extend(keeps_nodes.then(|| (job.id(), slot)));
             }

@@ -123,12 +123,12 @@ impl View {
     ) -> Result<impl Iterator<Item = Job> + 'a, Failure> {
         static ANY: std::sync::LazyLock<JobFilter> = std::sync::LazyLock::new(JobFilter::default);
         let filter = list.filter.as_ref().unwrap_or(&ANY);
-        let candidates: Box<dyn Iterator<Item = &Arc<Job>>> = if !filter.jobs.is_empty() {
-            Box::new(self.named(&filter.jobs)?.into_values())
+        let candidates: Box<dyn Iterator<Item = Arc<Job>>> = if !filter.jobs.is_empty() {
+            Box::new(self.named(&filter.jobs)?.into_values().cloned())
         } else if filter.states().any(JobState::has_ended) {
             Box::new(self.jobs.iter())
         } else {
-            Box::new(self.jobs.unfinished())
+            self.jobs.unfinished_of(&filter.uids)
         };
         let sees_all = list.hidden || caller.is_operator() || !filter.jobs.is_empty() || !filter.partitions.is_empty();
         let hidden: Vec<_> = self.site.partitions.iter().filter(|it| !sees_all && is_hidden(it, caller)).collect();
@@ -142,7 +142,7 @@ impl View {
         let mut annotator = Annotator::new(self, now);
         let forecast = std::cell::LazyCell::new(move || self.forecast(now));
         Ok(candidates.filter(move |job| in_state(job) && filter.admits(job) && is_visible(job)).map(move |job| {
-            let mut job = narrowed(job, &filter.jobs);
+            let mut job = narrowed(Arc::unwrap_or_clone(job), &filter.jobs);
             annotator.annotate(&mut job);
             if list.with_steps {
                 job.status.steps = self.listed_steps(job.id());
@@ -173,7 +173,7 @@ impl View {
     /// The records in memory that `name` names.
     pub fn find(&self, name: &JobRef) -> Vec<Job> {
         let names = std::slice::from_ref(name);
-        self.named(names).unwrap_or_default().into_values().map(|job| narrowed(job, names)).collect()
+        self.named(names).unwrap_or_default().into_values().map(|job| narrowed(Job::clone(job), names)).collect()
     }
 
     /// Whether the job, or any task of the array, has yet to finish.
@@ -235,16 +235,16 @@ fn is_hidden(partition: &Partition, caller: &Caller) -> bool {
     partition.hidden || !caller.may_use(partition)
 }
 
-/// A copy of the record that stands only for the tasks that were named.
-fn narrowed(job: &Job, names: &[JobRef]) -> Job {
-    let mut shown = job.clone();
-    let (Some(part), Some(waiting)) = (&mut shown.status.array, job.waiting_tasks()) else { return shown };
+/// The record, standing only for the tasks that were named.
+fn narrowed(mut job: Job, names: &[JobRef]) -> Job {
+    let Some(waiting) = job.waiting_tasks() else { return job };
     let named: Option<Vec<&IndexSet>> =
-        names.iter().filter(|name| name.names(job)).map(|name| name.tasks.as_ref()).collect();
+        names.iter().filter(|name| name.names(&job)).map(|name| name.tasks.as_ref()).collect();
     if let Some(named) = named.filter(|named| !named.is_empty()) {
         let tasks: IndexSet =
             named.into_iter().flat_map(IndexSet::iter).filter(|task| waiting.contains(*task)).collect();
+        let part = job.status.array.get_or_insert_default();
         (part.task, part.waiting) = if tasks.len() == 1 { (tasks.first(), None) } else { (None, Some(tasks)) };
     }
-    shown
+    job
 }

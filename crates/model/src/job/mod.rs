@@ -5,6 +5,7 @@ mod filter;
 mod gates;
 mod history;
 mod launchers;
+mod packed;
 mod paths;
 mod state;
 mod steps;
@@ -13,6 +14,7 @@ mod tres;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
+pub use packed::PackedJob;
 pub use paths::{Stream, TaskPlace};
 pub use steps::{BATCH_STEP, EXTERN_STEP, FIRST_TRANSFER_STEP, INTERACTIVE_STEP};
 pub use tres::{Tres, TresOrder};

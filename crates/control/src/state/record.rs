@@ -1,0 +1,33 @@
+//! A job as the table keeps it. In a long queue most jobs lie unread, and those are kept packed.
+
+use std::sync::{Arc, OnceLock};
+
+use drover_model::{Job, PackedJob};
+
+#[derive(Clone)]
+pub(super) enum Record {
+    Whole(Arc<Job>),
+    Packed(Arc<(PackedJob, OnceLock<Arc<Job>>)>),
+}
+
+impl Record {
+    pub fn packed(job: PackedJob) -> Self {
+        Self::Packed(Arc::new((job, OnceLock::new())))
+    }
+
+    /// For a job that is asked for by itself, and so will probably be asked for again.
+    pub fn open(&self) -> &Arc<Job> {
+        match self {
+            Self::Whole(job) => job,
+            Self::Packed(packed) => packed.1.get_or_init(|| Arc::new(packed.0.unpack())),
+        }
+    }
+
+    /// For a scan, which must leave the queue as small as it found it.
+    pub fn read(&self) -> Arc<Job> {
+        match self {
+            Self::Whole(job) => job.clone(),
+            Self::Packed(packed) => packed.1.get().cloned().unwrap_or_else(|| Arc::new(packed.0.unpack())),
+        }
+    }
+}

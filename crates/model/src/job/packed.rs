@@ -1,0 +1,38 @@
+//! A job in its encoded form, which takes a fifth of the memory.
+
+use std::sync::Arc;
+
+use prost::{DecodeError, Message};
+
+use crate::{Job, JobRequest, JobStatus};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PackedJob {
+    /// The tasks of an array share their request, so theirs is not packed.
+    shared_request: Option<Arc<JobRequest>>,
+    /// The status, and then any other request.
+    bytes: Box<[u8]>,
+    status_length: usize,
+}
+
+impl PackedJob {
+    pub fn new(job: &Job) -> Self {
+        let shared_request = job.status.array.is_some().then(|| job.request.clone());
+        let own_request = shared_request.is_none().then_some(&job.request);
+        let status_length = job.status.encoded_len();
+        let mut bytes = Vec::with_capacity(status_length + own_request.map_or(0, |request| request.encoded_len()));
+        job.status.encode_raw(&mut bytes);
+        own_request.into_iter().for_each(|request| request.encode_raw(&mut bytes));
+        Self { shared_request, bytes: bytes.into(), status_length }
+    }
+
+    pub fn unpack(&self) -> Job {
+        self.decode().expect("these bytes were encoded from a job")
+    }
+
+    fn decode(&self) -> Result<Job, DecodeError> {
+        let (status, request) = self.bytes.split_at(self.status_length);
+        let request = self.shared_request.clone().map_or_else(|| JobRequest::decode(request).map(Arc::new), Ok)?;
+        Ok(Job { request, status: JobStatus::decode(status)? })
+    }
+}
