@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use drover_cli::COMMANDS;
 use drover_cli::common::Console;
+use drover_cli::{COMMANDS, THIN_COMMANDS};
 use drover_sys::users;
 use drover_wire::ClusterDir;
 use rustix::fs::Mode;
@@ -66,7 +68,20 @@ pub fn lock(dir: &ClusterDir, console: &mut Console) -> Result<File> {
 pub fn link_commands(dir: &ClusterDir) -> Result<()> {
     let binary = std::env::current_exe().context("cannot find this program's own file")?;
     let mut names = COMMANDS.iter().map(|(name, _)| *name).chain(["drover"]);
-    names.try_for_each(|name| link(&binary, &dir.bin().join(name)))
+    let thin = thin_binary(&binary);
+    names.try_for_each(|name| {
+        let thin = thin.as_ref().filter(|_| THIN_COMMANDS.iter().any(|(known, _)| *known == name));
+        link(thin.unwrap_or(&binary), &dir.bin().join(name))
+    })
+}
+
+/// The `drover-thin` beside `binary`, if it is of the same release and has the same owner and mode.
+fn thin_binary(binary: &Path) -> Option<PathBuf> {
+    let thin = binary.with_file_name("drover-thin");
+    let access = |path: &Path| fs::metadata(path).ok().map(|file| (file.uid(), file.mode()));
+    let version = |path: &Path| Command::new(path).arg0("sbatch").arg("--version").output().ok();
+    (binary.ends_with("drover") && access(&thin) == access(binary) && version(&thin)? == version(binary)?)
+        .then_some(thin)
 }
 
 /// Replaces a link in one step, so that nobody finds it missing.

@@ -61,3 +61,6 @@ pub const COMMANDS: &[(&str, Main)] = &[
     ("strigger", strigger::main),
     ("swait", swait::main),
 ];
+
+/// Those that `drover-thin` has too. It cannot load NSS modules, so they must look up no user or group.
+pub const THIN_COMMANDS: &[(&str, Main)] = &[("sbatch", sbatch::main), ("srun", srun::main)];
