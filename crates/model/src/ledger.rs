@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    AccountRecord, Crontab, IndexSet, Job, JobId, NodeEvent, NodeRecord, Partition, Payload, Reservation,
+    AccountRecord, Crontab, IndexSet, Job, JobId, NodeEvent, NodeRecord, PackedJob, Partition, Payload, Reservation,
     ScriptDifferences, StepRecord, Timestamp, Transaction, Trigger, UsageRecord,
 };
 
@@ -111,7 +111,7 @@ impl Changes {
 pub struct Stored {
     /// The last attempt of every job that is not finished or that ended lately, by id.
     /// Jobs with one revision share their request.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<PackedJob>,
     /// Those that have not ended.
     pub steps: Vec<StepRecord>,
     /// For each array with a task in `jobs`: the tasks whose last attempt finished other than COMPLETED.

@@ -1,8 +1,9 @@
 //! Reading back what `control` starts from. The cost follows the size of the queue, not of the history.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
-use drover_model::{Counters, IndexSet, Job, JobId, JobState, JobStatus, Receipt, Stored, Timestamp};
+use drover_model::{Counters, IndexSet, JobId, JobState, JobStatus, PackedJob, Receipt, Stored, Timestamp};
 
 use crate::attempts::{Attempt, LAST_ATTEMPT, NO_TASK, Requests, UNFINISHED};
 use crate::sql::{Connection, Row, decode, select, select_one};
@@ -10,13 +11,14 @@ use crate::{Cause, EditedPartitions};
 
 /// Of the jobs that ended lately, at most this many of the latest are loaded.
 pub const MAX_ENDED_JOBS: u32 = 50_000;
+const UNPACKED_AT_ONCE: usize = 1024;
 
 pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<Stored, Cause> {
-    let jobs = jobs(snapshot, now.saturating_sub(min_job_age.into()))?;
+    let (jobs, arrays) = jobs(snapshot, now.saturating_sub(min_job_age.into()))?;
     let partitions = |row: &Row<'_>| Ok(decode::<EditedPartitions>(row, 0)?.partitions);
     let receipts = "SELECT uid, request_key, given, reply FROM receipts WHERE given >= $1 ORDER BY serial";
     Ok(Stored {
-        failed_tasks: failed_tasks(snapshot, &jobs)?,
+        failed_tasks: failed_tasks(snapshot, arrays)?,
         jobs,
         steps: crate::steps::live(snapshot)?,
         crontabs: crate::crontabs::load(snapshot)?,
@@ -37,29 +39,37 @@ pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<S
     })
 }
 
-fn jobs(connection: &Connection, ended_since: Timestamp) -> Result<Vec<Job>, Cause> {
+/// In the order of their ids, with the arrays that they belong to.
+fn jobs(connection: &Connection, ended_since: Timestamp) -> Result<(Vec<PackedJob>, BTreeSet<JobId>), Cause> {
     let query = format!(
-        "SELECT revision, status FROM attempts WHERE finished BETWEEN $1 AND $2 AND {}
+        "SELECT record, revision, status FROM attempts WHERE finished BETWEEN $1 AND $2 AND {}
          ORDER BY finished DESC, submitted DESC LIMIT $3",
         is_last_attempt()
     );
-    let mut attempts = select(connection, &query, [UNFINISHED, UNFINISHED, i64::MAX], Attempt::read)?;
-    attempts.extend(select(connection, &query, [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()], Attempt::read)?);
-    let mut jobs = Requests::default().join(connection, attempts)?;
-    jobs.sort_by_cached_key(Job::id);
-    Ok(jobs)
+    let read = |row: &Row<'_>| Ok((row.get::<i64>(0)?, row.get::<u64>(1)?, row.get::<Vec<u8>>(2)?));
+    let mut rows = select(connection, &query, [UNFINISHED, UNFINISHED, i64::MAX], read)?;
+    rows.extend(select(connection, &query, [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()], read)?);
+    rows.sort_unstable_by_key(|(record, ..)| Reverse(*record));
+    let (mut requests, mut jobs, mut arrays) = (Requests::default(), Vec::with_capacity(rows.len()), BTreeSet::new());
+    while !rows.is_empty() {
+        let next = rows.drain(rows.len().saturating_sub(UNPACKED_AT_ONCE)..).rev();
+        let attempts = next.map(|(_, revision, status)| Attempt::decode(revision, &status));
+        for job in requests.join(connection, attempts.collect::<Result<_, _>>()?)? {
+            arrays.extend(job.status.array.as_ref().map(|part| part.job));
+            jobs.push(PackedJob::new(&job));
+        }
+    }
+    Ok((jobs, arrays))
 }
 
-/// For each array that one of `jobs` belongs to.
-fn failed_tasks(connection: &Connection, jobs: &[Job]) -> Result<Vec<(JobId, IndexSet)>, Cause> {
+fn failed_tasks(connection: &Connection, arrays: BTreeSet<JobId>) -> Result<Vec<(JobId, IndexSet)>, Cause> {
     let query = format!(
         "SELECT submitted, task, status FROM attempts
          WHERE submitted = $1 AND finished <> {UNFINISHED} AND state <> {} AND {}",
         i32::from(JobState::Completed),
         is_last_attempt()
     );
-    let mut arrays: BTreeMap<JobId, Vec<u32>> =
-        jobs.iter().filter_map(|job| Some((job.status.array.as_ref()?.job, Vec::new()))).collect();
+    let mut arrays: BTreeMap<JobId, Vec<u32>> = arrays.into_iter().map(|array| (array, Vec::new())).collect();
     let ids: Vec<JobId> = arrays.keys().copied().collect();
     connection.each_match(&query, &ids, |row| {
         let tasks = arrays.entry(row.get(0)?).or_default();

@@ -147,6 +147,16 @@ impl Control {
         Ok(Some(limit))
     }
 
+    /// A quick test, which nearly all of a long queue passes.
+    pub(crate) fn may_need_adapting(&mut self, job: &Job) -> bool {
+        if job.status.state() != JobState::Pending {
+            return holds_resources(job);
+        }
+        let mut refitted = job.clone();
+        self.refit(&mut refitted);
+        job.status.dependency.is_some() || refitted.status != job.status || self.site.bound_late(&job.request).is_some()
+    }
+
     /// Brings a job into line with a configuration that may have changed under it.
     pub(crate) fn adapt_job(&mut self, job: &Job) {
         if job.status.state() == JobState::Pending {

@@ -308,7 +308,7 @@ fn charge(job: &Job, held: u64, rate: f64) -> Line {
 }
 
 /// Deleted associations too, so that deleting a user gives no budget back.
-fn lineage(site: &Site, id: AssociationId) -> impl Iterator<Item = AssociationId> {
+pub(crate) fn lineage(site: &Site, id: AssociationId) -> impl Iterator<Item = AssociationId> {
     let accounts = &site.accounts;
     std::iter::successors(accounts.past_association(id), |it| accounts.past_association(it.parent)).map(|it| it.id)
 }

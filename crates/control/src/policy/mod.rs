@@ -20,7 +20,7 @@ use drover_model::{Job, Timestamp};
 
 pub(crate) use check::{Ask, Reading, Terms, amount};
 pub(crate) use fair_share::{FairShare, ShareTree};
-pub(crate) use ledger::{Ledger, RAW, Scope, WALL, counted_minutes, is_charged, scopes};
+pub(crate) use ledger::{Ledger, RAW, Scope, WALL, counted_minutes, is_charged, lineage, scopes};
 pub(crate) use rules::{Measure, Rule};
 pub(crate) use scales::Scales;
 pub(crate) use usage::UsageRecords;

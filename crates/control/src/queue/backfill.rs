@@ -38,6 +38,8 @@ pub(super) struct Pass {
     planner: Option<Planner>,
     /// Under the easy policies: one for each job that is first in its line, made when another could pass it.
     shadows: Vec<Shadow>,
+    /// The pass is over, and whoever is tried now comes behind all that it left blocked.
+    is_settled: bool,
 }
 
 impl Pass {
@@ -49,6 +51,18 @@ impl Pass {
 
     pub fn has_plan(&self) -> bool {
         self.planner.is_some()
+    }
+
+    pub fn planning_work(&self) -> usize {
+        self.planner.as_ref().map_or(0, Planner::work)
+    }
+
+    pub fn booked_nodes(&self) -> NodeSet {
+        self.planner.as_ref().map(Planner::booked_nodes).unwrap_or_default()
+    }
+
+    pub fn settled(self) -> Self {
+        Self { planner: None, shadows: Vec::new(), is_settled: true, ..self }
     }
 
     /// For when running jobs have made way.
@@ -151,7 +165,7 @@ impl Control {
             return Some((allocation, fit.time_limit));
         }
         let could_gain = pass.contested.intersects(demand.candidates()) || fit.least_time_limit < fit.time_limit;
-        if !self.site.config.backfill || !could_gain {
+        if !self.site.config.backfill || !could_gain || pass.is_settled {
             return None;
         }
         let room = access(fit.least_time_limit)?.place(inventory, demand, closed)?;
@@ -173,8 +187,9 @@ impl Control {
         allocation: &Allocation,
         limit: u32,
     ) -> Result<u32, Obstacle> {
-        if pass.rival_of(fit).is_none() {
-            return Ok(limit);
+        let Some(rival) = pass.rival_of(fit) else { return Ok(limit) };
+        if pass.is_settled {
+            return Err(Obstacle::Priority(rival));
         }
         self.plan_ahead_of(pass, rank).spare_quotas(fit, allocation, limit).map_err(Obstacle::Priority)
     }

@@ -5,6 +5,7 @@ mod backfill;
 mod depth;
 mod easy;
 mod fit;
+mod pace;
 mod pass;
 mod plan;
 mod priority;
@@ -14,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use drover_model::{Hold, Job, JobId, JobRequest, JobState, Timestamp};
+use drover_sched::NodeSet;
 use imbl::OrdMap;
 use prost::Message;
 
@@ -119,6 +121,11 @@ pub(crate) struct Queue {
     pub verdicts: OrdMap<Arc<ClassKey>, Verdict>,
     /// Something has changed that may let a job start.
     needs_pass: bool,
+    /// The classes that have got a first job since the last pass.
+    newcomers: Vec<Arc<ClassKey>>,
+    pace: pace::Pace,
+    /// The nodes that the last whole pass kept for jobs that wait.
+    pub booked: Arc<NodeSet>,
     /// A pass has run that the daemon has not timed.
     pub has_passed: bool,
 }
@@ -126,6 +133,17 @@ pub(crate) struct Queue {
 impl Queue {
     pub fn touch(&mut self) {
         self.needs_pass = true;
+    }
+
+    /// A job has let go of its resources.
+    pub fn note_release(&mut self) {
+        self.touch();
+        self.pace.count_ending();
+    }
+
+    /// When a pass that has been put off will run.
+    pub fn next_pass(&self) -> Option<Timestamp> {
+        self.needs_pass.then(|| self.pace.due())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -161,6 +179,7 @@ impl Queue {
                 .extend(class.jobs.iter().take_while(|_| old.time_limit != class.fit.time_limit).map(|place| place.id));
         }
         self.verdicts.clear();
+        self.pace = Default::default();
         self.touch();
         changed
     }
@@ -174,11 +193,12 @@ impl Queue {
         let place = Place::of(site, job);
         for partition in &job.request.partitions {
             let key = ClassKey::new(&job.request, partition);
-            if let Some(class) = self.classes.get_mut(&key) {
+            if let Some(class) = self.classes.get_mut(&key).filter(|class| !class.jobs.is_empty()) {
                 class.jobs.insert(place);
             } else {
-                let fit = self.fit_of(site, &job.request, &key);
-                self.classes.insert(Arc::new(key), Class { fit, jobs: BTreeSet::from([place]), lender: None });
+                let (fit, key) = (self.fit_of(site, &job.request, &key), Arc::new(key));
+                self.newcomers.push(key.clone());
+                self.classes.entry(key).or_insert(Class { fit, jobs: BTreeSet::new(), lender: None }).jobs.insert(place);
             }
         }
     }

@@ -9,6 +9,7 @@ use drover_model::{Allocation, Job, JobRequest};
 use drover_sched::{Demand, NodeSet};
 
 use super::backfill::Pass;
+use super::pace::Pace;
 use super::{ClassKey, Fit, Obstacle, Rank, Verdict, end_of};
 use crate::Control;
 use crate::reservations::Access;
@@ -16,25 +17,51 @@ use crate::reservations::Access;
 impl Control {
     pub(crate) fn schedule(&mut self) {
         // A start can meet an `after` dependency, and so call for another pass.
-        while self.index.queue.needs_pass {
-            self.wake_sleepers();
-            self.statistics.passes += 1;
-            self.run_pass();
-            (self.index.queue.needs_pass, self.index.queue.has_passed) = (false, true);
+        loop {
+            let queue = &self.index.queue;
+            if queue.needs_pass && queue.pace.allows_pass(self.now) {
+                self.wake_sleepers();
+                self.statistics.passes += 1;
+                self.run_pass();
+                (self.index.queue.needs_pass, self.index.queue.has_passed) = (false, true);
+            } else if !queue.newcomers.is_empty() {
+                self.try_newcomers();
+            } else {
+                return;
+            }
             self.settle_dependents();
         }
     }
 
+    fn try_newcomers(&mut self) {
+        let (mut pass, keys) = (take(&mut self.index.queue.pace.standing), take(&mut self.index.queue.newcomers));
+        self.try_classes(&mut pass, keys);
+        self.index.queue.pace.standing = pass;
+    }
+
     fn run_pass(&mut self) {
-        let mut pass = Pass::default();
-        let heads =
-            self.index.queue.classes.keys().filter_map(|key| Some(Reverse((self.first_rank(key)?, key.clone()))));
+        let (mut pass, work) = (Pass::default(), self.index.queue.classes.len());
+        self.try_classes(&mut pass, self.index.queue.classes.keys().cloned().collect());
+        if pass.has_plan() {
+            (self.statistics.plans, self.statistics.last_plan_time) = (self.statistics.plans + 1, self.now);
+        }
+        let (queue, work) = (&mut self.index.queue, work + pass.planning_work());
+        queue.newcomers.clear();
+        queue.booked = Arc::new(pass.booked_nodes());
+        queue.pace = Pace::after(pass, work, self.now);
+        for (key, _) in queue.classes.extract_if(.., |_, class| class.jobs.is_empty()) {
+            queue.verdicts.remove(&key);
+        }
+    }
+
+    fn try_classes(&mut self, pass: &mut Pass, keys: Vec<Arc<ClassKey>>) {
+        let heads = keys.into_iter().filter_map(|key| Some(Reverse((self.first_rank(&key)?, key))));
         let mut line: BinaryHeap<_> = heads.collect();
         while let Some(Reverse((rank, key))) = line.pop() {
             self.statistics.depth += 1;
             // The first job may have started in another of its partitions since it was ranked.
             if self.first_rank(&key) == Some(rank)
-                && let Err(obstacle) = self.try_first(&mut pass, &key, rank)
+                && let Err(obstacle) = self.try_first(pass, &key, rank)
             {
                 let first = rank.place().id;
                 let verdict =
@@ -46,16 +73,6 @@ impl Control {
             } else if let Some(next) = self.first_rank(&key) {
                 line.push(Reverse((next, key)));
             }
-        }
-        if pass.has_plan() {
-            (self.statistics.plans, self.statistics.last_plan_time) = (self.statistics.plans + 1, self.now);
-        }
-        let queue = &mut self.index.queue;
-        let classes = take(&mut queue.classes).into_iter();
-        let (empty, filled): (Vec<_>, Vec<_>) = classes.partition(|(_, class)| class.jobs.is_empty());
-        queue.classes = filled.into_iter().collect();
-        for (key, _) in empty {
-            queue.verdicts.remove(&key);
         }
     }
 

@@ -1,21 +1,24 @@
 //! Plans starts ahead, taking every job to run to its limit. A planned job books whole nodes, and its quotas.
 
-use std::cell::OnceCell;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
-use drover_model::{Allocation, Job, JobId, Timestamp, UNLIMITED};
+use drover_model::{Allocation, AssociationId, Job, JobId, Timestamp, UNLIMITED};
 use drover_sched::{Demand, Inventory, NodeSet};
 
 use super::Fit;
 use super::depth::Depth;
 use super::quotas::{Claim, Quota, Stock, stocks};
-use crate::policy::Ledger;
+use crate::policy::{Ledger, lineage};
 use crate::preemption::held;
 use crate::reservations::Calendar;
 use crate::state::Site;
 
-/// The placements that one plan may try, so that its cost does not grow with the queue.
-const BUDGET: u32 = 2_000;
+/// What one plan may spend, so that its cost grows with neither the queue nor the cluster. Ending a job costs 1.
+const BUDGET: usize = 2_000 * PLACEMENT;
+const PLACEMENT: usize = 64;
+/// So many nodes are copied, or running jobs looked at, for 1.
+const GLANCES: usize = 16;
 pub(super) const NEVER: Timestamp = Timestamp::MAX;
 
 /// When and where a job should start.
@@ -52,7 +55,7 @@ struct Holder {
     end: Timestamp,
     job: Arc<Job>,
     /// Worked out only if a planned job has quotas.
-    claim: OnceCell<Claim>,
+    claim: OnceLock<Box<Claim>>,
 }
 
 pub(crate) struct Planner {
@@ -60,12 +63,14 @@ pub(crate) struct Planner {
     calendar: Arc<Calendar>,
     now: Timestamp,
     /// By the time at which they end.
-    holders: Vec<Holder>,
+    holders: Vec<Arc<Holder>>,
+    /// Those under each association, likewise. Made when a limit first needs it.
+    by_association: Option<BTreeMap<AssociationId, Vec<Arc<Holder>>>>,
     bookings: Vec<Booking>,
     fenced_nodes: NodeSet,
     fenced_licenses: Vec<(JobId, Vec<Stock>)>,
     depth: Depth,
-    budget: u32,
+    budget: usize,
 }
 
 pub(crate) fn end_of(start: Timestamp, limit: u32) -> Timestamp {
@@ -73,22 +78,40 @@ pub(crate) fn end_of(start: Timestamp, limit: u32) -> Timestamp {
 }
 
 impl Holder {
-    fn new(job: Arc<Job>, now: Timestamp) -> Self {
+    fn new(job: Arc<Job>, now: Timestamp) -> Arc<Self> {
         let limit = job.status.end_time.unwrap_or_else(|| end_of(now, job.status.time_limit));
         let end = job.status.preemption.map_or(limit, |preemption| preemption.deadline.min(limit));
-        Self { end: end.max(now), job, claim: OnceCell::new() }
+        Arc::new(Self { end: end.max(now), job, claim: OnceLock::new() })
     }
+
+    fn claim(&self, site: &Site, calendar: &Calendar, now: Timestamp) -> &Claim {
+        self.claim.get_or_init(|| Box::new(Claim::of_holder(site, calendar, &self.job, now, self.end)))
+    }
+
+    fn join(self: &Arc<Self>, holders: &mut Vec<Arc<Self>>) {
+        let is_last = holders.last().is_none_or(|last| last.end <= self.end);
+        holders.insert(if is_last { holders.len() } else { ended_by(holders, self.end) }, self.clone());
+    }
+
+    fn file_under(self: &Arc<Self>, site: &Site, by_association: &mut BTreeMap<AssociationId, Vec<Arc<Self>>>) {
+        lineage(site, self.job.request.association_id).for_each(|id| self.join(by_association.entry(id).or_default()));
+    }
+}
+
+fn ended_by(holders: &[Arc<Holder>], time: Timestamp) -> usize {
+    holders.partition_point(|holder| holder.end <= time)
 }
 
 impl Planner {
     pub fn new(site: Arc<Site>, calendar: Arc<Calendar>, now: Timestamp, jobs: impl Iterator<Item = Arc<Job>>) -> Self {
         let mut holders: Vec<_> = jobs.map(|job| Holder::new(job, now)).collect();
-        holders.sort_by_key(|holder| holder.end);
+        holders.sort_by_cached_key(|holder| holder.end);
         Self {
             site,
             calendar,
             now,
             holders,
+            by_association: None,
             bookings: Vec::new(),
             fenced_nodes: NodeSet::default(),
             fenced_licenses: Vec::new(),
@@ -100,10 +123,23 @@ impl Planner {
     pub fn add_holder(&mut self, job: Arc<Job>) {
         let holder = Holder::new(job, self.now);
         for quota in self.bookings.iter_mut().flat_map(|booking| &mut booking.quotas) {
-            let claim = || Claim::of_holder(&self.site, &self.calendar, &holder.job, self.now, holder.end);
-            quota.take(holder.claim.get_or_init(claim));
+            quota.take(holder.claim(&self.site, &self.calendar, self.now));
         }
-        self.holders.insert(self.holders.partition_point(|other| other.end <= holder.end), holder);
+        holder.join(&mut self.holders);
+        self.by_association.iter_mut().for_each(|index| holder.file_under(&self.site, index));
+    }
+
+    /// What the plan has cost, in tries of one class.
+    pub fn work(&self) -> usize {
+        self.holders.len() / 4 + self.bookings.len() * self.site.nodes.len() / 250
+    }
+
+    pub fn booked_nodes(&self) -> NodeSet {
+        self.bookings.iter().flat_map(|booking| booking.nodes.iter()).collect()
+    }
+
+    fn spend(&mut self, cost: usize) {
+        self.budget = self.budget.saturating_sub(cost);
     }
 
     pub fn renew_budget(&mut self) {
@@ -206,20 +242,18 @@ impl Planner {
         if self.is_spent() {
             return None;
         }
-        let ends = self.holders.iter().map(|holder| holder.end);
-        let mut times: Vec<Timestamp> = ends.chain(self.changes_of_plan()).chain([self.now]).collect();
-        times.sort_unstable();
-        times.dedup();
-        let (mut future, mut released, mut not_before) = (inventory.clone(), 0, self.now);
-        for time in times {
-            if time < not_before {
-                continue;
-            }
-            self.budget = self.budget.checked_sub(1)?;
-            while let Some(Holder { job, .. }) = self.holders.get(released).filter(|holder| holder.end <= time) {
+        self.spend(self.site.nodes.len() / GLANCES);
+        let (mut future, mut released, mut not_before) = (inventory.clone(), 0, Some(self.now));
+        while let Some(time) = not_before.filter(|_| !self.is_spent()) {
+            let ending = &self.holders[released..ended_by(&self.holders, time)];
+            for Holder { job, .. } in ending.iter().map(Arc::as_ref) {
                 held(job).iter().for_each(|held| future.release(held, job.request.uid()));
-                released += 1;
             }
+            released += ending.len();
+            self.spend(PLACEMENT + ending.len());
+            let next_change = self.changes_of_plan().filter(|change| *change > time).min();
+            let next_end = self.holders.get(released).map(|holder| holder.end);
+            not_before = next_change.into_iter().chain(next_end).min();
             let Some(access) = self.calendar.access(&fit.reservation, time, end_of(time, fit.time_limit)) else {
                 continue;
             };
@@ -230,27 +264,43 @@ impl Planner {
             if time == NEVER {
                 return quotas.iter().all(Quota::holds).then_some(Opening { claim, quotas, allocation, future });
             }
-            let first_release = self.draw_on(&mut quotas, released);
+            let first_release = self.draw_on(&mut quotas, time);
             if quotas.iter().all(Quota::holds) && self.delayed_by(&claim).is_none() {
                 return Some(Opening { claim, quotas, allocation, future });
             }
-            not_before = self.changes_of_plan().filter(|change| *change > time).fold(first_release, Timestamp::min);
+            let endless = self.holders.last().map(|holder| holder.end).filter(|end| *end == NEVER);
+            let release = first_release.or(endless);
+            not_before = next_change.into_iter().chain(release).min();
         }
         None
     }
 
-    /// Counts the bookings, and the holders that are not yet released. Returns when the first of those gives some back.
-    fn draw_on(&self, quotas: &mut [Quota], released: usize) -> Timestamp {
-        let mut first_release = NEVER;
+    /// Counts the bookings, and the holders that outlast `time`. Returns when the first of those gives some back.
+    fn draw_on(&mut self, quotas: &mut [Quota], time: Timestamp) -> Option<Timestamp> {
+        let mut first_release = None;
         for quota in quotas {
+            let holders = match quota.association() {
+                None => &self.holders[..],
+                Some(id) => {
+                    let index = self.by_association.get_or_insert_with(|| {
+                        let mut index = BTreeMap::new();
+                        self.holders.iter().for_each(|holder| holder.file_under(&self.site, &mut index));
+                        index
+                    });
+                    index.get(&id).map_or(&[][..], Vec::as_slice)
+                }
+            };
+            let holders = &holders[ended_by(holders, time)..];
             // Last to first, so that a node counts for the holder that keeps it longest.
-            for Holder { end, job, claim } in self.holders[released..].iter().rev() {
-                let claim = claim.get_or_init(|| Claim::of_holder(&self.site, &self.calendar, job, self.now, *end));
+            for holder in holders.iter().rev() {
+                let claim = holder.claim(&self.site, &self.calendar, self.now);
                 if quota.is_drawn_on_by(claim) {
-                    first_release = first_release.min(*end);
+                    first_release = first_release.into_iter().chain([holder.end]).min();
                     quota.take(claim);
                 }
             }
+            let glances = holders.len();
+            self.spend(glances / GLANCES);
             self.bookings.iter().for_each(|booking| quota.take(&booking.claim));
         }
         first_release

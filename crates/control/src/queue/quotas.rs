@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use drover_model::{Allocation, Job, License, Timestamp, Tres};
+use drover_model::{Allocation, AssociationId, Job, License, Timestamp, Tres};
 use drover_sched::NodeSet;
 
 use super::Fit;
@@ -145,6 +145,12 @@ impl Quota {
         let mut quota = Self { pool, at: own.start, bound, taken: 0.0, nodes: NodeSet::default() };
         quota.take(own);
         quota
+    }
+
+    /// The association under which alone jobs draw on it.
+    pub fn association(&self) -> Option<AssociationId> {
+        let Pool::Limit(rule) = &self.pool else { return None };
+        if let Scope::Association(id) = rule.scope { Some(id) } else { None }
     }
 
     pub fn holds(&self) -> bool {

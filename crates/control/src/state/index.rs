@@ -72,7 +72,7 @@ impl Indexes {
         self.sleepers.remove(&job.id());
         self.holders.remove(&job.id());
         self.count_holdings(job, false);
-        self.queue.touch();
+        self.queue.note_release();
     }
 
     fn count_holdings(&mut self, job: &Job, held: bool) {

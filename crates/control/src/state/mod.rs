@@ -83,10 +83,11 @@ impl Control {
             &BTreeMap::new(),
             Default::default(),
         ));
+        let mut attended = Vec::new();
         let mut control = Self {
             now,
             index: Indexes::new(&site),
-            jobs: JobTable::restore(stored.jobs, stored.failed_tasks),
+            jobs: JobTable::restore(stored.jobs, stored.failed_tasks, |job| attended.extend(Subject::awaiting(job))),
             steps: StepTable::restore(stored.steps),
             editions: Editions::restore(stored.scripts),
             attendance: BTreeMap::new(),
@@ -105,7 +106,7 @@ impl Control {
             out: Outbox::default(),
             site,
         };
-        control.expect_all_attendants();
+        control.expect_all_attendants(attended);
         control.adopt(control.site.config.clone());
         control.extend_gate_deadlines();
         control.apply_declared_states();
@@ -170,7 +171,8 @@ impl Control {
 
     /// When `take_batch` next has something to do if no event comes.
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        self.index.timers.next().into_iter().chain(self.next_forgetting()).chain(self.next_policy_deadline()).min()
+        let (timer, pass) = (self.index.timers.next(), self.index.queue.next_pass());
+        [timer, pass, self.next_forgetting(), self.next_policy_deadline()].into_iter().flatten().min()
     }
 
     fn fire_timers(&mut self) {
@@ -261,11 +263,14 @@ impl Control {
         self.index.timers.set(Timer::Reservations, Some(self.now));
         self.index.timers.set(Timer::Triggers, Some(self.now));
         self.adopt_nodes();
-        let jobs = self.jobs.clone();
-        jobs.iter().for_each(|job| self.reindex(None, &job));
+        let (jobs, mut outdated) = (self.jobs.clone(), Vec::new());
+        for job in jobs.iter() {
+            self.reindex(None, &job);
+            outdated.extend(self.may_need_adapting(&job).then(|| job.id()));
+        }
         self.adopt_policy();
         self.adopt_steps();
-        jobs.iter().for_each(|job| self.adapt_job(&job));
+        outdated.into_iter().filter_map(|id| jobs.read(id)).for_each(|job| self.adapt_job(&job));
         self.index.holders.clone().into_iter().for_each(|id| self.review_gate(id));
         self.settle_dependents();
     }

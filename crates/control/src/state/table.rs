@@ -91,12 +91,14 @@ impl Array {
 }
 
 impl JobTable {
-    pub fn restore(jobs: Vec<Job>, failed_tasks: Vec<(JobId, IndexSet)>) -> Self {
+    /// `each` is shown every job, which saves unpacking them all again.
+    pub fn restore(jobs: Vec<PackedJob>, failed_tasks: Vec<(JobId, IndexSet)>, mut each: impl FnMut(&Job)) -> Self {
         let mut table = Self::default();
-        for job in jobs {
-            let job = Arc::new(job);
-            table.insert(job.clone());
-            table.shelve(&job);
+        for packed in jobs {
+            let job = packed.unpack();
+            each(&job);
+            table.count(None, &job);
+            table.records.insert(job.id(), Record::packed(packed));
         }
         for (id, failed) in failed_tasks {
             if let Some(array) = table.arrays.get_mut(&id) {
@@ -135,6 +137,10 @@ impl JobTable {
         let of_user = |uid: &u32| self.unfinished_by_user.range((*uid, 0)..=(*uid, JobId::MAX)).map(|(_, id)| *id);
         let ids: BTreeSet<JobId> = uids.iter().collect::<BTreeSet<_>>().into_iter().flat_map(of_user).collect();
         Box::new(ids.into_iter().filter_map(|id| self.read(id)))
+    }
+
+    pub fn unfinished_records(&self) -> usize {
+        self.unfinished.len()
     }
 
     pub fn unfinished_tasks(&self) -> u64 {
@@ -179,12 +185,17 @@ impl JobTable {
     /// Returns the record that it replaces.
     pub fn insert(&mut self, job: Arc<Job>) -> Option<Arc<Job>> {
         let old = self.records.insert(job.id(), Record::Whole(job.clone())).map(|old| old.read());
-        self.unfinished_tasks += unfinished_tasks(&job);
-        self.unfinished_tasks -= old.as_deref().map_or(0, unfinished_tasks);
+        self.count(old.as_deref(), &job);
+        old
+    }
+
+    fn count(&mut self, old: Option<&Job>, job: &Job) {
+        self.unfinished_tasks += unfinished_tasks(job);
+        self.unfinished_tasks -= old.map_or(0, unfinished_tasks);
         if job.is_finished() {
             self.unfinished.remove(&job.id());
             self.unfinished_by_user.remove(&(job.request.uid(), job.id()));
-        } else if old.as_ref().is_none_or(|old| old.is_finished()) {
+        } else if old.is_none_or(|old| old.is_finished()) {
             self.unfinished.insert(job.id());
             self.unfinished_by_user.insert((job.request.uid(), job.id()));
         }
@@ -192,9 +203,8 @@ impl JobTable {
             let fresh = || Arc::new(Array { request: job.request.clone(), ..Array::default() });
             let array = Arc::make_mut(self.arrays.entry(part.job).or_insert_with(fresh));
             old.iter().for_each(|old| array.remove(old));
-            array.add(&job);
+            array.add(job);
         }
-        old
     }
 
     /// Packs a record that has just been written, unless it will soon be needed.

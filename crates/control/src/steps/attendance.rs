@@ -34,11 +34,17 @@ fn is_attended(job: &Job) -> bool {
     matches!(job.request.kind(), JobKind::Attended | JobKind::OneStep)
 }
 
+impl Subject {
+    /// The job, if a command must be waiting for it.
+    pub(crate) fn awaiting(job: &Job) -> Option<Self> {
+        (is_attended(job) && !job.is_finished()).then(|| Self::of(job, None))
+    }
+}
+
 impl Control {
     /// Nobody is connected after a restart, so everything that needs an attendant starts its grace.
-    pub(crate) fn expect_all_attendants(&mut self) {
-        let jobs = self.jobs.unfinished().filter(|job| is_attended(job)).map(|job| Subject::of(&job, None));
-        let subjects: Vec<_> = jobs.chain(self.steps.iter().map(|record| self.subject_of(record))).collect();
+    pub(crate) fn expect_all_attendants(&mut self, mut subjects: Vec<Subject>) {
+        subjects.extend(self.steps.iter().map(|record| self.subject_of(record)));
         for subject in subjects {
             self.expect_attendant(self.attended(subject));
         }

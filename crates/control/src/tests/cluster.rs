@@ -289,7 +289,7 @@ impl Cluster {
     pub fn crash(&mut self) {
         let last: BTreeMap<JobId, &Job> = self.records.values().map(|job| (job.id(), job)).collect();
         let steps = self.steps.values().filter(|it| !it.has_ended()).map(|it| StepRecord::clone(it)).collect();
-        let stored = Stored { jobs: last.into_values().cloned().collect(), steps, ..self.stored.clone() };
+        let stored = Stored { jobs: last.into_values().map(drover_model::PackedJob::new).collect(), steps, ..self.stored.clone() };
         self.control = Control::restore(self.view.config().clone(), stored, self.now);
         self.control.check_invariants();
         self.agents.values_mut().for_each(|agent| agent.session = None);

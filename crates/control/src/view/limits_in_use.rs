@@ -14,8 +14,8 @@ impl View {
     pub fn limits_in_use(&self, caller: &Caller, now: Timestamp) -> Vec<ScopeUse> {
         let (mut ledger, mut users) = (Ledger::default(), BTreeMap::new());
         for job in self.jobs.unfinished() {
-            ledger.count(&self.site, job, 1, now, 0);
-            users.insert(job.request.uid(), &job.request.user_name);
+            ledger.count(&self.site, &job, 1, now, 0);
+            users.entry(job.request.uid()).or_insert_with(|| job.request.user_name.clone());
         }
         ledger.open(&self.site, &self.usage, now);
         let (accounts, private) = (self.accounts(), self.config().accounting.private);

@@ -12,6 +12,9 @@ use crate::Caller;
 use crate::queue::{Fit, Obstacle};
 use crate::reservations::admits;
 
+/// A plan reads every job. With more than this, a listing of nodes makes do with what the scheduler last booked.
+const LONG_QUEUE: usize = 2_000;
+
 impl View {
     pub fn reservations(&self, caller: &Caller) -> Vec<Reservation> {
         self.calendar.iter().filter(|it| self.shows_reservation(it, caller)).cloned().collect()
@@ -46,6 +49,9 @@ impl View {
 
     /// The plan is made only if a waiting job could use a node that is idle.
     fn planned_nodes(&self, now: Timestamp) -> NodeSet {
+        if self.jobs.unfinished_records() > LONG_QUEUE {
+            return NodeSet::clone(&self.booked);
+        }
         let is_idle = |info: &NodeInfo| info.allocated_cpus == 0 && info.takes_work();
         let idle: NodeSet =
             self.nodes.iter().enumerate().filter(|(_, info)| is_idle(info)).map(|(node, _)| node).collect();
