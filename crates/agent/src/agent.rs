@@ -28,9 +28,7 @@ use crate::{commands, configuration, containment, hardware};
 
 /// Senders wait while this many messages are unread.
 const INBOX_MESSAGES: usize = 1024;
-const LONGEST_HEARTBEAT: Duration = Duration::from_secs(10);
 const FIRST_TEST_PATIENCE: Duration = Duration::from_secs(2);
-const BEATS_PER_TIMEOUT: u32 = 5;
 
 /// What the agent's other tasks tell it.
 pub enum Message {
@@ -113,7 +111,7 @@ impl<'a> Agent<'a> {
             },
             in_touch,
             last_complaint: String::new(),
-            heartbeat: every(LONGEST_HEARTBEAT),
+            heartbeat: every(Welcome::default().heartbeat_period()),
             inbox,
         })
     }
@@ -344,8 +342,7 @@ impl<'a> Agent<'a> {
         if let Err(error) = configuration::install(self.dir, &welcome.files) {
             warn!("jobs will find an old configuration, or none: {error:#}");
         }
-        let period = Duration::from_secs(welcome.timeout_seconds.into()) / BEATS_PER_TIMEOUT;
-        self.heartbeat = every(if period.is_zero() { LONGEST_HEARTBEAT } else { period.min(LONGEST_HEARTBEAT) });
+        self.heartbeat = every(welcome.heartbeat_period());
         self.runs.configure(self.dir, welcome);
         self.note_unenforced();
     }

@@ -4,6 +4,7 @@ pub mod channel;
 mod directory;
 mod factors;
 pub mod frame;
+mod heartbeat;
 mod hello;
 pub mod novelties;
 mod opening;
