@@ -122,7 +122,7 @@ pub(crate) struct Queue {
     /// Something has changed that may let a job start.
     needs_pass: bool,
     /// The classes that have got a first job since the last pass.
-    newcomers: Vec<Arc<ClassKey>>,
+    newcomers: BTreeSet<Arc<ClassKey>>,
     pace: pace::Pace,
     /// The nodes that the last whole pass kept for jobs that wait.
     pub booked: Arc<NodeSet>,
@@ -197,8 +197,12 @@ impl Queue {
                 class.jobs.insert(place);
             } else {
                 let (fit, key) = (self.fit_of(site, &job.request, &key), Arc::new(key));
-                self.newcomers.push(key.clone());
-                self.classes.entry(key).or_insert(Class { fit, jobs: BTreeSet::new(), lender: None }).jobs.insert(place);
+                self.newcomers.insert(key.clone());
+                self.classes
+                    .entry(key)
+                    .or_insert(Class { fit, jobs: BTreeSet::new(), lender: None })
+                    .jobs
+                    .insert(place);
             }
         }
     }

@@ -35,8 +35,9 @@ impl Control {
 
     fn try_newcomers(&mut self) {
         let (mut pass, keys) = (take(&mut self.index.queue.pace.standing), take(&mut self.index.queue.newcomers));
-        self.try_classes(&mut pass, keys);
+        self.try_classes(&mut pass, keys.into_iter().collect());
         self.index.queue.pace.standing = pass;
+        self.index.queue.newcomers.clear();
     }
 
     fn run_pass(&mut self) {

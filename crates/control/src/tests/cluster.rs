@@ -195,6 +195,16 @@ impl Cluster {
         }
     }
 
+    /// In one batch, and without checking the invariants after each.
+    pub fn submit_at_once(&mut self, jobs: impl Iterator<Item = String>) {
+        let caller = Arc::new(Caller { identity: Identity { uid: USER, ..Identity::default() }, ..Caller::default() });
+        for command in jobs.map(|options| submission(&options)) {
+            self.control
+                .handle(Event::Command { ticket: 0, key: Vec::new(), caller: caller.clone(), command }, self.now);
+        }
+        self.commit();
+    }
+
     pub fn act(&mut self, uid: u32, action: Action, jobs: &str) -> Result<(), Code> {
         self.ask(uid, &[], act(action, jobs)).map(drop)
     }
@@ -289,7 +299,11 @@ impl Cluster {
     pub fn crash(&mut self) {
         let last: BTreeMap<JobId, &Job> = self.records.values().map(|job| (job.id(), job)).collect();
         let steps = self.steps.values().filter(|it| !it.has_ended()).map(|it| StepRecord::clone(it)).collect();
-        let stored = Stored { jobs: last.into_values().map(drover_model::PackedJob::new).collect(), steps, ..self.stored.clone() };
+        let stored = Stored {
+            jobs: last.into_values().map(drover_model::PackedJob::new).collect(),
+            steps,
+            ..self.stored.clone()
+        };
         self.control = Control::restore(self.view.config().clone(), stored, self.now);
         self.control.check_invariants();
         self.agents.values_mut().for_each(|agent| agent.session = None);

@@ -8,6 +8,7 @@ mod dependencies;
 mod faults;
 mod histories;
 mod mail;
+mod pace;
 mod policy;
 mod preemption;
 mod reservations;

@@ -99,7 +99,7 @@ fn a_connection_that_was_cut_is_made_again() {
     let changes = Changes { jobs: vec![waiting(1)], ..Changes::default() };
     // The first may be sent before the cut is noticed.
     store.commit(&changes).or_else(|_| store.commit(&changes)).unwrap();
-    assert_eq!(store.load(0, 0).unwrap().jobs, changes.jobs);
+    assert_eq!(store.load(0, 0).unwrap().unpacked_jobs(), changes.jobs);
 }
 
 #[test]
