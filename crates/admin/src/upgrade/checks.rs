@@ -60,16 +60,20 @@ pub fn store(dir: &ClusterDir, config: &Config, copy: &Path, journal: &mut Journ
             0 => "it needs no migration".to_owned(),
             count => format!("{count} migration(s) worked on a copy, in under {} s", took.as_secs() + 1),
         };
-        format!("{migrations}; {} unfinished job(s)", stored.jobs.iter().filter(|job| !job.is_finished()).count())
+        format!(
+            "{migrations}; {} unfinished job(s)",
+            stored.jobs.iter().filter(|job| !job.unpack().is_finished()).count()
+        )
     })?;
     Ok(stored)
 }
 
 /// A script keeps the behaviour that it was submitted under.
 pub fn editions(config: &Config, stored: &Stored, survey: &Survey, journal: &mut Journal<'_>) -> Result<()> {
-    let named = stored.jobs.iter().map(|job| (job.request.edition.as_str(), job));
-    let verdict = named.filter(|(name, _)| !name.is_empty()).try_for_each(|(name, job)| {
-        let label = job.label();
+    let mut named =
+        stored.jobs.iter().map(drover_model::PackedJob::unpack).filter(|job| !job.request.edition.is_empty());
+    let verdict = named.try_for_each(|job| {
+        let (name, label) = (&job.request.edition, job.label());
         ensure!(
             name.parse::<Edition>().is_ok(),
             "job {label} has edition {name:?}, which this release lacks; let it end first"
@@ -77,7 +81,8 @@ pub fn editions(config: &Config, stored: &Stored, survey: &Survey, journal: &mut
         Ok(())
     });
     journal.check("editions", verdict, |()| {
-        let in_use: BTreeSet<_> = stored.jobs.iter().map(|job| job.request.edition()).chain([config.edition]).collect();
+        let in_use: BTreeSet<_> =
+            stored.jobs.iter().map(|job| job.unpack().request.edition()).chain([config.edition]).collect();
         format!("this release has {}", in_use.iter().map(|edition| edition.name()).collect::<Vec<_>>().join(", "))
     })?;
     let is_running = survey.due.iter().chain(&survey.current).any(|it| it.name == CONTROLLER && !it.release.is_empty());

@@ -55,7 +55,7 @@ fn each_released_format_is_read_whole() {
             "7 dependent PENDING",
         ];
         assert_eq!(jobs.iter().take(7).map(describe).collect::<Vec<_>>(), expected, "{release}");
-        assert_eq!(stored.jobs[..3], jobs[4..7], "{release}");
+        assert_eq!(stored.unpacked_jobs()[..3], jobs[4..7], "{release}");
         let payloads: Vec<_> =
             jobs.iter().map(|job| reader.payload(&job.request.payload_id).unwrap().unwrap()).collect();
         let (bad, held, running, dependent) = (&jobs[1], &jobs[4], &jobs[5], &jobs[6]);
