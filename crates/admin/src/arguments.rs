@@ -61,6 +61,11 @@ pub enum Command {
     Check { file: PathBuf },
     /// Replay a trace, or this cluster's history, through the scheduler, and print the waits
     Simulate(crate::simulate::Simulation),
+    /// Look after the store that holds the queue and the history
+    Store {
+        #[command(subcommand)]
+        action: Store,
+    },
     /// Print the command with which another machine can join
     Invite(Invitation),
     /// Make this machine a node of a cluster, and start its agent
@@ -93,6 +98,16 @@ pub enum Command {
         restarted: bool,
         #[arg(long, hide = true)]
         detach: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Store {
+    /// Carry it to where StateStore now says, under running jobs
+    Move {
+        /// The PostgreSQL database in which it is now [default: the SQLite file]
+        #[arg(long, value_name = "URL")]
+        from: Option<String>,
     },
 }
 

@@ -37,6 +37,12 @@ impl fmt::Display for Report<'_> {
             Some(host) => writeln!(f, "controller {}:{}", host.address.escape_debug(), config.port)?,
             None => writeln!(f, "controller not named; set SlurmctldHost for other machines to find it")?,
         }
+        for host in config.controllers.iter().skip(1).filter(|_| config.has_standbys()) {
+            writeln!(f, "standby {}:{}", host.address.escape_debug(), config.port)?;
+        }
+        if let Some(database) = &config.database {
+            writeln!(f, "store {database}")?;
+        }
         writeln!(f, "nodes {}", config.nodes.len())?;
         writeln!(f, "cpus {}", config.nodes.iter().map(|node| u64::from(node.cpus)).sum::<u64>())?;
         writeln!(f, "partitions {}", config.partitions.len())?;

@@ -12,6 +12,7 @@ mod join;
 mod layout;
 mod run;
 mod simulate;
+mod store;
 mod up;
 mod upgrade;
 
@@ -21,7 +22,7 @@ use anyhow::Result;
 use clap::Parser;
 use drover_cli::common::Console;
 
-use arguments::{Arguments, Command, Editions};
+use arguments::{Arguments, Command, Editions, Store};
 
 /// Reads this process's arguments and runs the subcommand.
 pub fn main() -> ExitCode {
@@ -52,6 +53,9 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         }
         Command::Check { file } => return Ok(check::run(file)),
         Command::Simulate(simulation) => simulate::run(arguments, simulation, console)?,
+        Command::Store { action: Store::Move { from } } => {
+            store::carry(&arguments.directory()?, from.as_deref(), console)?
+        }
         Command::Invite(terms) => join::invite(&arguments.client()?, terms, console)?,
         Command::Join { token, node } => join::join(&arguments.directory()?, token, node.as_deref(), console)?,
         Command::Controller { config, detach } => {

@@ -332,7 +332,7 @@ impl<'a> Agent<'a> {
     }
 
     fn configure(&mut self, welcome: Welcome) {
-        if self.link.note_welcome() {
+        if self.link.note_welcome(&welcome) {
             info!("registered with the cluster {:?}, at epoch {}", welcome.cluster, welcome.epoch);
             self.in_touch.send_replace(true);
             self.last_complaint.clear();

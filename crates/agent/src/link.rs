@@ -5,16 +5,18 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use drover_net::{Connection, Credentials};
-use drover_wire::agent::Order;
+use drover_wire::agent::{Order, Welcome};
 use drover_wire::frame::{FrameError, MAX_BYTES};
 use prost::Message;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// A controller that leaves this many heartbeats in a row unanswered is taken to be gone.
 const MAX_UNANSWERED: u32 = 3;
+/// And one that has standbys, when this many of its pulses are missing.
+const MAX_MISSED_PULSES: u32 = 3;
 
 #[allow(clippy::large_enum_variant, reason = "each is moved once")]
 pub enum Change {
@@ -33,13 +35,15 @@ pub struct Link {
     state: State,
     /// Since when no controller has accepted this node.
     away_since: Option<Instant>,
+    longest_silence: Option<Duration>,
+    last_heard: Instant,
 }
 
 impl Link {
     pub fn new(credentials: Credentials) -> Self {
         let now = Instant::now();
         let state = State::Dialling(Box::pin(dial(credentials.clone(), now, Duration::ZERO)));
-        Self { credentials, state, away_since: Some(now) }
+        Self { credentials, state, away_since: Some(now), longest_silence: None, last_heard: now }
     }
 
     /// Waits for news, and meanwhile sends what is queued, in one write. Safe to cancel.
@@ -47,6 +51,7 @@ impl Link {
         match &mut self.state {
             State::Dialling(dialling) => {
                 self.state = State::Up { connection: dialling.await, unsent: false, unanswered: 0 };
+                self.last_heard = Instant::now();
                 Change::Connected
             }
             State::Up { connection: Connection { reader, writer }, unsent, unanswered } => {
@@ -57,7 +62,19 @@ impl Link {
                     }
                     pending().await
                 };
-                let order = tokio::select! { biased; order = reader.read(MAX_BYTES) => order, failed = send => failed };
+                let due = self.longest_silence.map(|silence| self.last_heard + silence);
+                let stalled = async {
+                    let Some(due) = due else { return pending().await };
+                    sleep_until(due).await;
+                    Err(std::io::Error::other("it has stalled, and a standby may be taking over").into())
+                };
+                let order = tokio::select! {
+                    biased;
+                    order = reader.read(MAX_BYTES) => order,
+                    failed = send => failed,
+                    failed = stalled => failed,
+                };
+                self.last_heard = Instant::now();
                 *unanswered = 0;
                 order.map_or_else(Change::Broken, Change::Order)
             }
@@ -79,7 +96,14 @@ impl Link {
     }
 
     /// Notes that the controller has accepted this node, and says whether that is news.
-    pub fn note_welcome(&mut self) -> bool {
+    pub fn note_welcome(&mut self, Welcome { controllers, pulse_millis, .. }: &Welcome) -> bool {
+        self.longest_silence =
+            (*pulse_millis > 0).then(|| Duration::from_millis((*pulse_millis).into()) * MAX_MISSED_PULSES);
+        if !controllers.is_empty()
+            && let Err(error) = self.credentials.learn_controllers(controllers)
+        {
+            warn!("after a restart, this agent may not know of every controller: {error}");
+        }
         self.away_since.take().is_some()
     }
 

@@ -88,7 +88,9 @@ impl Client {
     /// The hello of one daemon of this machine, if it answers.
     pub fn greet(&self, daemon: &str) -> Option<Hello> {
         let patience = crate::Patience { silent: self.patience.quiet, ..self.patience };
-        let (mut connection, mut bytes) = (Connection::to(&self.directory.socket(daemon), patience).ok()?, Vec::new());
+        let spare = (daemon == "controller").then(|| self.directory.spare_socket());
+        let mut sockets = [self.directory.socket(daemon)].into_iter().chain(spare);
+        let (mut connection, mut bytes) = (sockets.find_map(|path| Connection::to(&path, patience).ok())?, Vec::new());
         frame::append(&mut bytes, &Hello::ours()).ok()?;
         connection.send(&bytes).ok()?;
         frame::read(&mut connection, Hello::MAX_BYTES).ok()
@@ -107,7 +109,11 @@ impl Client {
     }
 
     fn attempt(&self, opening: &[u8], is_wait: bool, receiver: &mut dyn Receiver) -> Result<(), Setback> {
-        let mut connection = Connection::open(&self.directory, self.patience).map_err(|error| self.unopened(&error))?;
+        let spare =
+            self.is_direct.then(|| Connection::to(&self.directory.spare_socket(), self.patience).ok()).flatten();
+        let mut connection = spare
+            .map_or_else(|| Connection::open(&self.directory, self.patience), Ok)
+            .map_err(|error| self.unopened(&error))?;
         // A daemon that refuses a request may hang up before the end of it, and its reason is still there to read.
         if let Err(error) = connection.send(opening)
             && error.kind() == ErrorKind::TimedOut

@@ -49,6 +49,8 @@ impl Default for Patience {
 pub struct Client {
     directory: ClusterDir,
     patience: Patience,
+    /// It speaks to this machine's controller even if that is a standby.
+    is_direct: bool,
 }
 
 impl Client {
@@ -58,11 +60,16 @@ impl Client {
     }
 
     pub fn at(directory: ClusterDir) -> Self {
-        Self { directory, patience: Patience::default() }
+        Self { directory, patience: Patience::default(), is_direct: false }
     }
 
     pub fn with_patience(self, patience: Patience) -> Self {
         Self { patience, ..self }
+    }
+
+    /// For a request about this machine's controller, whether or not that is in control.
+    pub fn direct(self) -> Self {
+        Self { is_direct: true, ..self }
     }
 
     /// For a wait that should go on while the controller is away, as jobs do.

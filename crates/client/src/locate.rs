@@ -31,7 +31,8 @@ pub fn cluster() -> Result<ClusterDir, Failure> {
 pub fn any_daemon<T>(directory: &ClusterDir, connect: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
     let controller = directory.socket("controller");
     connect(&controller).or_else(|error| {
-        sockets(directory).filter(|path| *path != controller).find_map(|path| connect(&path).ok()).ok_or(error)
+        let mut others = sockets(directory).filter(|path| *path != controller).chain([directory.spare_socket()]);
+        others.find_map(|path| connect(&path).ok()).ok_or(error)
     })
 }
 

@@ -103,6 +103,10 @@ pub(crate) struct Origin {
 }
 
 impl Config {
+    pub fn has_standbys(&self) -> bool {
+        self.controllers.len() > 1 && self.database.is_some()
+    }
+
     /// `slurm.conf` and the files beside it, by name, with their includes written out, for machines that join.
     pub fn files(&self) -> Vec<(String, Vec<u8>)> {
         [self.origin.files.clone(), self.command_filter_files()].concat()

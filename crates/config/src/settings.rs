@@ -44,7 +44,8 @@ const LISTED: &str = "\
     SlurmctldTimeout=120 sec; SlurmctldParameters; SlurmdDebug=info; SlurmdLogFile; SlurmdParameters; SlurmdPidFile;
     SlurmdPort=6818; SlurmdSpoolDir; SlurmdSyslogDebug; SlurmdTimeout; SlurmdUser=root(0); SlurmSchedLogFile;
     SlurmSchedLogLevel=0; SlurmctldPidFile; SLURM_CONF; SLURM_VERSION; SrunEpilog; SrunPortRange=0-0; SrunProlog;
-    StateSaveLocation; SuspendExcNodes; SuspendExcParts; SuspendExcStates; SuspendProgram; SuspendRate=60 nodes/min;
+    StateSaveLocation; StateStore;
+    SuspendExcNodes; SuspendExcParts; SuspendExcStates; SuspendProgram; SuspendRate=60 nodes/min;
     SuspendTime=INFINITE; SuspendTimeout=30 sec; SwitchParameters; SwitchType; TaskEpilog; TaskPlugin;
     TaskPluginParam=(null type); TaskProlog; TCPTimeout=2 sec; TLSParameters; TLSType; TmpFS; TopologyParam;
     TopologyPlugin=topology/flat; TrackWCKey=no; TreeWidth=16; UsePam=no; UnkillableStepProgram;
@@ -61,6 +62,9 @@ impl Config {
             match key {
                 "DefMemPerNode" => rows.push(memory_row("Def", self.selection.default_memory)),
                 "MaxMemPerNode" => rows.push(memory_row("Max", self.selection.max_memory)),
+                "StateStore" => {
+                    rows.extend(self.database.iter().map(|database| (key.to_owned(), database.to_string())))
+                }
                 "SlurmctldHost" => rows.extend(self.controllers.iter().enumerate().map(|(index, host)| {
                     let address = if host.address == host.name { String::new() } else { format!("({})", host.address) };
                     (format!("{key}[{index}]"), format!("{}{address}", host.name))

@@ -116,3 +116,47 @@ fn mistakes_are_reported_together_in_order() {
     let errors = Config::parse("PartitionName=p MaxTime=x\nNodeName=n CPUs=x\nKillWait=x").expect_err("three mistakes");
     assert_eq!(errors.mistakes.iter().map(|mistake| mistake.place.line).collect::<Vec<_>>(), [1, 2, 3]);
 }
+
+#[test]
+fn a_database_is_named_as_libpq_names_it_and_its_password_never_shows() {
+    for (line, expected) in [
+        ("StateStore=postgres://u:sesame@db/site", "postgres://db:5432/site"),
+        (
+            "KillWait=9 statestore=\"postgresql://u:ses%40ame@a:1,[::1]/s?sslmode=require\" MinJobAge=9",
+            "postgres://a:1,[::1]:5432/s",
+        ),
+        ("StateStore=postgres:///site?host=/run/pg&password=sesame", "postgres://%2Frun%2Fpg:5432/site"),
+        ("StateStore=postgres://u:sesame#1@db/site", "a port is a number"),
+        ("StateStore=postgres://u:open sesame@db/site", "a space in the URL"),
+        ("StateStore postgres://u:sesame@db/site", "is not StateStore=URL"),
+        ("StateStore=postgres://u:1/sesame@db/site", "with %XX"),
+        ("StateStore=mysql://u:sesame@db/site", "write postgres://"),
+        ("StateStore=postgres://u:sesame@db", "needs a host and a database"),
+        ("StateStore=postgres://db/site?sesame=1", "the only options"),
+        ("StateStore=postgres://db/site?sslmode=verify-full", "needs sslrootcert"),
+        ("StateStore=postgres://db/site?sslmode=prefer&sslrootcert=/ca", "would not use sslrootcert"),
+    ] {
+        let shown = match drover_config::Config::parse(line) {
+            Ok(config) => {
+                let sent = String::from_utf8(config.files().remove(0).1).unwrap();
+                let copy = drover_config::Config::parse(&sent).unwrap();
+                assert_eq!((copy.kill_wait, copy.min_job_age), (config.kill_wait, config.min_job_age));
+                format!("{:?} {config:?} {sent}", config.settings())
+            }
+            Err(errors) => errors.to_string(),
+        };
+        assert!(shown.contains(expected) && !shown.contains("sesame") && !shown.contains("ses@ame"), "{line}: {shown}");
+    }
+}
+
+#[test]
+fn standbys_need_a_database() {
+    for (text, has_standbys) in [
+        ("SlurmctldHost=a\nSlurmctldHost=b(10.0.0.2)", false),
+        ("SlurmctldHost=a\nSlurmctldHost=b(10.0.0.2)\nStateStore=postgres://db/site", true),
+        ("StateStore=postgres://db/site\nBackupAddr=10.0.0.2\nBackupController=b\nControlMachine=a", true),
+    ] {
+        let config = drover_config::Config::parse(text).unwrap();
+        assert_eq!((config.has_standbys(), &config.controllers[1].address[..]), (has_standbys, "10.0.0.2"), "{text}");
+    }
+}

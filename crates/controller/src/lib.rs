@@ -4,6 +4,7 @@
 
 mod agents;
 mod archive;
+pub mod authority;
 mod callers;
 mod daemon;
 mod errands;
@@ -17,8 +18,12 @@ mod quota;
 mod requests;
 mod shared;
 mod site;
+mod succession;
+mod term;
 mod usage;
 mod waiters;
 mod watchers;
 
 pub use daemon::run;
+pub use site::addresses;
+pub use succession::own_host;

@@ -12,8 +12,9 @@ use tokio::sync::{Notify, mpsc};
 
 use crate::agents::Agents;
 use crate::callers::Callers;
+use crate::daemon::Post;
 use crate::listeners::Refusals;
-use crate::listeners::remote::{Binding, Port};
+use crate::listeners::remote::Binding;
 use crate::mismatches::Mismatches;
 use crate::owner::Input;
 use crate::payloads::Payloads;
@@ -23,6 +24,7 @@ use crate::watchers::Watchers;
 
 pub struct Shared {
     pub dir: ClusterDir,
+    pub post: Arc<Post>,
     pub authority: Arc<Authority>,
     pub relay: Relay,
     pub binding: Binding,
@@ -47,29 +49,31 @@ pub struct Shared {
     /// Since when, and why, nothing can be committed.
     pub outage: Mutex<Option<(Timestamp, Failure)>>,
     pub shutdown: Notify,
+    /// The controller to which this one hands over when it stops serving.
+    pub successor: Mutex<Option<String>>,
     inputs: mpsc::Sender<Input>,
     view: Mutex<Arc<View>>,
 }
 
 impl Shared {
     pub fn new(
-        dir: &ClusterDir,
+        post: &Arc<Post>,
         authority: Arc<Authority>,
-        port: &Port,
         inputs: mpsc::Sender<Input>,
         view: View,
         payload_reader: Reader,
-        descriptors: usize,
     ) -> Result<Self, NetError> {
         Ok(Self {
-            dir: dir.clone(),
+            dir: post.dir.clone(),
+            post: post.clone(),
+            successor: Mutex::default(),
             relay: Relay::of_controller(&authority)?,
             authority,
-            binding: port.binding,
+            binding: post.port.binding,
             start_time: now(),
             read_time: Mutex::new(now()),
             callers: Callers::default(),
-            quotas: Quotas::new(descriptors),
+            quotas: Quotas::new(post.descriptors),
             waiters: Waiters::default(),
             step_waiters: Waiters::default(),
             watchers: Watchers::default(),

@@ -22,11 +22,16 @@ pub fn read(dir: &ClusterDir) -> Result<Arc<Config>, Failure> {
     Ok(Arc::new(config))
 }
 
+/// HOST:PORT of each controller.
+pub fn addresses(config: &Config) -> Vec<String> {
+    config.controllers.iter().map(|host| drover_net::host_and_port(&host.address, config.port)).collect()
+}
+
 pub fn welcome(config: &Config, epoch: u64) -> Welcome {
     Welcome {
         cluster: config.cluster_name.clone(),
-        controllers: Vec::new(),
-        pulse_millis: 0,
+        controllers: if config.has_standbys() { addresses(config) } else { Vec::new() },
+        pulse_millis: if config.has_standbys() { crate::succession::PULSE.as_millis() as u32 } else { 0 },
         epoch,
         hooks: None,
         containment: Some(config.containment),

@@ -1,12 +1,14 @@
 //! A node's folder, and dialling the controller with it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use drover_wire::{ClusterDir, Hello};
 use rcgen::KeyPair;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsConnector;
 
+use crate::standby::Controllers;
 use crate::{Connection, Door, NetError, Relay, files, tls};
 
 const CERTIFICATE: &str = "cert.pem";
@@ -20,7 +22,8 @@ pub struct Credentials {
     connector: TlsConnector,
     relay: Relay,
     door: Door,
-    controllers: Vec<String>,
+    controllers: Arc<Controllers>,
+    folder: Arc<Folder>,
 }
 
 impl Credentials {
@@ -36,7 +39,7 @@ impl Credentials {
         if controllers.is_empty() {
             return Err(files::damaged(&path)("it names no controller"));
         }
-        Ok(Self { connector, relay, door, controllers })
+        Ok(Self { connector, relay, door, controllers: Controllers::new(controllers).into(), folder: folder.into() })
     }
 
     pub fn relay(&self) -> &Relay {
@@ -47,14 +50,25 @@ impl Credentials {
         &self.door
     }
 
-    /// HOST:PORT of each controller, in the order in which they are tried.
-    pub fn controllers(&self) -> &[String] {
-        &self.controllers
+    /// HOST:PORT of each controller.
+    pub fn controllers(&self) -> Vec<String> {
+        self.controllers.addresses()
     }
 
-    /// Tries each controller once, under a deadline, and returns the first one's connection and hello.
+    /// Keeps them for this node's next start too.
+    pub fn learn_controllers(&self, addresses: &[String]) -> Result<(), NetError> {
+        self.controllers.set(addresses.to_vec());
+        self.folder.write_controllers(addresses)
+    }
+
+    /// Which of them answered last.
+    pub fn latest_controller(&self) -> usize {
+        self.controllers.latest()
+    }
+
+    /// Returns the connection and the hello of the controller that is in control, under a deadline.
     pub async fn connect(&self) -> Result<(Connection, Hello), NetError> {
-        tls::dial(&self.connector, &self.controllers).await
+        self.controllers.dial(&self.connector).await
     }
 }
 

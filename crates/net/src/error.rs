@@ -35,3 +35,20 @@ pub enum NetError {
     #[error(transparent)]
     Io(#[from] io::Error),
 }
+
+impl NetError {
+    pub fn is_hang_up(&self) -> bool {
+        use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+        match self {
+            Self::Handshake(error) | Self::Io(error) | Self::Frame(FrameError::Io(error)) => {
+                matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof)
+            }
+            other => matches!(other, Self::Frame(FrameError::Closed)),
+        }
+    }
+
+    /// Whether it is only that the database is away.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Records(failure) if failure.code() == drover_model::Code::Unreachable)
+    }
+}

@@ -11,6 +11,7 @@ mod listener;
 mod records;
 mod relay;
 mod role;
+mod standby;
 mod tls;
 
 pub use authority::Authority;
@@ -23,4 +24,5 @@ pub use listener::{listen, loopback_address};
 pub use records::Records;
 pub use relay::{Door, Relay, Visitor};
 pub use role::Member;
+pub use standby::Porter;
 pub use tls::host_and_port;

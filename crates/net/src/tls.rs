@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use drover_wire::Hello;
 use rustix::net::sockopt;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::client::{Resumption, WantsClientCert, WebPkiServerVerifier};
 use rustls::crypto::{CryptoProvider, ring};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::version::TLS13;
@@ -16,8 +15,7 @@ use rustls::{ClientConfig, ConfigBuilder, RootCertStore, ServerConfig};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use crate::role::CONTROLLER_NAME;
-use crate::{Authority, Connection, NetError};
+use crate::{Authority, NetError};
 
 const MEMBER_PROTOCOL: &[u8] = b"drover";
 pub const JOIN_PROTOCOL: &[u8] = b"drover-join";
@@ -89,31 +87,11 @@ pub fn member_connector(
     key: PrivateKeyDer<'static>,
 ) -> Result<TlsConnector, NetError> {
     let config = client(server_verifier(authority)?)?.with_client_auth_cert(vec![certificate], key)?;
-    Ok(connector(config, MEMBER_PROTOCOL))
+    Ok(connector(config, &[MEMBER_PROTOCOL, crate::standby::PROTOCOL]))
 }
 
 pub fn join_connector(verifier: Arc<dyn ServerCertVerifier>) -> Result<TlsConnector, NetError> {
-    Ok(connector(client(verifier)?.with_no_client_auth(), JOIN_PROTOCOL))
-}
-
-/// Connects to the first of `addresses` that proves itself the controller, and exchanges hellos.
-pub async fn dial(connector: &TlsConnector, addresses: &[String]) -> Result<(Connection, Hello), NetError> {
-    let mut failures = Vec::new();
-    for address in addresses {
-        let attempt = in_time(async {
-            let stream = TcpStream::connect(address).await?;
-            stream.set_nodelay(true)?;
-            let name = ServerName::try_from(CONTROLLER_NAME).expect("a valid DNS name");
-            let mut connection = Connection::new(connector.connect(name, stream).await.map_err(NetError::Handshake)?);
-            let hello = connection.greet().await?;
-            Ok((connection, hello))
-        });
-        match attempt.await {
-            Ok(opened) => return Ok(opened),
-            Err(error) => failures.push(format!("{address}: {error}")),
-        }
-    }
-    Err(NetError::Unreachable(failures.join("; ")))
+    Ok(connector(client(verifier)?.with_no_client_auth(), &[JOIN_PROTOCOL]))
 }
 
 pub fn roots(authority: CertificateDer<'_>) -> Result<Arc<RootCertStore>, rustls::Error> {
@@ -127,8 +105,8 @@ pub fn client(verifier: Arc<dyn ServerCertVerifier>) -> Result<ConfigBuilder<Cli
     Ok(builder.dangerous().with_custom_certificate_verifier(verifier))
 }
 
-pub fn connector(mut config: ClientConfig, protocol: &[u8]) -> TlsConnector {
-    config.alpn_protocols = vec![protocol.to_vec()];
+pub fn connector(mut config: ClientConfig, protocols: &[&[u8]]) -> TlsConnector {
+    config.alpn_protocols = protocols.iter().map(|protocol| protocol.to_vec()).collect();
     config.resumption = Resumption::disabled();
     Arc::new(config).into()
 }

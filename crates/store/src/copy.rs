@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::schema::{self, Format};
 use crate::sql::postgres::Purpose;
-use crate::sql::{Connection, Row, Value, select_one};
+use crate::sql::{Connection, Row, Value, exists, select_one};
 use crate::{Cause, Location, StoreError, lease, papers};
 
 const PAGE_ROWS: usize = 512;
@@ -37,7 +37,13 @@ pub fn copy(from: &Location, to: &Location, existing: Existing) -> Result<Vec<(S
 /// The database may hold others' tables too.
 fn own_tables(connection: &Connection, format: &Format) -> Result<Vec<String>, Cause> {
     let own: BTreeSet<String> = schema::tables(format.applied)?.into_iter().chain([papers::TABLE.to_owned()]).collect();
-    Ok(connection.tables()?.into_iter().filter(|table| own.contains(table)).collect())
+    let mut tables: Vec<String> = connection.tables()?.into_iter().filter(|table| own.contains(table)).collect();
+    // A store with no authority in it leaves the destination's alone.
+    if tables.iter().any(|table| table == papers::TABLE) && !exists(connection, "SELECT 1 FROM authority LIMIT 1", ())?
+    {
+        tables.retain(|table| table != papers::TABLE);
+    }
+    Ok(tables)
 }
 
 struct Copier<'a> {

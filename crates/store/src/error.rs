@@ -36,6 +36,8 @@ pub enum Cause {
     Refused(String),
     #[error("another session holds a lock on its tables. Look for it in pg_stat_activity")]
     Locked,
+    #[error("another controller has taken over")]
+    Deposed,
     #[error("it holds no store")]
     Absent,
     #[error("it already holds a store. Name an empty database, or move the file aside")]
@@ -50,7 +52,9 @@ impl StoreError {
 
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        let code = if matches!(error.cause, Cause::Away(_)) { Code::Unreachable } else { Code::Storage };
+        // A command that is told this tries again, and may find another controller.
+        let code =
+            if matches!(error.cause, Cause::Away(_) | Cause::Deposed) { Code::Unreachable } else { Code::Storage };
         code.because(format!("the controller {error}"))
     }
 }
@@ -80,7 +84,7 @@ impl From<tokio_postgres::Error> for Cause {
         let ends_session = answer.parsed_severity() != Some(tokio_postgres::error::Severity::Error);
         match code {
             // Only the check of the epoch can do that.
-            &SqlState::DIVISION_BY_ZERO => Self::Taken,
+            &SqlState::DIVISION_BY_ZERO => Self::Deposed,
             &SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
             // A wrong password, or no such database.
             _ if is_in(&["28", "3D", "42"]) => Self::Refused(text),

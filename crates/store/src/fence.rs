@@ -22,7 +22,7 @@ pub fn take_over(connection: &Connection, term: Option<Term>) -> Result<u64, Cau
             // A controller that stood still between winning the lease and coming here must not depose its successor.
             match term {
                 Some(term) if !exists(connection, "SELECT 1 FROM lease WHERE term = $1", [term.0])? => {
-                    Err(Cause::Taken)
+                    Err(Cause::Deposed)
                 }
                 _ => Ok(epoch),
             }

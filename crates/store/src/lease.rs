@@ -8,16 +8,22 @@ use std::time::{Duration, Instant};
 use drover_model::RELEASE;
 
 use crate::sql::postgres::Purpose;
-use crate::sql::{Connection, exists, select, select_one};
+use crate::sql::{Connection, Parameters, exists, select, select_one};
 use crate::{Cause, Location, StoreError, papers, schema};
 
 /// How long a lease lasts unless it is renewed.
-pub const LEASE: Duration = Duration::from_secs(3);
+pub const LEASE: Duration = Duration::from_secs(2);
 
 /// The database's clock, in milliseconds.
 macro_rules! now {
     () => {
         "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+    };
+}
+
+macro_rules! roll {
+    () => {
+        concat!("SELECT name, ", now!(), " - seen, skew, release, site FROM controllers")
     };
 }
 
@@ -118,7 +124,6 @@ impl Seat {
             prepare(&self.connection)?;
             self.is_prepared = true;
         }
-        self.announce()?;
         let query = concat!("SELECT term, expires, holder, instance, ", now!(), " FROM lease");
         let (lease, holder, instance, now): ((i64, i64), String, String, i64) =
             select_one(&self.connection, query, (), |row| {
@@ -149,12 +154,21 @@ impl Seat {
         let renew = concat!(
             "WITH held AS (UPDATE lease SET expires = $1 + ",
             now!(),
-            " WHERE term = $2 RETURNING term) SELECT name, ",
-            now!(),
-            " - seen, skew, release, site FROM controllers, held"
+            " WHERE term = $2 RETURNING term) ",
+            roll!(),
+            ", held"
         );
+        self.hear(renew, (millis(LEASE), term.0)).map(|all| (!all.is_empty()).then_some(all))
+    }
+
+    /// Every controller that has been heard from.
+    pub fn roll_call(&self) -> Result<Vec<Presence>, StoreError> {
+        self.hear(roll!(), ())
+    }
+
+    fn hear(&self, query: &str, parameters: impl Parameters) -> Result<Vec<Presence>, StoreError> {
         let all = self.announce().and_then(|()| {
-            select(&self.connection, renew, (millis(LEASE), term.0), |row| {
+            select(&self.connection, query, parameters, |row| {
                 let silent_for = Duration::from_millis(row.get::<i64>(1)?.unsigned_abs());
                 Ok(Presence {
                     name: row.get(0)?,
@@ -165,7 +179,7 @@ impl Seat {
                 })
             })
         });
-        all.map(|all| (!all.is_empty()).then_some(all)).map_err(|cause| self.location.error("use", cause))
+        all.map_err(|cause| self.location.error("use", cause))
     }
 
     /// Ends the term now. A successor has the lease to itself for as long as a lease lasts.

@@ -70,7 +70,7 @@ impl Store {
         Self::open_for(location.into(), None)
     }
 
-    /// As `open`. With a term, it fails as [`Cause::Taken`] if that is over.
+    /// As `open`. With a term, it fails as [`Cause::Deposed`] if that is over.
     pub fn open_for(location: Location, term: Option<Term>) -> Result<Self, StoreError> {
         location.create()?;
         let connection = location.connect(Purpose::Commits)?;
@@ -131,7 +131,13 @@ impl Store {
     fn confirm(&self) -> Result<(), StoreError> {
         let is_ours = sql::exists(&self.connection, "SELECT 1 FROM cluster WHERE epoch = $1", [self.epoch]);
         is_ours
-            .and_then(|is_ours| if is_ours { Ok(()) } else { Err(Cause::Taken) })
+            .and_then(|is_ours| {
+                if is_ours {
+                    Ok(())
+                } else {
+                    Err(if self.location.is_shared() { Cause::Deposed } else { Cause::Taken })
+                }
+            })
             .map_err(|cause| self.location.error("write", cause))
     }
 

@@ -9,6 +9,7 @@ pub mod device_filter;
 pub mod limits;
 pub mod loopback;
 pub mod lua;
+pub mod machine;
 mod meter;
 pub mod nvml;
 mod own;

@@ -63,6 +63,11 @@ impl ClusterDir {
         self.0.join("state")
     }
 
+    /// What `drover store move` leaves of the SQLite store.
+    pub fn moved_store(&self) -> PathBuf {
+        self.state().join("drover.db.moved")
+    }
+
     pub fn spool(&self, node: &str) -> PathBuf {
         self.0.join("spool").join(node)
     }
@@ -82,6 +87,12 @@ impl ClusterDir {
 
     pub fn log_file(&self, daemon: &str) -> PathBuf {
         self.logs().join(format!("{daemon}.log"))
+    }
+
+    /// Where a controller that has standbys takes commands. They come here only if no agent runs on this machine,
+    /// since an agent knows which controller is in control.
+    pub fn spare_socket(&self) -> PathBuf {
+        self.run().join("controller.spare")
     }
 
     /// Where a daemon takes commands.

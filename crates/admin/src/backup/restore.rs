@@ -10,7 +10,7 @@ use drover_cli::common::{Clock, Console};
 use drover_config::Config;
 use drover_model::JobId;
 use drover_store::rewind::{self, Rewound};
-use drover_store::{Cause, Existing, Location, Store};
+use drover_store::{Cause, Existing, Location, Papers, Store};
 use drover_wire::ClusterDir;
 
 use super::folder::{self, AUTHORITY, Manifest, Scratch, default_place};
@@ -126,10 +126,20 @@ impl Plan<'_> {
         let next_job = next_job.max(present_next.unwrap_or_default());
         let rewound = rewind::rewind(self.restored, is_known.then_some(present.as_path()), next_job, epoch)?;
         let site = Location::new(&self.dir.state(), self.config);
+        // A backup of PostgreSQL has the roll of members in it. As with a roll in files, the present one stays.
+        let roll = Papers::open(&Location::from(self.restored))?;
+        if self.is_own && present_next.is_some() {
+            roll.clear()?;
+        }
         drover_store::copy(&Location::from(self.restored), &site, Existing::Replace)?;
         if !self.is_own {
             self.set_aside(&self.dir.authority())?;
             folder::copy_tree(&self.backup.join(AUTHORITY), &self.dir.authority())?;
+        }
+        if !site.is_shared() {
+            drover_controller::authority::reclaim(self.dir)?;
+        } else if !self.is_own && roll.names("")?.is_empty() {
+            Papers::open(&site)?.clear()?;
         }
         Ok(rewound)
     }

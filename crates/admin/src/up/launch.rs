@@ -62,6 +62,14 @@ pub fn launch(dir: &ClusterDir, has_controller: bool, nodes: &[String], console:
     Ok(launch.started.into_iter().map(|daemon| daemon.name).collect())
 }
 
+/// Starts the controller, and the agents that have certificates, and waits for none.
+pub fn start_only(dir: &ClusterDir, nodes: &[String], console: &mut Console) -> Result<()> {
+    let mut launch = Launch { dir, started: Vec::new(), console };
+    launch.start(CONTROLLER, &["controller"])?;
+    let mut enrolled = nodes.iter().filter(|node| dir.node(node).exists());
+    enrolled.try_for_each(|node| launch.start(node, &["agent", "--node", node]).map(drop))
+}
+
 /// What the controller remembers of an agent that has died does not count.
 fn has_registered(node: &NodeInfo, not_before: Timestamp) -> bool {
     node.responding && node.agent_start_time.is_some_and(|time| time >= not_before)

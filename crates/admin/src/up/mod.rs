@@ -1,7 +1,6 @@
 //! `drover up`.
 
 mod launch;
-mod machine;
 mod private;
 
 use std::collections::BTreeSet;
@@ -9,18 +8,19 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use drover_cli::common::Console;
 use drover_config::{Config, Verdict};
 use drover_model::DeclaredState;
-use drover_net::{Authority, Member, host_and_port};
+use drover_net::{Member, NetError, host_and_port};
+use drover_store::Location;
+use drover_sys::machine::{self, Machine};
 use drover_wire::ClusterDir;
 
 use crate::env::hint;
 use crate::layout::{self, CONTROLLER};
+pub use drover_sys::machine::short_hostname;
 pub use launch::launch;
-use machine::Machine;
-pub use machine::short_hostname;
 
 pub struct Started {
     /// Those that were not running before.
@@ -63,8 +63,16 @@ pub fn start(dir: &ClusterDir, given: Option<&Path>, console: &mut Console) -> R
     let _lock = layout::lock(dir, console)?;
     let joined = layout::joined_nodes(dir);
     let config = if joined.is_empty() || given.is_some() { Some(configure(dir, given)?) } else { None };
-    let nodes = config.as_ref().map_or(Ok(joined), |config| enroll_local_nodes(dir, config))?;
+    let nodes = config.as_ref().map_or(Ok(joined), local_nodes)?;
+    let enrolled = config.as_ref().map_or(Ok(()), |config| enroll(dir, config, &nodes));
     layout::link_commands(dir)?;
+    if let Err(error) = &enrolled
+        && error.is_outage()
+    {
+        launch::start_only(dir, &nodes, console)?;
+        anyhow::bail!("{error}. The daemons have been started, and wait for it");
+    }
+    enrolled?;
     let daemons = launch::launch(dir, config.is_some(), &nodes, console)?;
     report_other_binaries(dir, console);
     // A job that `run` goes on to submit inherits it.
@@ -97,23 +105,32 @@ pub fn configure(dir: &ClusterDir, given: Option<&Path>) -> Result<Config> {
     Ok(config)
 }
 
+/// The agents that a controller's machine runs.
+fn local_nodes(config: &Config) -> Result<Vec<String>> {
+    let (machine, own_host) = (Machine::survey(), drover_controller::own_host(config)?);
+    let present = config.nodes.iter().filter(|node| node.declared_state() != DeclaredState::Future);
+    let local = present.filter(|node| machine.answers_to(&node.address) || machine.is_named(&node.hostname));
+    let mut names: Vec<String> = local.map(|node| node.name.clone()).collect();
+    // With standbys, commands here need an agent to find the controller that is in control.
+    if let Some(host) = own_host.filter(|_| names.is_empty() && config.has_standbys()) {
+        names.push(if host.name == CONTROLLER { format!("{CONTROLLER}-login") } else { host.name.clone() });
+    }
+    Ok(names)
+}
+
 /// Root here already commands the controller through its socket, so these certificates are administrative.
-fn enroll_local_nodes(dir: &ClusterDir, config: &Config) -> Result<Vec<String>> {
-    let machine = Machine::survey();
+fn enroll(dir: &ClusterDir, config: &Config, nodes: &[String]) -> Result<(), NetError> {
     // Unless it is given one loopback address, the controller listens on every address.
     let given = config.controllers.first().map(|host| host.address.as_str());
     let address = given.filter(|address| machine::is_loopback(address)).unwrap_or("127.0.0.1");
-    let controllers = [host_and_port(address, config.port)];
-    let authority = Authority::open(dir)?;
-    let present = config.nodes.iter().filter(|node| node.declared_state() != DeclaredState::Future);
-    let local = present.filter(|node| machine.answers_to(&node.address) || machine.is_named(&node.hostname));
-    local
-        .map(|node| {
-            let member = Member { name: node.name.clone(), administrative: true };
-            authority.enroll(dir, &member, &controllers).with_context(|| format!("cannot enrol {}", node.name))?;
-            Ok(member.name)
-        })
-        .collect()
+    let controllers = if config.has_standbys() {
+        drover_controller::addresses(config)
+    } else {
+        vec![host_and_port(address, config.port)]
+    };
+    let authority = drover_controller::authority::open(dir, &Location::new(&dir.state(), config))?;
+    let member = |name: &String| Member { name: name.clone(), administrative: true };
+    nodes.iter().try_for_each(|name| authority.enroll(dir, &member(name), &controllers))
 }
 
 /// After an upgrade or a rebuild, the daemons that were left alone still run the old code.

@@ -103,6 +103,7 @@ fn restart_in_place(client: &Client, names: &[String]) -> Result<()> {
         let node = if is_controller { String::new() } else { name.clone() };
         // Sent once: a retry could reach the daemon that has just taken over. An agent is off the list when this returns.
         let once = client.clone().with_patience(drover_client::Patience { away: Duration::ZERO, ..client.patience() });
+        let once = if is_controller { once.clone().direct() } else { once.clone() };
         match once.call(request::Body::Restart(Restart { node, release: RELEASE.to_owned() })) {
             Err(failure) if is_controller && failure.code() == drover_model::Code::Unreachable => {}
             Err(failure) => bail!("{}", failure.detail),

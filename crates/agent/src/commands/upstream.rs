@@ -38,6 +38,8 @@ pub struct Upstream {
 
 pub struct Lease {
     connection: Connection,
+    /// Which controller it leads to.
+    controller: usize,
     /// Changes when the agent loses or finds the controller, which may have gone without closing anything.
     in_touch: watch::Receiver<bool>,
 }
@@ -86,7 +88,7 @@ impl Upstream {
                 reply = lease.connection.reader.read_raw(MAX_BYTES) => reply.map_err(|error| self.away(error))?,
                 // To drop the lease tells the controller that nobody is waiting.
                 () = command.reader.closed() => return Err(None),
-                () = loss(&mut lease.in_touch) => return Err(Some(self.away("it has stopped answering"))),
+                () = self.loss(&mut lease.in_touch, lease.controller) => return Err(Some(self.away("it has stopped answering"))),
             };
             let head = ReplyHead::decode(&reply[..]).map_err(|error| self.away(error))?;
             command.writer.queue_raw(&reply).map_err(|_| None)?;
@@ -116,7 +118,15 @@ impl Upstream {
         let (mut connection, _) = dialled.map_err(|error| self.away(error))?;
         let open = Open { purpose: Some(open::Purpose::Commands(Empty {})) };
         connection.writer.queue(&open).map_err(|error| self.away(error))?;
-        Ok(Lease { connection, in_touch })
+        Ok(Lease { connection, controller: self.credentials.latest_controller(), in_touch })
+    }
+
+    /// Returns when the agent next loses that controller, or finds another.
+    async fn loss(&self, in_touch: &mut watch::Receiver<bool>, controller: usize) {
+        while in_touch.changed().await.is_ok()
+            && *in_touch.borrow()
+            && self.credentials.latest_controller() == controller
+        {}
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Lease>> {
@@ -129,9 +139,4 @@ impl Upstream {
             "the agent of {node} has no answer from {addresses} ({cause}); check that the controller is running there"
         ))
     }
-}
-
-/// Returns when the agent next loses the controller.
-async fn loss(in_touch: &mut watch::Receiver<bool>) {
-    while in_touch.changed().await.is_ok() && *in_touch.borrow() {}
 }

@@ -158,14 +158,14 @@ pub fn license(license: &LicenseUse) -> Value {
     }
 }
 
-pub fn ping(host: &str, is_up: bool, latency: Duration) -> Value {
+pub fn ping(host: &str, mode: &str, is_up: bool, latency: Duration) -> Value {
     object! {
         "hostname": host,
         "pinged": if is_up { "UP" } else { "DOWN" },
         "responding": is_up,
         "latency": u64::try_from(latency.as_micros()).unwrap_or(u64::MAX),
-        "mode": "primary",
-        "primary": true,
+        "mode": mode,
+        "primary": mode == "primary",
     }
 }
 

@@ -85,7 +85,7 @@ fn ping(session: &mut Session) -> Result {
     };
     match session.settings.document {
         Some(style) => {
-            let item = crate::json::ping(&pong.host, true, began.elapsed());
+            let item = crate::json::ping(&pong.host, "primary", true, began.elapsed());
             style.print(session.console, "pings", [item], &pong.cluster, []);
         }
         None => writeln!(session.console, "slurmdbd(primary) at {} is UP", pong.host),

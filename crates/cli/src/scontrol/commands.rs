@@ -64,7 +64,7 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     ("show", 3, Run(1, ANY, show::run)),
     ("shutdown", 8, Run(0, 1, daemons::shut_down)),
     ("suspend", 2, Act(Action::Suspend)),
-    ("takeover", 8, Unsupported("this cluster has one controller, so there is none to take over")),
+    ("takeover", 8, Run(0, 1, daemons::take_over)),
     ("token", 3, Unsupported("Drover has no REST API to which a token would admit")),
     ("top", 3, Act(Action::Top)),
     ("uhold", 2, Act(Action::UserHold)),

@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Instant;
 
 use drover_wire::ClusterDir;
-use drover_wire::command::{Empty, reply, request};
+use drover_wire::command::{Controller, Empty, reply, request};
 
 use super::session::Session;
 use super::words::abbreviates;
@@ -14,19 +14,42 @@ use crate::json;
 pub fn ping(session: &mut Session, _: &[String]) -> Result {
     let (client, began) = (session.client()?, Instant::now());
     let answer = client.call_once(request::Body::Ping(Empty {})).map(|reply| reply.body);
-    let (host, cluster) = match &answer {
-        Ok(Some(reply::Body::Pong(pong))) => (pong.host.clone(), pong.cluster.as_str()),
-        _ => (controller_host(client.directory()).unwrap_or_else(|| "(unknown)".to_owned()), ""),
+    let alone = |name| vec![Controller { name, is_up: answer.is_ok(), is_in_control: true }];
+    let (controllers, cluster) = match &answer {
+        Ok(Some(reply::Body::Pong(pong))) if pong.controllers.is_empty() => {
+            (alone(pong.host.clone()), &pong.cluster[..])
+        }
+        Ok(Some(reply::Body::Pong(pong))) => (pong.controllers.clone(), &pong.cluster[..]),
+        _ => (alone(controller_host(client.directory()).unwrap_or_else(|| "(unknown)".to_owned())), ""),
     };
+    let mode = |index| match index {
+        0 => "primary".to_owned(),
+        1 if controllers.len() == 2 => "backup".to_owned(),
+        _ => format!("backup{index}"),
+    };
+    let all = controllers.iter().enumerate().map(|(index, controller)| (mode(index), controller));
     match session.settings.document {
         Some(style) => {
-            style.print(session.console, "pings", [json::ping(&host, answer.is_ok(), began.elapsed())], cluster, []);
+            let pings = all.map(|(mode, one)| json::ping(&one.name, &mode, one.is_up, began.elapsed()));
+            style.print(session.console, "pings", pings, cluster, []);
         }
         None => {
-            writeln!(session.console, "Slurmctld(primary) at {host} is {}", if answer.is_ok() { "UP" } else { "DOWN" })
+            for (mode, Controller { name, is_up, .. }) in all {
+                writeln!(session.console, "Slurmctld({mode}) at {name} is {}", if *is_up { "UP" } else { "DOWN" });
+            }
+            if let Some(backup) = controllers.iter().skip(1).find(|controller| controller.is_in_control) {
+                session.console.note(format_args!("{} is in control", backup.name));
+            }
         }
     }
     answer.map(drop).map_err(|failure| Error::new("", failure.detail))
+}
+
+pub fn take_over(session: &mut Session, index: &[String]) -> Result {
+    let invalid =
+        |_| Error::new("takeover: invalid backup controller index", "give the number of a SlurmctldHost, from 0");
+    let index = index.first().map_or(Ok(1), |word| word.parse()).map_err(invalid)?;
+    session.call("slurm_takeover error", request::Body::Takeover(index)).map(drop)
 }
 
 pub fn reconfigure(session: &mut Session, _: &[String]) -> Result {

@@ -37,9 +37,12 @@ pub const REPEATABLE: &str = "SlurmctldHost Prolog Epilog PrologSlurmctld Epilog
 
 const CONTROLLERS: Rows<Config> = &[
     ("ClusterName", Read(|c, v| set(&mut c.cluster_name, Ok(v.to_lowercase())))),
+    ("StateStore", Read(state_store)),
     ("SlurmctldHost", Judge(add_controllers)),
     ("ControlMachine", Judge(|c, v| if c.controllers.is_empty() { add_controllers(c, v) } else { Ok(REPLACED) })),
     ("ControlAddr", Judge(control_address)),
+    ("BackupController", Judge(backup_controller)),
+    ("BackupAddr", Judge(backup_address)),
     ("SlurmctldPort", Read(|c, v| set(&mut c.port, within(v.split('-').next().unwrap_or(v), 1, 65_535)))),
     ("SlurmUser", Read(|c, v| set(&mut c.slurm_user, Ok(Some(v.to_owned()))))),
     ("SlurmctldParameters", Flags(flags::CONTROLLER)),
@@ -118,7 +121,31 @@ fn add_controllers(config: &mut Config, value: &str) -> Parsed<Verdict> {
         }
         config.controllers.push(Host { name: name.to_owned(), address: address.to_owned() });
     }
-    Ok(if config.controllers.len() > 1 { NotSupported(why::STANDBY) } else { Honoured })
+    let names = || config.controllers.iter().map(|host| &host.name);
+    match names().enumerate().find(|(index, name)| names().take(*index).any(|earlier| earlier == *name)) {
+        Some((_, name)) if config.has_standbys() => Err(format!("{} is named twice", quoted(name))),
+        _ => Ok(standby_verdict(config)),
+    }
+}
+
+fn standby_verdict(config: &Config) -> Verdict {
+    if config.controllers.len() > 1 && !config.has_standbys() { NotSupported(why::STANDBY) } else { Honoured }
+}
+
+fn state_store(config: &mut Config, value: &str) -> Parsed<()> {
+    set(&mut config.database, if is_one_of(value, "sqlite") { Ok(None) } else { value.parse().map(Some) })
+}
+
+fn backup_controller(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    if config.origin.values.contains_key("SlurmctldHost") { Ok(REPLACED) } else { add_controllers(config, value) }
+}
+
+fn backup_address(config: &mut Config, value: &str) -> Parsed<Verdict> {
+    match config.controllers.get_mut(1) {
+        Some(_) if config.origin.values.contains_key("SlurmctldHost") => Ok(REPLACED),
+        Some(host) => set(&mut host.address, Ok(value.to_owned())).map(|()| standby_verdict(config)),
+        None => Ok(NotNeeded("no BackupController is named")),
+    }
 }
 
 fn control_address(config: &mut Config, value: &str) -> Parsed<Verdict> {

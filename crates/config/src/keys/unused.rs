@@ -5,6 +5,8 @@ use super::{Rows, why};
 use crate::Config;
 
 pub const NOT_NEEDED: Rows<Config> = &[
+    ("SlurmctldAddr", Needless("commands and agents find the controller that is in control")),
+    ("SlurmctldTimeout", Needless("a standby takes over after 2 s")),
     ("SrunPortRange", Needless("srun listens on no port: it reaches the nodes through its machine's daemon")),
     ("InactiveLimit", Needless("a job is ended as soon as its srun or salloc is gone")),
     ("EioTimeout", Needless("srun waits for all its tasks' output, however slow its reader")),
@@ -99,7 +101,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ),
     ("RebootProgram NodeFeaturesPlugins", Missing(why::REBOOT)),
     ("MaxNodeCount", Missing(why::DYNAMIC_NODES)),
-    ("BackupController BackupAddr SlurmctldAddr SlurmctldTimeout", Missing(why::STANDBY)),
     ("FederationParameters AccountingStorageExternalHost", Missing("the cluster knows of no other cluster")),
     // Records and interfaces.
     (

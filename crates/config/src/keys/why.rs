@@ -21,7 +21,7 @@ pub const PLUGINS: &str = "the plugins are not run, so jobs are neither checked 
 pub const POWER: &str = "nodes are never powered up or down; a node takes work while its agent runs";
 pub const REBOOT: &str = "nodes are never rebooted, and their features never change";
 pub const TOPOLOGY: &str = "only the switches or blocks of topology.conf affect placement";
-pub const STANDBY: &str = "only the first controller runs; nothing takes over from it";
+pub const STANDBY: &str = "without StateStore=postgres://..., only the first controller runs";
 pub const FREQUENCY: &str = "CPU and GPU frequencies are left as they are";
 pub const SAMPLING: &str = "energy, traffic and profiles are not recorded";
 pub const SPECIAL_CORES: &str = "no cores are kept back: jobs may use them all";

@@ -97,6 +97,7 @@ fn read_main(lines: &[Line], report: &mut Report) -> Config {
     let given = settings.iter().filter(|pair| !pair.value.is_empty());
     config.origin.values =
         given.filter_map(|pair| Some((keys::cluster::KEYS.key(&pair.key).ok()?.name, pair.value.clone()))).collect();
+    config.origin.values.remove(line::SECRET_KEY);
     keys::cluster::KEYS.apply(&mut config, &settings, report);
     nodes::declare(&mut config, of_kind("NodeName"), report);
     of_kind("NodeSet").for_each(|pairs| nodes::add_set(&mut config, pairs, report));
@@ -138,5 +139,5 @@ fn finish(mut config: Config, gres_lines: &[Line], mut report: Report) -> Result
 }
 
 fn written_out(name: &str, lines: &[Line]) -> (String, Vec<u8>) {
-    (name.to_owned(), lines.iter().flat_map(|line| line.text.bytes().chain([b'\n'])).collect())
+    (name.to_owned(), lines.iter().flat_map(|line| (line.public_text() + "\n").into_bytes()).collect())
 }

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use crate::Place;
 use crate::report::{Report, quoted};
 
+/// Its value may hold a password.
+pub const SECRET_KEY: &str = "StateStore";
+
 /// A line with its comment gone and its continuations joined. Its escapes are still in it.
 pub struct Line {
     pub place: Place,
@@ -67,6 +70,28 @@ pub fn unescape(text: &str) -> String {
 }
 
 impl Line {
+    /// The text that other machines may be given.
+    pub fn public_text(&self) -> String {
+        if !self.may_hold_secret() {
+            return self.text.clone();
+        }
+        let (mut kept, mut rest) = (String::new(), self.text.trim_start());
+        while let Ok((key, _, tail)) = take_pair(rest, rest.len() == self.text.trim_start().len()) {
+            if !key.eq_ignore_ascii_case(SECRET_KEY) {
+                kept += &rest[..rest.len() - tail.trim_start().len()];
+            }
+            rest = tail.trim_start();
+        }
+        kept
+    }
+
+    fn may_hold_secret(&self) -> bool {
+        let has = |word: &str| {
+            self.text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
+        };
+        has(SECRET_KEY) || has("postgres://")
+    }
+
     /// Its pairs, as far as the first mistake.
     pub fn pairs(&self, report: &mut Report) -> Vec<Pair> {
         let mut pairs = Vec::new();
@@ -75,7 +100,11 @@ impl Line {
             let offset = self.text.len() - rest.len();
             let line = self.place.line + self.breaks.partition_point(|&start| start <= offset);
             let place = Place { line, ..self.place.clone() };
-            let Some((key, value, tail)) = report.accept(&place, take_pair(rest, pairs.is_empty())) else { break };
+            let pair = take_pair(rest, pairs.is_empty()).map_err(|message| match self.may_hold_secret() {
+                true => format!("this is not {SECRET_KEY}=URL; write a space in the URL as %20, and a # as %23"),
+                false => message,
+            });
+            let Some((key, value, tail)) = report.accept(&place, pair) else { break };
             pairs.push(Pair { place, key: key.to_owned(), value: unescape(value) });
             rest = tail.trim_start();
         }

@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -22,16 +23,36 @@ pub const NAME: &str = "controller";
 /// Requests up to this size, which takes in any cancellation, never wait for memory.
 const UNCOUNTED_BYTES: usize = 8 << 10;
 
-/// The caller holds the pid file, so a socket that is already there is stale.
-pub fn bind(dir: &ClusterDir) -> anyhow::Result<UnixListener> {
-    let path = dir.socket(NAME);
-    drop(fs::remove_file(&path));
-    let bind = || {
-        let listener = with_socket_path(&path, |path| UnixListener::bind(path))?;
-        fs::set_permissions(&path, Permissions::from_mode(0o666))?;
-        io::Result::Ok(listener)
-    };
-    bind().with_context(|| format!("cannot listen on {}", path.display()))
+/// It stays bound while this controller goes in and out of control.
+pub struct Socket {
+    listener: std::os::unix::net::UnixListener,
+    path: PathBuf,
+}
+
+impl Socket {
+    /// The caller holds the pid file, so a socket that is already there is stale.
+    pub fn bind(dir: &ClusterDir, has_standbys: bool) -> anyhow::Result<Self> {
+        for stale in [dir.socket(NAME), dir.spare_socket()] {
+            drop(fs::remove_file(stale));
+        }
+        let path = if has_standbys { dir.spare_socket() } else { dir.socket(NAME) };
+        let bind = || {
+            let listener = with_socket_path(&path, |path| UnixListener::bind(path))?;
+            fs::set_permissions(&path, Permissions::from_mode(0o666))?;
+            listener.into_std()
+        };
+        Ok(Self { listener: bind().with_context(|| format!("cannot listen on {}", path.display()))?, path })
+    }
+
+    /// For the runtime that calls this.
+    pub fn listen(&self) -> io::Result<UnixListener> {
+        UnixListener::from_std(self.listener.try_clone()?)
+    }
+
+    /// Commands stop coming.
+    pub fn withdraw(&self) {
+        drop(fs::remove_file(&self.path));
+    }
 }
 
 pub async fn listen(listener: UnixListener, shared: Arc<Shared>) {

@@ -13,7 +13,7 @@ pub use refusals::Refusals;
 use tracing::warn;
 
 /// Accepting fails when descriptors or memory have run out, and trying again at once would spin.
-async fn pause_after(error: io::Error) {
+pub async fn pause_after(error: io::Error) {
     if error.kind() != io::ErrorKind::ConnectionAborted {
         warn!("cannot accept a connection: {error}");
         tokio::time::sleep(Duration::from_secs(1)).await;

@@ -28,16 +28,21 @@ pub struct Binding {
 }
 
 pub struct Port {
-    listener: TcpListener,
+    listener: std::net::TcpListener,
     pub binding: Binding,
 }
 
 impl Port {
+    /// For the runtime that calls this.
+    pub fn listen(&self) -> std::io::Result<TcpListener> {
+        TcpListener::from_std(self.listener.try_clone()?)
+    }
+
     /// Listens on loopback if that is the controller's configured address, and otherwise on every address.
     pub fn bind(config: &Config) -> anyhow::Result<Self> {
         let port = config.port;
         let loopback = loopback_address(config);
-        let listener = drover_net::listen(loopback, port);
+        let listener = drover_net::listen(loopback, port).and_then(TcpListener::into_std);
         let advice = || format!("cannot listen on port {port} (stop what is using it, or change SlurmctldPort)");
         Ok(Self {
             listener: listener.with_context(advice)?,
@@ -53,13 +58,13 @@ impl fmt::Display for Port {
 }
 
 pub fn loopback_address(config: &Config) -> Option<IpAddr> {
-    drover_net::loopback_address(config.controllers.first().map_or("localhost", |host| &host.address))
+    drover_net::loopback_address(crate::own_host(config).ok()?.map_or("localhost", |host| &host.address))
 }
 
-pub async fn listen(port: Port, gate: Gate, shared: Arc<Shared>) {
+pub async fn listen(listener: TcpListener, gate: Gate, shared: Arc<Shared>) {
     let gate = Arc::new(gate);
     loop {
-        match port.listener.accept().await {
+        match listener.accept().await {
             Ok((stream, peer)) => {
                 let peer = peer.ip().to_canonical();
                 match shared.quotas.handshakes.try_take_one(peer) {
@@ -85,6 +90,8 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
         Ok(Arrival::Joined(Member { name, administrative })) => {
             return info!("{name} has joined from {peer}{}", if administrative { ", as administrative" } else { "" });
         }
+        // Agents dial every controller at once, and drop the calls that they no longer need.
+        Err(error) if error.is_hang_up() && shared.view().config().has_standbys() => return,
         Err(error) => return shared.refusals.note(peer, error),
     };
     let _handshake = member.is_err().then_some(handshake);

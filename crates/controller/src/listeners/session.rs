@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use drover_control::Session;
-use drover_model::{Failure, LaunchFailure, Payload, RELEASE};
+use drover_model::{Code, Failure, LaunchFailure, Payload, RELEASE};
 use drover_net::{Connection, FrameReader, FrameWriter};
 use drover_wire::Hello;
 use drover_wire::agent::{Launch, Order, Outcome, Register, Report, order, report};
@@ -18,6 +18,7 @@ use tracing::info;
 use crate::owner::{Input, OUTBOX_LENGTH, Outgoing};
 use crate::payloads;
 use crate::shared::{Shared, now};
+use crate::succession::PULSE;
 
 /// Orders are written together up to this size.
 const BURST_BYTES: usize = 256 << 10;
@@ -92,7 +93,11 @@ impl Link<'_> {
 
     async fn pass_orders(&self, mut writer: FrameWriter, mut orders: mpsc::Receiver<Outgoing>) -> Result<(), End> {
         loop {
-            self.queue(&mut writer, orders.recv().await.ok_or(End::Dismissed)?).await?;
+            let next = match self.shared.view().config().has_standbys() {
+                true => timeout(PULSE, orders.recv()).await.unwrap_or_else(|_| Some(Outgoing::alive())),
+                false => orders.recv().await,
+            };
+            self.queue(&mut writer, next.ok_or(End::Dismissed)?).await?;
             while writer.queued_bytes() < BURST_BYTES
                 && let Ok(outgoing) = orders.try_recv()
             {
@@ -112,13 +117,17 @@ impl Link<'_> {
             Outgoing::Order(body) => self.queue_order(writer, *body),
             Outgoing::Launch { launch, payload_id } => {
                 let key = launch.key;
-                if let Err(cause) = self.queue_launch(writer, *launch, &payload_id).await {
+                if let Err(failure) = self.queue_launch(writer, *launch, &payload_id).await {
+                    // The database is away. The launch is ordered again when the node next registers.
+                    if failure.code() == Code::Unreachable {
+                        return Err(std::io::Error::other(failure.detail).into());
+                    }
                     // The attempt must end with an outcome, and its node will never send one.
                     let failure = LaunchFailure {
                         node: self.node.to_owned(),
                         stage: "get the job's script from the controller".to_owned(),
                         errno: 0,
-                        cause,
+                        cause: failure.detail,
                         remedy: "Submit the job again".to_owned(),
                     };
                     let outcome = Outcome { key, end_time: now(), failure: Some(failure), ..Outcome::default() };
@@ -129,10 +138,10 @@ impl Link<'_> {
         }
     }
 
-    async fn queue_launch(&self, writer: &mut FrameWriter, launch: Launch, payload_id: &[u8]) -> Result<(), String> {
-        let payload = payloads::fetch(self.shared, payload_id).await.map_err(|Failure { detail, .. }| detail)?;
+    async fn queue_launch(&self, writer: &mut FrameWriter, launch: Launch, payload_id: &[u8]) -> Result<(), Failure> {
+        let payload = payloads::fetch(self.shared, payload_id).await?;
         let launch = Launch { payload: Some(Payload::clone(&payload)), ..launch };
-        self.queue_order(writer, order::Body::Launch(launch)).map_err(|error| error.to_string())
+        self.queue_order(writer, order::Body::Launch(launch)).map_err(|error| Code::TooLarge.because(error.to_string()))
     }
 
     fn queue_order(&self, writer: &mut FrameWriter, body: order::Body) -> Result<(), FrameError> {

@@ -23,6 +23,12 @@ pub enum Outgoing {
     Order(Box<order::Body>),
 }
 
+impl Outgoing {
+    pub fn alive() -> Self {
+        Self::Order(order::Body::Alive(Default::default()).into())
+    }
+}
+
 /// A session ends when its outbox is dropped and has been emptied.
 struct Link {
     node: String,

@@ -17,11 +17,11 @@ use drover_control::{
     Attendant, Batch, Caller, Command, Control, Effect, Errand, Event, ProgramResult, Route, Session, Subject, Ticket,
     View,
 };
-use drover_model::{Failure, Timestamp};
+use drover_model::{Code, Failure, Timestamp};
 use drover_store::Store;
 use drover_wire::Hello;
-use drover_wire::agent::{Register, Report, order, report};
-use drover_wire::command::{Empty, Reply};
+use drover_wire::agent::{Register, Report, report};
+use drover_wire::command::Reply;
 use tokio::sync::{mpsc, oneshot};
 use tracing::info;
 
@@ -124,15 +124,20 @@ impl Owner {
         })
     }
 
-    /// `effects` are those of the batch from which the published view came.
-    pub async fn run(mut self, mut control: Control, effects: Vec<Effect>) {
+    /// `effects` are those of the batch from which the published view came. Fails if this controller's term is over.
+    pub async fn run(mut self, mut control: Control, effects: Vec<Effect>) -> Result<(), Failure> {
         self.carry_out(effects);
         while let Err(failure) = self.serve(control).await {
+            // The commit may still be on its way to the database. Only a higher epoch makes sure that it never lands.
+            if failure.code() == Code::Unreachable && self.shared.post.location.is_shared() {
+                return Err(failure);
+            }
             match self.sit_out(failure).await {
                 ControlFlow::Continue(restored) => control = restored,
-                ControlFlow::Break(()) => return,
+                ControlFlow::Break(()) => break,
             }
         }
+        Ok(())
     }
 
     /// Returns when told to stop, or when a commit fails and `control` is therefore ahead of the disk.
@@ -187,7 +192,7 @@ impl Owner {
             }
             Input::Reported { node, session, report } => {
                 if matches!(report.body, Some(report::Body::Load(_))) {
-                    self.links.send(session, Outgoing::Order(order::Body::Alive(Empty {}).into()));
+                    self.links.send(session, Outgoing::alive());
                 }
                 Event::NodeReported { node, session, report }
             }
@@ -208,7 +213,9 @@ impl Owner {
 
     /// Sends the batch to the disk, unless it has nothing to write.
     fn begin(&mut self, Batch { changes, effects, view }: Batch) -> Option<Commit> {
-        if changes.is_empty() {
+        // A controller that has been replaced must find that out before it acts on what a node says it lacks.
+        let is_weighty = |effect: &Effect| matches!(effect, Effect::Admit { .. } | Effect::Launch { .. });
+        if changes.is_empty() && !(self.shared.post.location.is_shared() && effects.iter().any(is_weighty)) {
             self.conclude(view, effects);
             return None;
         }
@@ -221,6 +228,7 @@ impl Owner {
         if !Arc::ptr_eq(self.shared.publish(Arc::new(view)).config(), &config) {
             *lock(&self.shared.read_time) = now();
             self.shared.callers.forget_all();
+            self.shared.post.roster.set_config(config.clone());
             self.links.welcome_again(site::welcome(&config, self.epoch));
         }
         if std::mem::take(&mut self.may_have_missed_ends) {

@@ -63,7 +63,9 @@ impl Owner {
         }
         let (config, probe_path) = (self.shared.view().config().clone(), self.shared.dir.state().join("probe"));
         let min_job_age = config.min_job_age;
-        let loading = self.disk.run(move |store| probe(&probe_path).ok().map(|()| store.load(now(), min_job_age)));
+        let loading = self.disk.run(move |store| {
+            (store.location().is_shared() || probe(&probe_path).is_ok()).then(|| store.load(now(), min_job_age))
+        });
         let loaded = loading.await.ok()??;
         self.last_reload = Some(Instant::now());
         let stored = loaded.inspect_err(|error| error!("{error}")).ok()?;

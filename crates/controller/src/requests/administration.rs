@@ -37,8 +37,14 @@ impl Call<'_> {
             Ok((config, has_moved))
         })
         .await?;
+        let has_other_store = config.database != self.shared.post.database;
         let mut reply = self.change(Command::Reconfigure(config)).await?;
         crate::filters::adopt(self.shared);
+        if has_other_store {
+            reply
+                .warnings
+                .push("the controller keeps its old StateStore; `drover store move` carries it over".to_owned());
+        }
         if has_moved {
             reply.warnings.push("the controller keeps its old address and port until it is restarted".to_owned());
         }
@@ -49,6 +55,35 @@ impl Call<'_> {
         self.require_admin("stop the controller")?;
         self.shared.shutdown.notify_one();
         Ok(reply::Body::Done(Empty {}).into())
+    }
+
+    /// The command is told to try again, so that it ends when the controller that it named is in control.
+    pub(super) async fn takeover(self, index: u32) -> Result<Reply, Failure> {
+        self.require_admin("move control to another controller")?;
+        let (config, roster) = (self.shared.view().config().clone(), &self.shared.post.roster);
+        let refuse = |detail: String| Err(Code::Other.because(detail));
+        if !config.has_standbys() {
+            return refuse(
+                "there is no standby; that takes StateStore=postgres://... and a second SlurmctldHost".into(),
+            );
+        }
+        let Some(name) = config.controllers.get(index as usize).map(|host| &host.name) else {
+            return refuse(format!("the controllers are numbered 0 to {}", config.controllers.len() - 1));
+        };
+        if *name == roster.own_name {
+            return Ok(reply::Body::Done(Empty {}).into());
+        }
+        // One that has just started, or just handed over, may not have been heard from yet.
+        if roster.find(name).is_none() {
+            tokio::time::sleep(drover_store::LEASE).await;
+        }
+        if roster.find(name).is_none() {
+            return refuse(format!("the controller on {name} is down; run `drover up` there"));
+        }
+        info!("{} asks {name} to take over", self.caller.user_name);
+        *lock(&self.shared.successor) = Some(name.clone());
+        self.shared.shutdown.notify_one();
+        Err(Code::Unreachable.because(format!("{name} is taking over")))
     }
 
     pub(super) async fn invite(

@@ -18,6 +18,7 @@ pub fn examine(shared: &Shared, caller: &Caller) -> Result<reply::Body, Failure>
         return Err(Code::AccessDenied.because("PrivateData hides the nodes or the partitions; ask an operator"));
     }
     let mut findings = Vec::from_iter(storage(shared).map(|text| Finding { is_problem: true, text }));
+    findings.extend(shared.post.roster.findings());
     findings.extend(view.doctor(now()));
     findings.extend(shared.refusals.findings());
     findings.extend(shared.leftovers.findings(true));
@@ -32,6 +33,7 @@ fn storage(shared: &Shared) -> Option<String> {
         let (seconds, cause) = (now() - since, &failure.detail);
         return Some(format!("Changes have been refused for {seconds} s, and listings are that old: {cause}."));
     }
+    shared.post.location.file()?;
     let state = shared.dir.state();
     let space = rustix::fs::statvfs(&state).ok()?;
     let free_mib = space.f_bavail.saturating_mul(space.f_frsize) >> 20;

@@ -20,7 +20,7 @@ use drover_control::{Caller, Command, Route};
 use drover_model::Failure;
 use drover_net::Connection;
 use drover_store::Reader;
-use drover_wire::command::{Names, Pong, Reply, Triggers, reply, request::Body};
+use drover_wire::command::{Names, Reply, Triggers, reply, request::Body};
 use drover_wire::frame::FrameError;
 
 use crate::shared::{Shared, lock, off_loop};
@@ -107,7 +107,7 @@ impl Call<'_> {
             Body::Restart(restart) => self.restart(restart).await,
             Body::Agents(_) => self.agents(),
             Body::Snapshot(_) => self.snapshot().await,
-            Body::Takeover(_) => Err(drover_model::Code::Other.because("this cluster has one controller")),
+            Body::Takeover(index) => self.takeover(index).await,
             Body::Invite(invite) => self.invite(invite).await,
             Body::ListJobs(query) => self.list_jobs(query, writer).await?,
             Body::History(filter) => self.history(filter, writer).await?,
@@ -140,10 +140,7 @@ impl Call<'_> {
                 let done = |()| reply::Body::Done(Default::default()).into();
                 self.read(move |shared, _| shared.authority.check_roll(&certificate).map(done)).await
             }
-            Body::Ping(_) => {
-                let cluster = self.shared.view().config().cluster_name.clone();
-                Ok(reply::Body::Pong(Pong { host: drover_sys::hostname(), cluster, controllers: Vec::new() }).into())
-            }
+            Body::Ping(_) => Ok(reply::Body::Pong(self.shared.post.roster.pong()).into()),
         })
     }
 
@@ -164,7 +161,7 @@ impl Call<'_> {
 
 fn with_reader<T>(shared: &Shared, work: impl FnOnce(&Reader) -> Result<T, Failure>) -> Result<T, Failure> {
     let idle = lock(&shared.idle_readers).pop();
-    let reader = idle.map_or_else(|| Reader::open(&shared.dir.state()), Ok)?;
+    let reader = idle.map_or_else(|| Reader::open(&shared.post.location), Ok)?;
     let result = work(&reader);
     let mut idle = lock(&shared.idle_readers);
     if idle.len() < MAX_IDLE_READERS {

@@ -34,10 +34,9 @@ impl Call<'_> {
     pub(super) async fn snapshot(&self) -> Result<Reply, Failure> {
         self.require_admin("copy the store")?;
         self.read(|shared, _| {
-            let (state, folder) = (shared.dir.state(), shared.dir.state().join("snapshot"));
+            let folder = shared.dir.state().join("snapshot");
             drop(fs::remove_dir_all(&folder));
-            let store = Location::new(&state, shared.view().config());
-            drover_store::copy(&store, &Location::from(folder.as_path()), Existing::Refuse)?;
+            drover_store::copy(&shared.post.location, &Location::from(folder.as_path()), Existing::Refuse)?;
             Ok(reply::Body::Lines(Names { names: vec![folder.to_string_lossy().into_owned()] }).into())
         })
         .await

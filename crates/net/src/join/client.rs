@@ -13,6 +13,7 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
 
 use super::{MAX_BYTES, token};
 use crate::credentials::Folder;
+use crate::standby::Controllers;
 use crate::{Member, NetError, files, role, tls};
 
 /// Joins the token's cluster as `name`, and writes that node's folder. Blocks, so call it outside any async runtime.
@@ -29,7 +30,7 @@ pub fn join(dir: &ClusterDir, token: &str, name: &str) -> Result<Member, NetErro
     let connector = tls::join_connector(Arc::new(PinnedAuthority { fingerprint: token.authority, algorithms }))?;
     let application = Application { secret: token.secret, name: name.into(), public_key: key.public_key_raw().into() };
     let answer: Answer = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (mut connection, _) = tls::dial(&connector, &token.controllers).await?;
+        let (mut connection, _) = Controllers::new(token.controllers.clone()).dial(&connector).await?;
         tls::in_time(async {
             connection.writer.send(&application).await?;
             Ok(connection.reader.read(MAX_BYTES).await?)

@@ -44,7 +44,7 @@ impl Relay {
         let verifier =
             AnyMember { roots: tls::roots(authority.clone())?, signatures: tls::server_verifier(authority)? };
         let config = tls::client(Arc::new(verifier))?.with_client_auth_cert(vec![certificate], key)?;
-        Ok(Self(tls::connector(config, PROTOCOL)))
+        Ok(Self(tls::connector(config, &[PROTOCOL])))
     }
 
     /// Passes `request`, which holds `open`, to its node. The node's reply is the first frame on the connection.

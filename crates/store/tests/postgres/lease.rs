@@ -36,13 +36,14 @@ fn the_lease_passes_when_it_runs_out_or_is_handed_over() {
     assert_eq!(b.bid().unwrap(), Bid::Lost("a".into()));
     let mut namesake = Seat::new(&place.location(), "a", "another machine").unwrap();
     assert_eq!(namesake.bid().unwrap(), Bid::Lost("a".into()));
+    b.roll_call().unwrap();
     assert_eq!(a.renew(first).unwrap().unwrap().len(), 2);
 
     place.run("UPDATE lease SET expires = 1");
     let second = win(&mut b);
     assert!(a.renew(first).unwrap().is_none());
     let late = Store::open_for(place.location(), Some(first)).err().unwrap();
-    assert!(matches!(late.cause, Cause::Taken), "{late}");
+    assert!(matches!(late.cause, Cause::Deposed), "{late}");
 
     b.release(second, Some("a")).unwrap();
     prolong(&place);

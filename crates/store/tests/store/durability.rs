@@ -99,7 +99,7 @@ fn a_controller_that_was_replaced_can_write_no_more() {
     let (dir, mut old) = store_of(vec![]);
     let mut new = Store::open(dir.location()).unwrap();
     let error = old.commit(&Changes { jobs: vec![waiting(1)], ..Changes::default() }).unwrap_err();
-    assert!(matches!(error.cause, Cause::Taken), "{error}");
+    assert!(matches!(error.cause, Cause::Taken | Cause::Deposed), "{error}");
     assert!(old.commit(&Changes::default()).is_err(), "even with nothing to write, it learns that");
     assert_eq!(new.load(0, 0).unwrap().unpacked_jobs(), []);
 }

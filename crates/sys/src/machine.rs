@@ -35,7 +35,7 @@ impl Machine {
 }
 
 pub fn short_hostname() -> String {
-    short(&drover_sys::hostname()).to_owned()
+    short(&crate::hostname()).to_owned()
 }
 
 pub fn is_loopback(address: &str) -> bool {
