@@ -62,7 +62,7 @@ A controller that stands still is replaced, even for commands on its own machine
   $ on second sbatch --parsable -H --wrap true 2>/dev/null
   2
   $ kill -CONT $(cat second/run/controller.pid)
-  $ await 1 sh -c "tail -n1 second/log/controller.log | grep -c 'second stands by, and first has the lease'"
+  $ await 1 sh -c "sed -n '/no longer in control/,\$p' second/log/controller.log | grep -cm1 'second stands by'"
 
 While the database is away the job ends, its outcome waits on the node, and commands say what is wrong.
 

@@ -135,7 +135,10 @@ def main() -> int:
     top.chmod(0o755)
     (top / "output").chmod(0o1777)
     # The jobs' user may be unable to reach the binary where it was built.
-    drover = shutil.copy(shutil.which(os.environ.get("DROVER", "drover")) or "drover", top / "drover")
+    built = Path(shutil.which(os.environ.get("DROVER", "drover")) or "drover").resolve()
+    drover = shutil.copy(built, top / "drover")
+    for thin in built.parent.glob("drover-thin"):
+        shutil.copy(thin, top)
     print(f"seed {asked.seed}; logs are in {top}", flush=True)
     trial = Trial(Cluster(str(drover), top), asked.seed)
     while (left := asked.faults - trial.counts.total()) > 0:
