@@ -91,11 +91,17 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         node: String,
         /// The node has just booted
-        #[arg(long)]
+        #[arg(short, long)]
         booted: bool,
         /// An earlier release has become this one. Every later release must accept this
         #[arg(long, hide = true)]
         restarted: bool,
+        /// Join as a dynamic node, which slurm.conf does not declare
+        #[arg(short = 'Z', long)]
+        dynamic: bool,
+        /// What the dynamic node has, as on a NodeName line [default: the machine's CPUs and memory]
+        #[arg(long, value_name = "KEYS", requires = "dynamic")]
+        conf: Option<String>,
         #[arg(long, hide = true)]
         detach: bool,
     },

@@ -21,12 +21,19 @@ pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool) -> Resu
     serve(dir, &["controller"], || drover_controller::run(dir.clone()))
 }
 
-pub fn agent(dir: &ClusterDir, node: &str, booted: bool, detach: bool, restarted: bool) -> Result<()> {
+pub fn agent(
+    dir: &ClusterDir,
+    node: &str,
+    arrival: drover_agent::Arrival,
+    detach: bool,
+    restarted: bool,
+) -> Result<()> {
     begin(detach)?;
     if restarted && dir.bin().is_dir() {
         layout::link_commands(dir)?;
     }
-    serve(dir, &["agent", "--node", node, "--restarted"], || drover_agent::run(dir, node, booted))
+    up::enroll_latecomer(dir, node, arrival.description.is_some())?;
+    serve(dir, &["agent", "--node", node, "--restarted"], || drover_agent::run(dir, node, arrival))
 }
 
 /// Runs a daemon. If it stops in order to be upgraded, this process becomes its successor, with `words`.

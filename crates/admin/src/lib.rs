@@ -61,8 +61,12 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Controller { config, detach } => {
             daemon::controller(&arguments.directory()?, config.as_deref(), *detach)?
         }
-        Command::Agent { node, booted, detach, restarted } => {
-            daemon::agent(&arguments.directory()?, node, *booted, *detach, *restarted)?
+        Command::Agent { node, booted, dynamic, conf, detach, restarted } => {
+            let arrival = drover_agent::Arrival {
+                booted: *booted,
+                description: dynamic.then(|| conf.clone().unwrap_or_default()),
+            };
+            daemon::agent(&arguments.directory()?, node, arrival, *detach, *restarted)?
         }
     }
     Ok(ExitCode::SUCCESS)

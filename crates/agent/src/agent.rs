@@ -1,6 +1,7 @@
 //! The event loop: it turns what happens into events for `node`, and carries out the effects.
 
 use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,12 +20,13 @@ use tokio::time::{Instant, Interval, MissedTickBehavior, timeout_at};
 use tracing::{info, warn};
 
 use crate::accounts::{Accounts, Answer, Owner};
+use crate::boots::Boots;
 use crate::commands::Upstream;
 use crate::link::{Change, Link};
 use crate::runs::{News, Runs};
 use crate::self_test::{SelfTester, is_probe};
 use crate::streams::{Caller, Lobby, Verdict, Waiting, port};
-use crate::{commands, configuration, containment, hardware};
+use crate::{Arrival, commands, configuration, containment, hardware};
 
 /// Senders wait while this many messages are unread.
 const INBOX_MESSAGES: usize = 1024;
@@ -38,6 +40,7 @@ pub enum Message {
     StreamOverdue,
     /// Why this agent cannot become the installed binary.
     NotRestarted(String),
+    Boot(Box<Event>),
 }
 
 pub struct Agent<'a> {
@@ -47,6 +50,7 @@ pub struct Agent<'a> {
     node: Node,
     runs: Runs<'a>,
     accounts: Accounts,
+    boots: Boots,
     lobby: Lobby,
     /// The commands that have taken up grants, until their supervisors start.
     launchers: HashMap<RunKey, Caller>,
@@ -68,7 +72,7 @@ impl<'a> Agent<'a> {
     pub async fn start(
         dir: &'a ClusterDir,
         name: &str,
-        booted: bool,
+        Arrival { booted, description }: Arrival,
         credentials: Credentials,
         zygote: &'a Zygote,
     ) -> anyhow::Result<Self> {
@@ -94,6 +98,7 @@ impl<'a> Agent<'a> {
             node: Node::new(boot_id.clone(), found),
             runs,
             to_inbox: sender.clone(),
+            boots: Boots::new(dir, name, sender.clone()),
             accounts: Accounts::new(sender),
             lobby: Lobby::default(),
             launchers: HashMap::new(),
@@ -103,6 +108,8 @@ impl<'a> Agent<'a> {
             registration: Register {
                 boot_id,
                 booted,
+                description,
+                instance: RandomState::new().hash_one(name).max(1),
                 hardware: Some(hardware),
                 start_time: now(),
                 stream_host,
@@ -161,6 +168,7 @@ impl<'a> Agent<'a> {
     fn on_message(&mut self, message: Message) {
         match message {
             Message::Supervisor(news) => self.runs.hear(*news).into_iter().for_each(|outcome| self.on_outcome(outcome)),
+            Message::Boot(event) => self.handle(*event),
             Message::Stream(waiting) => self.lobby.waiting.push(*waiting),
             // Streams are looked at after every message.
             Message::StreamOverdue => {}
@@ -326,6 +334,10 @@ impl<'a> Agent<'a> {
                 }
                 self.link.queue(&Report { body: Some(report::Body::Ended(outcome)) });
             }
+            Effect::ReadModes(order) => self.boots.read_modes(order),
+            Effect::SetModes { modes, seconds } => self.boots.set_modes(modes, seconds),
+            Effect::Reboot(order) => self.boots.reboot(order),
+            Effect::TellOfBoot(body) => self.link.queue(&Report { body: Some(body) }),
             Effect::Release(key) => self.runs.release(key),
         }
         None

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod agent;
+mod boots;
 mod commands;
 mod configuration;
 mod containment;
@@ -28,8 +29,16 @@ pub use crate::hardware::detect_hardware;
 /// How long an idle agent waits for its zygote and supervisors to leave before it does.
 const LEAVING_PATIENCE: Duration = Duration::from_secs(2);
 
+/// What an agent is told to say of itself.
+#[derive(Debug, Default)]
+pub struct Arrival {
+    pub booted: bool,
+    /// The rest of a NodeName line, for a dynamic node.
+    pub description: Option<String>,
+}
+
 /// Runs the agent of `node` until it is told to stop. Call this before any thread exists.
-pub fn run(dir: &ClusterDir, node: &str, booted: bool) -> anyhow::Result<()> {
+pub fn run(dir: &ClusterDir, node: &str, arrival: Arrival) -> anyhow::Result<()> {
     let dir = ClusterDir::new(std::path::absolute(dir.root())?);
     let inherited = drover_sys::successor::Inherited::find();
     // First, while this process is small and holds no key.
@@ -47,7 +56,7 @@ pub fn run(dir: &ClusterDir, node: &str, booted: bool) -> anyhow::Result<()> {
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let left_idle =
-        runtime.block_on(async { Agent::start(&dir, node, booted, credentials, &zygote).await?.serve().await });
+        runtime.block_on(async { Agent::start(&dir, node, arrival, credentials, &zygote).await?.serve().await });
     // This closes every connection, and does not wait for a look-up that is stuck.
     runtime.shutdown_background();
     let _ = std::fs::remove_file(dir.socket(node));

@@ -27,8 +27,9 @@ impl Control {
             }
             partitions.remove(position);
         } else {
+            let known = config.with_nodes(self.site.nodes[config.nodes.len()..].iter());
             for setting in &edit.settings {
-                let edited = config.edit_partition(&mut partitions[position], &setting.key, &setting.value);
+                let edited = known.edit_partition(&mut partitions[position], &setting.key, &setting.value);
                 edited.map_err(|fault| Code::InvalidConfiguration.because(fault))?;
             }
             if partitions[position].is_default {

@@ -9,6 +9,8 @@ use crate::{Control, Effect};
 /// What a program is run for. It comes back with the result.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Errand {
+    /// For the nodes of a hostlist.
+    Nodes { program: drover_model::NodeProgram, nodes: String, serial: u64 },
     /// PrologSlurmctld or EpilogSlurmctld.
     Hook { job: JobId, attempt: u32, gate: Gate },
 }
@@ -17,6 +19,7 @@ impl Errand {
     /// The daemon bounds how many of each lane run at once, so that one kind that hangs holds up no other.
     pub fn lane(&self) -> &'static str {
         match self {
+            Self::Nodes { program, .. } => program.key(),
             Self::Hook { gate, .. } => gate.name(),
         }
     }
@@ -32,6 +35,8 @@ pub struct Program {
     pub seconds: u32,
     /// As the controller's own user, rather than SlurmUser.
     pub as_root: bool,
+    /// A variable, and the text of the file that it names for as long as the program runs.
+    pub file: Option<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,6 +76,7 @@ impl Control {
             return;
         }
         match errand {
+            Errand::Nodes { program, nodes, serial } => self.on_node_program_ended(program, &nodes, serial, &result),
             Errand::Hook { job, .. } => self.note(job, result.failure.unwrap_or_default()),
         }
     }

@@ -1,11 +1,14 @@
 //! The programs that `control` asks for. Each runs on a thread of its own, and its result goes back as an event.
 
 use std::collections::HashMap;
+use std::io::Write;
+use std::os::unix::fs::fchown;
 use std::sync::Arc;
 
 use drover_control::{Errand, Event, Program, ProgramResult};
 use drover_sys::site_program::{SiteProgram, Stopper};
 use drover_sys::users;
+use tempfile::NamedTempFile;
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::owner::Input;
@@ -74,6 +77,8 @@ async fn run_in_turn(
 ) -> anyhow::Result<ProgramResult> {
     let run = async {
         let _turn = lane.acquire().await?;
+        let mut program = program;
+        let _file = hand_over_file(&mut program, user.as_deref()).await?;
         let leash = Leash(Arc::new(Stopper::new()?));
         let (stopper, (done, result)) = (leash.0.clone(), oneshot::channel());
         std::thread::Builder::new().name("program".to_owned()).spawn(move || {
@@ -90,4 +95,19 @@ async fn run_in_turn(
         _ = stopped => Ok(ProgramResult::default()),
         result = run => result,
     }
+}
+
+/// Writes the program's file, if it has one, for its user alone. Dropping the result removes it.
+async fn hand_over_file(program: &mut Program, user: Option<&str>) -> anyhow::Result<Option<NamedTempFile>> {
+    let Some((variable, text)) = program.file.take() else { return Ok(None) };
+    let user = user.filter(|_| users::own_uid() == 0).map(str::to_owned);
+    let write = move || -> std::io::Result<_> {
+        let mut file = NamedTempFile::with_prefix("drover-")?;
+        file.write_all(text.as_bytes())?;
+        fchown(&file, user.as_deref().and_then(users::by_name).map(|user| user.uid), None)?;
+        Ok(file)
+    };
+    let file = tokio::task::spawn_blocking(write).await??;
+    program.variables.push((variable, file.path().display().to_string()));
+    Ok(Some(file))
 }

@@ -53,6 +53,8 @@ pub struct Changes {
     pub crontabs: Vec<Crontab>,
     /// `Some` replaces the partitions as scontrol left them; `Some(None)` goes back to the configuration's.
     pub partitions: Option<Option<Vec<Partition>>>,
+    /// Replaces all the cluster-wide settings that scontrol has changed.
+    pub settings: Option<Vec<(String, String)>>,
     pub counters: Option<Counters>,
     pub receipts: Vec<Receipt>,
     /// Each replaces the record of its payer.
@@ -83,6 +85,7 @@ impl Changes {
             nodes,
             reservations,
             partitions,
+            settings,
             counters,
             receipts,
             usage,
@@ -100,6 +103,7 @@ impl Changes {
             && triggers.is_none()
             && crontabs.is_empty()
             && partitions.is_none()
+            && settings.is_none()
             && counters.is_none()
             && receipts.is_empty()
             && usage.is_empty()
@@ -126,6 +130,7 @@ pub struct Stored {
     pub triggers: Vec<Trigger>,
     pub crontabs: Vec<Crontab>,
     pub partitions: Option<Vec<Partition>>,
+    pub settings: Vec<(String, String)>,
     pub counters: Counters,
     pub usage: Vec<UsageRecord>,
     /// Oldest first.

@@ -11,6 +11,7 @@ mod filters;
 mod index_set;
 mod job;
 mod ledger;
+mod power;
 mod reservation;
 mod site;
 pub mod text;

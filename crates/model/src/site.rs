@@ -1,6 +1,6 @@
 //! Behaviour of nodes and partitions.
 
-use crate::{DeclaredState, GresDevice, Memory, NodeInfo, NodeSpec, Partition, PartitionState, PreemptMode, UNLIMITED};
+use crate::{GresDevice, Memory, NodeInfo, NodeSpec, Partition, PartitionState, Power, PreemptMode, UNLIMITED};
 
 /// Slurm counts a node's CPUs in 16 bits.
 const MOST_CPUS: u32 = u16::MAX as u32;
@@ -30,6 +30,9 @@ pub struct Selection {
     pub max_memory: Option<Memory>,
     pub default_cpus_per_gpu: Option<u32>,
     pub default_memory_per_gpu: Option<u64>,
+    /// A job may need at most one mode of each group.
+    pub exclusive_modes: Vec<Vec<String>>,
+    pub max_powered_nodes: Option<u32>,
 }
 
 /// How a node's CPUs are numbered: socket by socket, then core by core, then thread by thread. No count is 0.
@@ -82,16 +85,21 @@ impl NodeSpec {
 }
 
 impl NodeInfo {
-    /// Whether new work may be sent to it.
+    /// Whether a job may be placed on it. The job may then have to wait for it to boot.
     pub fn takes_work(&self) -> bool {
         let in_service = self.record.as_ref().is_none_or(|record| !(record.down || record.drain || record.fail));
-        in_service && self.responding && !self.invalid
+        let cycle = self.cycle();
+        let can_be_ready = match cycle.power() {
+            Power::GoingDown => false,
+            Power::Off => true,
+            Power::On if cycle.boot.is_some() => !cycle.is_reboot_issued(),
+            Power::On => self.responding && !self.invalid && !self.reads_modes,
+        };
+        in_service && can_be_ready && !self.is_dormant()
     }
 
-    /// Declared for later, and left out of listings until its agent connects.
     pub fn is_dormant(&self) -> bool {
-        let declared = self.spec.as_ref().map(NodeSpec::declared_state);
-        !self.responding && declared == Some(DeclaredState::Future)
+        self.spec.as_ref().is_some_and(|spec| spec.is_dormant(self.record.as_ref(), self.responding))
     }
 }
 

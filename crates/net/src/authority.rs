@@ -128,7 +128,7 @@ impl Authority {
         })
     }
 
-    pub(crate) fn has_member(&self, name: &str) -> Result<bool, NetError> {
+    pub fn has_member(&self, name: &str) -> Result<bool, NetError> {
         Ok(self.records.get(&roll_entry(name))?.is_some())
     }
 

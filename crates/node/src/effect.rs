@@ -1,5 +1,8 @@
-use drover_model::NodeSpec;
-use drover_wire::agent::{Grant, Launch, Notify, Order, Outcome, RunKey, Signal, Terminate, Welcome};
+use drover_model::{Mode, NodeSpec};
+use drover_wire::agent::{
+    Grant, Launch, ModesRead, Notify, Order, Outcome, ReadModes, Reboot, Rebooting, RunKey, Signal, Terminate, Welcome,
+    report,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "each is moved once")]
@@ -16,6 +19,12 @@ pub enum Event {
     AccountFound(RunKey),
     /// All of a run's processes are gone, or it could not be started.
     Ended(Outcome),
+    /// Answers [`Effect::ReadModes`].
+    ModesRead(ModesRead),
+    /// Answers [`Effect::SetModes`].
+    ModesSet { failure: Option<String> },
+    /// May follow [`Effect::Reboot`].
+    RebootFailed(Rebooting),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +50,16 @@ pub enum Effect {
     Report(Outcome),
     /// The outcome is safe with the controller, so the run's marker, if it has one, can go.
     Release(RunKey),
+    ReadModes(ReadModes),
+    /// Give each mode to its helper, stopping at the first that fails.
+    SetModes {
+        modes: Vec<Mode>,
+        seconds: u32,
+    },
+    /// Run the order's program.
+    Reboot(Reboot),
+    /// Tell the controller, if there is one. It asks again for what it has missed.
+    TellOfBoot(report::Body),
 }
 
 /// An order for a run's supervisor.

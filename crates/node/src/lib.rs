@@ -1,5 +1,6 @@
 //! The agent's state machine: events in, effects out. Pure: no IO, clock or threads.
 
+mod boots;
 mod effect;
 mod machine;
 

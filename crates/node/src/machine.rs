@@ -4,6 +4,7 @@ use drover_model::{Exit, Identity, Timestamp};
 use drover_wire::agent::order::Body;
 use drover_wire::agent::{Grant, Launch, Outcome, RunKey, Terminate, Welcome};
 
+use crate::boots::Boots;
 use crate::{Control, Effect, Event};
 
 /// Beyond this many orders for a run that has not started, the oldest are dropped.
@@ -49,6 +50,7 @@ pub struct Node {
     /// The controller on the present connection has been accepted.
     welcomed: bool,
     runs: BTreeMap<RunKey, Run>,
+    boots: Boots,
 }
 
 impl Node {
@@ -56,7 +58,7 @@ impl Node {
     pub fn new(boot_id: String, markers: impl IntoIterator<Item = (RunKey, Option<Outcome>)>) -> Self {
         let run = |outcome: Option<Outcome>| outcome.map_or(Run::Running, |outcome| Run::Ended(outcome.into()));
         let runs = markers.into_iter().map(|(key, outcome)| (key, run(outcome))).collect();
-        Self { boot_id, highest_epoch: 0, welcomed: false, runs }
+        Self { boot_id, highest_epoch: 0, welcomed: false, boots: Boots::default(), runs }
     }
 
     /// Every run that has been accepted and not yet forgotten.
@@ -84,6 +86,9 @@ impl Node {
             Event::Order(order) => order.body.into_iter().for_each(|body| self.on_order(body, now, out)),
             Event::Disconnected => self.welcomed = false,
             Event::Opened(key) => self.on_opened(key, out),
+            Event::ModesRead(read) => self.boots.on_modes_read(read, out),
+            Event::ModesSet { failure } => self.boots.on_modes_set(failure, out),
+            Event::RebootFailed(news) => self.boots.on_reboot_news(news, out),
             Event::Tick => self.on_tick(now, out),
             Event::AccountFound(key) => self.on_account_found(key, out),
             Event::Ended(outcome) => match outcome.key.and_then(|key| self.runs.get(&key)) {
@@ -99,6 +104,9 @@ impl Node {
             Body::Refused(failure) => self.hang_up(format!("the controller refused this node: {failure}"), out),
             _ if !self.welcomed => {}
             Body::Describe(node) => out.push(Effect::Describe(node)),
+            Body::ReadModes(order) => self.boots.on_read_order(order, out),
+            Body::Reboot(order) if order.boot_id == self.boot_id => self.boots.on_reboot_order(order, out),
+            Body::Reboot(_) => {}
             Body::Launch(launch) => self.on_launch(launch, out),
             Body::Grant(grant) => self.on_grant(grant, now),
             Body::Terminate(order) => self.on_terminate(order, now, out),

@@ -151,6 +151,9 @@ impl World {
                 assert!(self.heard.remove(key).is_some(), "an outcome is not dropped unheard");
             }
             Effect::Configure(_) | Effect::Describe(_) | Effect::HangUp(_) | Effect::LookUp { .. } => {}
+            Effect::ReadModes(_) | Effect::SetModes { .. } | Effect::Reboot(_) | Effect::TellOfBoot(_) => {
+                panic!("nobody asked for a boot")
+            }
         }
     }
 

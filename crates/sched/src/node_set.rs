@@ -39,6 +39,10 @@ impl NodeSet {
         }
     }
 
+    pub(crate) fn set(&mut self, node: NodeIndex, is_member: bool) {
+        if is_member { self.insert(node) } else { self.remove(node) }
+    }
+
     pub fn contains(&self, node: NodeIndex) -> bool {
         let (word, bit) = locate(node);
         self.word(word) & bit != 0

@@ -27,6 +27,7 @@ impl Default for Written {
 pub fn commit(connection: &Connection, written: &mut Written, changes: &Changes) -> Result<(), Cause> {
     let Changes {
         crontabs,
+        settings,
         triggers,
         jobs,
         steps,
@@ -54,6 +55,7 @@ pub fn commit(connection: &Connection, written: &mut Written, changes: &Changes)
     crate::accounts::write_events(connection, node_events)?;
     crate::reservations::write(connection, reservations)?;
     crate::crontabs::write(connection, crontabs)?;
+    crate::settings::write(connection, settings.as_deref())?;
     triggers.iter().try_for_each(|triggers| crate::triggers::write(connection, triggers))?;
     crate::editions::write(connection, scripts)?;
     for node in nodes {

@@ -20,6 +20,7 @@ mod payloads;
 mod reservations;
 pub mod rewind;
 mod schema;
+mod settings;
 mod sql;
 mod steps;
 mod sweep;

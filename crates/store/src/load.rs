@@ -22,6 +22,7 @@ pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<S
         jobs,
         steps: crate::steps::live(snapshot)?,
         crontabs: crate::crontabs::load(snapshot)?,
+        settings: crate::settings::load(snapshot)?,
         triggers: crate::triggers::load(snapshot)?,
         reservations: crate::reservations::load(snapshot)?,
         accounts: crate::accounts::load(snapshot)?,

@@ -17,6 +17,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/006-editions.sql"),
     include_str!("../migrations/007-triggers.sql"),
     include_str!("../migrations/008-crontabs.sql"),
+    include_str!("../migrations/009-settings.sql"),
 ];
 
 #[derive(Clone, Debug, PartialEq)]

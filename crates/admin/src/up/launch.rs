@@ -72,7 +72,7 @@ pub fn start_only(dir: &ClusterDir, nodes: &[String], console: &mut Console) -> 
 
 /// What the controller remembers of an agent that has died does not count.
 fn has_registered(node: &NodeInfo, not_before: Timestamp) -> bool {
-    node.responding && node.agent_start_time.is_some_and(|time| time >= not_before)
+    node.responding && !node.reads_modes && node.agent_start_time.is_some_and(|time| time >= not_before)
 }
 
 fn unless_away<T>(answer: Result<T, Failure>) -> Result<Option<T>, Failure> {

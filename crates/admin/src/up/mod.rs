@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use drover_cli::common::Console;
 use drover_config::{Config, Verdict};
-use drover_model::DeclaredState;
+use drover_model::{DeclaredState, NodeSpec};
 use drover_net::{Member, NetError, host_and_port};
 use drover_store::Location;
 use drover_sys::machine::{self, Machine};
@@ -108,7 +108,11 @@ pub fn configure(dir: &ClusterDir, given: Option<&Path>) -> Result<Config> {
 /// The agents that a controller's machine runs.
 fn local_nodes(config: &Config) -> Result<Vec<String>> {
     let (machine, own_host) = (Machine::survey(), drover_controller::own_host(config)?);
-    let present = config.nodes.iter().filter(|node| node.declared_state() != DeclaredState::Future);
+    // A cloud node's agent is for ResumeProgram to start.
+    let is_later = |node: &&NodeSpec| {
+        node.declared_state() == DeclaredState::Future || (node.is_cloud() && config.power.is_enabled())
+    };
+    let present = config.nodes.iter().filter(|node| !is_later(node));
     let local = present.filter(|node| machine.answers_to(&node.address) || machine.is_named(&node.hostname));
     let mut names: Vec<String> = local.map(|node| node.name.clone()).collect();
     // With standbys, commands here need an agent to find the controller that is in control.
@@ -116,6 +120,24 @@ fn local_nodes(config: &Config) -> Result<Vec<String>> {
         names.push(if host.name == CONTROLLER { format!("{CONTROLLER}-login") } else { host.name.clone() });
     }
     Ok(names)
+}
+
+/// Lets a cloud, future or dynamic node be started on the controller's machine, where `up` has passed it over.
+pub fn enroll_latecomer(dir: &ClusterDir, name: &str, is_dynamic: bool) -> Result<()> {
+    if !dir.authority().exists() || dir.nodes().join(name).exists() {
+        return Ok(());
+    }
+    let Some(config) = layout::config_file(dir).map(|file| Config::load(&file)).transpose()? else { return Ok(()) };
+    let is_expected = match config.nodes.iter().find(|node| node.name == name) {
+        Some(node) => matches!(node.declared_state(), DeclaredState::Future | DeclaredState::Cloud),
+        None => is_dynamic || config.power.max_node_count > 0,
+    };
+    let authority = drover_controller::authority::open(dir, &Location::new(&dir.state(), &config))?;
+    // A machine elsewhere that has joined under this name would lose its certificate.
+    if is_expected && !authority.has_member(name)? {
+        enroll(dir, &config, &[name.to_owned()])?;
+    }
+    Ok(())
 }
 
 /// Root here already commands the controller through its socket, so these certificates are administrative.

@@ -5,5 +5,5 @@ use drover_wire::ClusterDir;
 
 fn main() -> anyhow::Result<()> {
     let dir = ClusterDir::from_environment().context("DROVER_DIR is not set")?;
-    drover_agent::run(&dir, &std::env::args().nth(1).context("no node is named")?, false)
+    drover_agent::run(&dir, &std::env::args().nth(1).context("no node is named")?, Default::default())
 }

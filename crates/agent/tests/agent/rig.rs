@@ -171,6 +171,7 @@ impl Rig {
             let report: Report = in_time(self.link.as_mut().unwrap().reader.read(MAX_BYTES)).await.unwrap();
             match report.body.unwrap() {
                 report::Body::Ended(outcome) => return outcome,
+                report::Body::Modes(_) | report::Body::Rebooting(_) => panic!("nobody asked for a boot"),
                 report::Body::NotRestarted(why) => panic!("nobody asked for a restart: {why}"),
                 _ => self.order(Body::Alive(Default::default())).await,
             }

@@ -108,7 +108,7 @@ pub fn job(job: &Job, site: &Site<'_>) -> Value {
         "priority_by_partition": NO_WORDS,
         "profile": ["NOT_SET"],
         "qos": request.qos.as_str(),
-        "reboot": false,
+        "reboot": shape.reboot,
         "required_nodes": shape.required_nodes.as_str(),
         "required_switches": 0,
         "requeue": status.requeue,

@@ -16,7 +16,7 @@ const PER_CPU: u64 = 1 << 63;
 pub fn node(node: Node<'_>, site: &Site<'_>) -> Value {
     let Node { info, spec, record } = node;
     let hardware = info.hardware.as_ref();
-    let features: Value = node.features().split(',').filter(|feature| !feature.is_empty()).collect();
+    let listed = |features: String| features.split(',').filter(|feature| !feature.is_empty()).collect::<Value>();
     let has_reason = !record.reason.is_empty();
     object! {
         "architecture": hardware.map_or("", |hardware| &hardware.architecture),
@@ -45,19 +45,19 @@ pub fn node(node: Node<'_>, site: &Site<'_>) -> Value {
         "external_sensors": object! {},
         "extra": record.extra.as_str(),
         "power": object! {},
-        "features": features.clone(),
-        "active_features": features,
+        "features": listed(node.features()),
+        "active_features": listed(node.active_features()),
         "gpu_spec": "",
         "gres": node.gres(),
         "gres_drained": "N/A",
         "gres_used": site.gres_used(node),
-        "instance_id": "",
-        "instance_type": "",
+        "instance_id": node.instance().0,
+        "instance_type": node.instance().1,
         "last_busy": number(info.last_busy_time),
         "mcs_label": "",
         "specialized_memory": spec.reserved_memory_mib,
         "name": node.name(),
-        "next_state_after_reboot": ["INVALID"],
+        "next_state_after_reboot": [node.next_state().unwrap_or("INVALID")],
         "address": spec.address.as_str(),
         "hostname": spec.hostname.as_str(),
         "state": node.state().words(),
@@ -92,6 +92,8 @@ pub fn node(node: Node<'_>, site: &Site<'_>) -> Value {
 pub fn partition(partition: &Partition, site: &Site<'_>) -> Value {
     let tres = site.partition_tres(partition);
     let (defaults, maximums) = (MemoryFields::of(partition.default_memory), MemoryFields::of(partition.max_memory));
+    let power = partition.power.unwrap_or_default();
+    let seconds = |own: Option<u32>| own.map_or_else(unset, |it| if it == UNLIMITED { infinite() } else { number(it) });
     let state = match partition.state() {
         PartitionState::Up => "UP",
         PartitionState::Down => "DOWN",
@@ -137,10 +139,10 @@ pub fn partition(partition: &Partition, site: &Site<'_>) -> Value {
         "name": partition.name.as_str(),
         "node_sets": "",
         "priority": object! {"job_factor": partition.priority_job_factor, "tier": partition.priority_tier},
-        "timeouts": object! {"resume": unset(), "suspend": unset()},
+        "timeouts": object! {"resume": seconds(power.resume_timeout), "suspend": seconds(power.suspend_timeout)},
         "topology": "",
         "partition": object! {"state": [state]},
-        "suspend_time": unset(),
+        "suspend_time": seconds(power.suspend_time),
     }
 }
 

@@ -6,12 +6,10 @@ use self::Command::{Act, Run, Switch, Unsupported};
 use super::options::{Key, TABLE};
 use super::session::{Session, unsupported};
 use super::words::{self, Keyword};
-use super::{daemons, jobs, show, update};
+use super::{daemons, jobs, power, show, update};
 use crate::common::{Error, Result, version};
 
 const ANY: usize = usize::MAX;
-const NO_REBOOTS: &str = "Drover does not reboot nodes; drain the node, reboot it, and resume it";
-const NO_POWER: &str = "Drover does not power nodes up or down";
 const NO_LOG_LEVELS: &str = "Drover's daemons have one level of logging; try drover doctor and drover why JOB";
 const NO_PIDS: &str = "Drover does not list processes; a job's own have SLURM_JOB_ID in /proc/PID/environ";
 
@@ -27,7 +25,7 @@ pub enum Command {
 pub const COMMANDS: &[Keyword<Command>] = &[
     ("abort", 5, Unsupported("use scontrol shutdown")),
     ("all", 2, Switch(Key::All)),
-    ("cancel_reboot", 3, Unsupported(NO_REBOOTS)),
+    ("cancel_reboot", 3, Run(1, 1, power::cancel_reboot)),
     ("cluster", 2, Run(0, 1, choose_cluster)),
     ("completing", 2, Run(0, 0, jobs::list_completing)),
     ("create", 2, Run(1, ANY, update::create)),
@@ -49,10 +47,10 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     ("oneliner", 1, Switch(Key::OneLiner)),
     ("pidinfo", 3, Unsupported(NO_PIDS)),
     ("ping", 3, Run(0, 0, daemons::ping)),
-    ("power", 2, Unsupported(NO_POWER)),
+    ("power", 2, Run(2, 4, power::power)),
     ("quiet", 4, Switch(Key::Quiet)),
     ("quit", 4, Run(0, 0, leave)),
-    ("reboot_nodes", 3, Unsupported(NO_REBOOTS)),
+    ("reboot_nodes", 3, Run(0, 5, power::reboot)),
     ("reconfigure", 3, Run(0, 0, daemons::reconfigure)),
     ("release", 3, Act(Action::Release)),
     ("requeue", 3, Act(Action::Requeue)),

@@ -4,6 +4,7 @@ mod commands;
 mod daemons;
 mod jobs;
 mod options;
+mod power;
 mod session;
 mod show;
 #[cfg(test)]

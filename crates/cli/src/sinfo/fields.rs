@@ -77,7 +77,7 @@ const STATE: &[Field<Value>] = &[
     splitting('n', "NodeHost", "HOSTNAMES", |group, _| host(group, |node| &node.spec.hostname)),
     splitting('o', "NodeAddr", "NODE_ADDR", |group, _| host(group, |node| &node.spec.address)),
     splitting('f', "Features", "AVAIL_FEATURES", |group, _| text(group, Node::features)),
-    splitting('b', "features_act", "ACTIVE_FEATURES", |group, _| text(group, Node::features)),
+    splitting('b', "features_act", "ACTIVE_FEATURES", |group, _| text(group, Node::active_features)),
     splitting('G', "Gres", "GRES", |group, _| text(group, Node::gres)),
     splitting(' ', "GresUsed", "GRES_USED", |group, site| text(group, |node| site.gres_used(node))),
     splitting(' ', "AllocMem", "ALLOCMEM", |group, _| Cell::number(group.first().map_or(0, |node| node.info.allocated_memory_mib))),

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use drover_model::{GresSpec, IndexSet, NodeInfo, NodeRecord, NodeSpec, Tres};
+use drover_model::{AfterReboot, GresSpec, IndexSet, NodeInfo, NodeRecord, NodeSpec, Tres};
 
 use super::NodeState;
 
@@ -33,7 +33,27 @@ impl<'a> Node<'a> {
 
     /// Separated by commas; empty if it has none.
     pub fn features(self) -> String {
-        self.record.features.clone().unwrap_or_else(|| self.spec.features.join(","))
+        self.spec.features.join(",")
+    }
+
+    pub fn active_features(self) -> String {
+        let inactive: Vec<_> = self.spec.modes_beyond(&self.record.cycle().modes).collect();
+        let active = self.spec.features.iter().filter(|name| !inactive.contains(name));
+        active.map(String::as_str).collect::<Vec<_>>().join(",")
+    }
+
+    /// Its cloud instance's id and type; either may be empty.
+    pub fn instance(self) -> (&'a str, &'a str) {
+        self.record.whereabouts.as_ref().map_or(("", ""), |it| (&it.instance_id, &it.instance_type))
+    }
+
+    /// What `scontrol reboot nextstate=` asked for.
+    pub fn next_state(self) -> Option<&'static str> {
+        match self.record.cycle().reboot?.after() {
+            AfterReboot::AsBefore => None,
+            AfterReboot::Resume => Some("RESUME"),
+            AfterReboot::Down => Some("DOWN"),
+        }
     }
 
     /// `gpu:a100:2,nic:1`; empty if it has none.

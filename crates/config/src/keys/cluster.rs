@@ -27,6 +27,7 @@ pub const KEYS: Table<Config> = Table {
         super::scheduling::ROWS,
         super::notices::ROWS,
         super::filters::ROWS,
+        super::power::ROWS,
         unused::NOT_NEEDED,
         unused::NOT_SUPPORTED,
     ],

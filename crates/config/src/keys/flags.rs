@@ -6,7 +6,7 @@ use super::Rule::{Judge, Missing, Needless, Read};
 use super::{Rows, set, why};
 use crate::Config;
 use crate::Verdict::{self, Honoured, NotNeeded};
-use crate::text::value::{Parsed, within, yes_no};
+use crate::text::value::{Parsed, limit, number, within, yes_no};
 
 pub const SELECT: Rows<Config> = &[
     ("CR_CPU", Judge(|c, _| allocate_by(c, Granularity::Cpu, false))),
@@ -63,7 +63,7 @@ pub const SCHEDULER: Rows<Config> = &[
     ("spec_cores_first", Missing(why::SPECIAL_CORES)),
     ("no_backup_scheduling", Missing(why::STANDBY)),
     ("step_retry_*", Needless("a step that waits is started as soon as it can be, and never retried")),
-    ("enable_hetjob_steps salloc_wait_nodes", Needless(why::AS_IT_IS)),
+    ("enable_hetjob_steps salloc_wait_nodes sbatch_wait_nodes", Needless(why::AS_IT_IS)),
     ("disable_hetjob_steps", Missing("a step may always span the components of its job")),
     ("*", Missing(why::NO_EFFECT)),
 ];
@@ -76,12 +76,17 @@ pub const DEPENDENCY: Rows<Config> = &[
 
 pub const CONTROLLER: Rows<Config> = &[
     ("enable_configless", Needless("machines that join always get their configuration from the controller")),
-    ("cloud_dns cloud_reg_addrs conmgr_*", Needless(why::CONNECTIONS)),
-    ("idle_on_node_suspend power_save_* max_powered_nodes", Missing(why::POWER)),
+    ("conmgr_*", Needless(why::CONNECTIONS)),
+    ("cloud_dns", Read(|c, v| set(&mut c.power.learns_addresses, yes_no(v).map(|yes| yes.then_some(false))))),
+    ("cloud_reg_addrs", Read(|c, v| set(&mut c.power.learns_addresses, yes_no(v).map(|yes| yes.then_some(true))))),
+    ("idle_on_node_suspend", Read(|c, v| set(&mut c.power.idle_on_suspend, yes_no(v)))),
+    ("max_powered_nodes", Read(|c, v| set(&mut c.selection.max_powered_nodes, limit(v, number)))),
+    ("node_reg_mem_percent", Read(|c, v| set(&mut c.power.memory_percent, within(v, 0, 100).map(Some)))),
+    ("power_save_*", Needless("each node is powered up or down at the moment when it is due")),
     ("max_dbd_msg_action", Needless(why::HISTORY)),
     ("enable_stepmgr", Needless("the controller manages every job's steps, `srun --async` included")),
     ("preempt_*", Missing("it has no effect here; use PreemptParameters")),
-    ("reboot_from_controller", Missing(why::REBOOT)),
+    ("reboot_from_controller", Read(|c, v| set(&mut c.power.reboots_from_controller, yes_no(v)))),
     ("user_resv_delete", Missing("users may delete only reservations that have the flag USER_DELETE")),
     ("rl_*", Missing("users' requests are not limited in rate")),
     ("*", Missing(why::NO_EFFECT)),
@@ -104,14 +109,14 @@ pub const LAUNCH: Rows<Config> = &[
 pub const AGENT: Rows<Config> = &[
     ("config_overrides config_override", Read(|c, v| set(&mut c.config_overrides, yes_no(v)))),
     ("conmgr_*", Needless(why::CONNECTIONS)),
-    ("shutdown_on_reboot", Missing(why::REBOOT)),
+    ("shutdown_on_reboot", Needless("a node that is to reboot gets no work, whether or not its agent runs")),
     ("*", Missing(why::NO_EFFECT)),
 ];
 
 pub const RECONFIGURE: Rows<Config> = &[
     ("KeepPartInfo", Read(|c, v| set(&mut c.keep_partitions_on_reconfigure, yes_no(v)))),
     ("KeepPartState", Missing("reconfiguring sets each partition's state back to the file's; KeepPartInfo keeps it")),
-    ("KeepPowerSaveSettings", Missing(why::POWER)),
+    ("KeepPowerSaveSettings", Read(|c, v| set(&mut c.power.keeps_exclusions, yes_no(v)))),
     ("*", Missing(why::NO_EFFECT)),
 ];
 

@@ -11,6 +11,7 @@ pub mod gres;
 pub mod node;
 mod notices;
 pub mod partition;
+pub mod power;
 mod priority;
 mod scheduling;
 mod unused;

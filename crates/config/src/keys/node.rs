@@ -57,7 +57,7 @@ const NAMES: Rows<NodeLine> = &[
     ("Feature Features", Read(|n, v| set(&mut n.spec.features, list(v)))),
     ("Weight", Read(|n, v| set(&mut n.spec.weight, number_or_unlimited(v)))),
     ("Topology", Missing(why::TOPOLOGY)),
-    ("SuspendTime", Missing(why::POWER)),
+    ("SuspendTime", Read(|n, v| set(&mut n.spec.suspend_time, super::power::idle_seconds(v).map(Some)))),
     ("Parameters TRESWeights", Missing(why::NO_EFFECT)),
 ];
 
@@ -78,7 +78,7 @@ const HARDWARE: Rows<NodeLine> = &[
 ];
 
 const STATE: Rows<NodeLine> =
-    &[("State", Judge(state)), ("Reason", Read(|n, v| set(&mut n.spec.declared_reason, Ok(v.to_owned()))))];
+    &[("State", Read(state)), ("Reason", Read(|n, v| set(&mut n.spec.declared_reason, Ok(v.to_owned()))))];
 
 /// The most CPUs that a node can have, as in Slurm.
 pub const MAX_CPUS: u32 = 65_533;
@@ -92,7 +92,7 @@ fn parts(value: &str) -> Parsed<u32> {
     within(value, 0, MAX_CPUS.into()).map(|count: u32| count.max(1))
 }
 
-fn state(line: &mut NodeLine, value: &str) -> Parsed<Verdict> {
+fn state(line: &mut NodeLine, value: &str) -> Parsed<()> {
     let states = [
         ("UNKNOWN IDLE UP", DeclaredState::Unknown),
         ("DOWN", DeclaredState::Down),
@@ -101,9 +101,7 @@ fn state(line: &mut NodeLine, value: &str) -> Parsed<Verdict> {
         ("FUTURE", DeclaredState::Future),
         ("CLOUD", DeclaredState::Cloud),
     ];
-    let state = choice(value, &states)?;
-    line.spec.set_declared_state(state);
-    Ok(if state == DeclaredState::Cloud { NotSupported(why::POWER) } else { Honoured })
+    choice(value, &states).map(|state| line.spec.set_declared_state(state))
 }
 
 fn gres(line: &mut NodeLine, value: &str) -> Parsed<Verdict> {

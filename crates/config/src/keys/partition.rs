@@ -10,7 +10,8 @@ use crate::text::value::{
     optional_mebibytes, within, yes_no,
 };
 
-pub const KEYS: Table<Partition> = Table { scope: "partition", topics: &[BASICS, LIMITS, PER_GPU, ACCESS, PLACEMENT] };
+pub const KEYS: Table<Partition> =
+    Table { scope: "partition", topics: &[BASICS, LIMITS, PER_GPU, ACCESS, PLACEMENT, super::power::PARTITION] };
 
 const BASICS: Rows<Partition> = &[
     ("PartitionName", Read(|p, v| set(&mut p.name, Ok(v.to_owned())))),
@@ -73,8 +74,6 @@ const PLACEMENT: Rows<Partition> = &[
     ("PreemptMode", Read(super::scheduling::partition_mode)),
     ("GraceTime", Read(|p, v| set(&mut p.grace_seconds, number(v)))),
     ("CpuBind", Missing(why::BINDING_DEFAULTS)),
-    ("SuspendTime", MissingUnless(why::POWER, "-1 INFINITE UNLIMITED NONE")),
-    ("SuspendTimeout ResumeTimeout PowerDownOnIdle", Missing(why::POWER)),
 ];
 
 const STATES: &[(&str, PartitionState)] = &[

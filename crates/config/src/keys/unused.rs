@@ -1,6 +1,6 @@
 //! The cluster-wide keys that change nothing in Drover, by topic.
 
-use super::Rule::{Missing, MissingUnless, Needless};
+use super::Rule::{Missing, Needless};
 use super::{Rows, why};
 use crate::Config;
 
@@ -93,14 +93,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("PropagatePrioProcess", Missing("a job does not inherit its submitter's nice value")),
     ("CpuFreqDef CpuFreqGovernors GpuFreqDef", Missing(why::FREQUENCY)),
     // Nodes and controllers.
-    ("SuspendTime", MissingUnless(why::POWER, "-1 INFINITE UNLIMITED NONE")),
-    (
-        "SuspendProgram SuspendRate SuspendTimeout SuspendExcNodes SuspendExcParts SuspendExcStates ResumeProgram
-         ResumeFailProgram ResumeRate ResumeTimeout",
-        Missing(why::POWER),
-    ),
-    ("RebootProgram NodeFeaturesPlugins", Missing(why::REBOOT)),
-    ("MaxNodeCount", Missing(why::DYNAMIC_NODES)),
     ("FederationParameters AccountingStorageExternalHost", Missing("the cluster knows of no other cluster")),
     // Records and interfaces.
     (

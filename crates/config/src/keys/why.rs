@@ -18,13 +18,10 @@ pub const BINDING_DEFAULTS: &str = "tasks are bound as srun's own options and de
 pub const HOOKS: &str = "the program is not run";
 pub const HOOK_TUNING: &str = "prologs, epilogs and health checks are not run";
 pub const PLUGINS: &str = "the plugins are not run, so jobs are neither checked nor changed by them";
-pub const POWER: &str = "nodes are never powered up or down; a node takes work while its agent runs";
-pub const REBOOT: &str = "nodes are never rebooted, and their features never change";
 pub const TOPOLOGY: &str = "only the switches or blocks of topology.conf affect placement";
 pub const STANDBY: &str = "without StateStore=postgres://..., only the first controller runs";
 pub const FREQUENCY: &str = "CPU and GPU frequencies are left as they are";
 pub const SAMPLING: &str = "energy, traffic and profiles are not recorded";
 pub const SPECIAL_CORES: &str = "no cores are kept back: jobs may use them all";
-pub const DYNAMIC_NODES: &str = "only the nodes that this file declares can join";
 pub const SHARED_GPUS: &str = "shards and MPS shares are counted, but are not tied to a GPU";
 pub const NO_EFFECT: &str = "it has no effect";

@@ -1,6 +1,8 @@
 //! Builds a [`Config`] from lines, and gathers every mistake on the way.
 
+mod dynamic;
 mod gres;
+mod helpers;
 mod nodes;
 mod partitions;
 mod topology;
@@ -8,6 +10,7 @@ mod topology;
 use std::io::ErrorKind;
 use std::path::Path;
 
+pub(crate) use self::dynamic::SetRule;
 use crate::keys::{self, node::NodeLine};
 use crate::report::Report;
 use crate::text::include;
@@ -18,6 +21,7 @@ use crate::{Config, Errors, Place};
 const MAIN_FILE: &str = "slurm.conf";
 const CGROUP_FILE: &str = "cgroup.conf";
 const GRES_FILE: &str = "gres.conf";
+const HELPERS_FILE: &str = "helpers.conf";
 const TOPOLOGY_FILE: &str = "topology.conf";
 /// Each of these takes the rest of its line for its own keys.
 const RECORD_KEYS: &str = "NodeName DownNodes NodeSet FrontendName PartitionName";
@@ -42,6 +46,10 @@ impl Config {
         let [gres_lines, cgroup_lines] =
             [GRES_FILE, CGROUP_FILE].map(|name| read_optional(&path.with_file_name(name), &config, &mut report));
         read_cgroup_conf(&mut config, &cgroup_lines, &mut report);
+        if config.helpers.is_enabled {
+            let lines = read_optional(&path.with_file_name(HELPERS_FILE), &config, &mut report);
+            helpers::read(&mut config, &lines, &mut report);
+        }
         if config.uses_topology {
             let file = path.with_file_name(TOPOLOGY_FILE);
             let lines = read_optional(&file, &config, &mut report);
@@ -56,8 +64,14 @@ impl Config {
 
     /// Reads the text of a `slurm.conf` that includes nothing. It opens no file.
     pub fn parse(text: &str) -> Result<Self, Errors> {
+        Self::parse_with_helpers(text, "")
+    }
+
+    /// As `parse`, with the text of a `helpers.conf`.
+    pub fn parse_with_helpers(text: &str, helpers: &str) -> Result<Self, Errors> {
         let mut report = Report::default();
-        let config = read_main(&line::split(&Path::new(MAIN_FILE).into(), text), &mut report);
+        let mut config = read_main(&line::split(&Path::new(MAIN_FILE).into(), text), &mut report);
+        helpers::read(&mut config, &line::split(&Path::new(HELPERS_FILE).into(), helpers), &mut report);
         finish(config, &[], report)
     }
 }

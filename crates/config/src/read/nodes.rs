@@ -97,6 +97,8 @@ pub fn add_set(config: &mut Config, pairs: &[Pair], report: &mut Report) {
     if config.nodes.iter().any(|node| node.name == name) {
         return report.mistake(place, format!("{} is already the name of a node; rename the set", quoted(&name)));
     }
+    let later = take_undeclared(config, &mut line.names);
+    config.set_rules.insert(name.clone(), super::SetRule { names: later, features: line.spec.features.clone() });
     let listed: HashSet<String> = report.accept(place, resolve(config, &line.names)).into_iter().flatten().collect();
     let is_member = |node: &&NodeSpec| listed.contains(&node.name) || line.spec.features.iter().any(|f| has(node, f));
     let members = config.nodes.iter().filter(is_member).map(|node| node.name.clone()).collect();
@@ -104,7 +106,7 @@ pub fn add_set(config: &mut Config, pairs: &[Pair], report: &mut Report) {
 }
 
 /// `wanted` is a feature, or several joined by `&` or a comma (all of them) and `|` (any).
-fn has(node: &NodeSpec, wanted: &str) -> bool {
+pub fn has(node: &NodeSpec, wanted: &str) -> bool {
     wanted.split('|').any(|all| all.split(['&', ',']).all(|feature| node.features.iter().any(|own| own == feature)))
 }
 
@@ -119,6 +121,16 @@ pub fn mark_down(config: &mut Config, pairs: &[Pair], report: &mut Report) {
         node.declared_state = line.spec.declared_state;
         node.declared_reason.clone_from(&line.spec.declared_reason);
     }
+}
+
+/// Takes out the names of nodes that do not exist yet, if the site has room for dynamic nodes.
+pub fn take_undeclared(config: &Config, names: &mut Vec<String>) -> Vec<String> {
+    if config.power.max_node_count == 0 {
+        return Vec::new();
+    }
+    let declared: HashSet<&String> =
+        config.nodes.iter().map(|node| &node.name).chain(config.node_sets.keys()).collect();
+    names.extract_if(.., |name| !declared.contains(name) && !is_one_of(name, "ALL")).collect()
 }
 
 /// The nodes that `names` stand for, with ALL and node sets resolved, in the order of the configuration.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use drover_hostlist::fold;
 use drover_model::Partition;
 
-use super::nodes::resolve;
+use super::nodes::{resolve, take_undeclared};
 use crate::Config;
 use crate::Verdict::{NotNeeded, NotSupported};
 use crate::keys::partition::KEYS;
@@ -29,9 +29,8 @@ pub fn declare<'a>(config: &mut Config, records: impl Iterator<Item = &'a [Pair]
         }
         let mut partition = defaults.clone();
         KEYS.apply(&mut partition, pairs, report);
-        if config.origin.values.contains_key("MaxNodeCount") && drop_undeclared(config, &mut partition.nodes) {
-            report.overrule(place, KEYS.scope, "Nodes", NotSupported(why::DYNAMIC_NODES));
-        }
+        partition.open_to = take_undeclared(config, &mut partition.nodes);
+        partition.open_to.extend(groups_among(config, &partition.nodes));
         partition.nodes = report.accept(place, resolve(config, &partition.nodes)).unwrap_or_default();
         if partition.max_time.is_some() && partition.default_time > partition.max_time {
             report.overrule(
@@ -54,11 +53,8 @@ pub fn declare<'a>(config: &mut Config, records: impl Iterator<Item = &'a [Pair]
     }
 }
 
-/// A site with dynamic nodes may name them before they exist. Says whether it did.
-fn drop_undeclared(config: &Config, names: &mut Vec<String>) -> bool {
-    let declared: HashSet<&String> =
-        config.nodes.iter().map(|node| &node.name).chain(config.node_sets.keys()).collect();
-    names.extract_if(.., |name| !declared.contains(name) && !is_one_of(name, "ALL")).count() > 0
+fn groups_among(config: &Config, names: &[String]) -> Vec<String> {
+    names.iter().filter(|name| config.is_group(name)).cloned().collect()
 }
 
 impl Config {
@@ -83,7 +79,11 @@ impl Config {
             }
             let is_hosts = is_one_of(name, "Nodes AllocNodes");
             let list = if is_hosts { fold(items.iter().map(String::as_str)) } else { items.join(",") };
+            let open_to = [partition.open_to.clone(), edited.open_to].concat();
             edited = self.with_value(partition, name, &list)?;
+            if name == "Nodes" && key.ends_with('+') {
+                edited.open_to = open_to;
+            }
         }
         *partition = edited;
         Ok(())
@@ -97,6 +97,7 @@ impl Config {
             }
         }
         if key == "Nodes" {
+            edited.open_to = groups_among(self, &edited.nodes);
             edited.nodes = resolve(self, &edited.nodes)?;
         }
         Ok(edited)

@@ -80,7 +80,12 @@ pub(super) fn apply_fit(job: &mut Job, fit: &Fit) {
 
 /// Only an administrator may move a job forward in the queue.
 pub(super) fn check_standing(caller: &Caller, new: &JobRequest, old: &JobRequest) -> Result<(), Failure> {
-    if caller.is_admin || caller.has_site_standing || (caller.is_operator() && new.admin_comment == old.admin_comment) {
+    if new.shape().reboot && !old.shape().reboot && !caller.is_admin && !caller.has_site_standing {
+        Err(Code::AccessDenied.because("only an administrator may have nodes rebooted; leave --reboot out"))
+    } else if caller.is_admin
+        || caller.has_site_standing
+        || (caller.is_operator() && new.admin_comment == old.admin_comment)
+    {
         Ok(())
     } else if new.nice < old.nice.min(0) {
         Err(Code::InvalidNice.because("only an administrator may give a negative value"))

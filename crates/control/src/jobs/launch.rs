@@ -28,6 +28,7 @@ impl Control {
         status.time_limit = limit;
         status.billing = billing as u64;
         status.allocation = Some(allocation);
+        self.boot_nodes_for(&job);
         let job = self.admit_to_gates(job);
         // A record that is new to the table is announced as a change from its pending form.
         if job.id() != queued.id() {

@@ -232,6 +232,7 @@ fn apply_to_shape(shape: &mut Resources, update: &UpdateJobs) {
     set(&mut shape.excluded_nodes, &update.excluded_nodes);
     set(&mut shape.sharing, &update.sharing);
     set(&mut shape.contiguous, &update.contiguous);
+    set(&mut shape.reboot, &update.reboot);
 }
 
 /// Applies what can change at any time.

@@ -118,16 +118,28 @@ impl Control {
     /// Where other daemons open streams to a node.
     pub(super) fn stream_address(&self, name: &str, register: &Register) -> String {
         let declared = self.site.inventory.index(name).map(|node| self.site.nodes[node].address.as_str());
-        match Some(register.stream_host.as_str()).filter(|host| !host.is_empty()).or(declared).unwrap_or(name) {
-            host if host.contains(':') => format!("[{host}]:{}", register.stream_port),
-            host => format!("{host}:{}", register.stream_port),
-        }
+        host_and_port(
+            Some(register.stream_host.as_str()).filter(|host| !host.is_empty()).or(declared).unwrap_or(name),
+            register.stream_port,
+        )
     }
+}
+
+pub(super) fn host_and_port(host: &str, port: u32) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }
 
 impl Site {
     /// What a request needs of a pool, on the nodes that can do its work.
     pub(crate) fn demand(&self, request: &JobRequest, pool: &Pool) -> Result<Demand, Failure> {
+        if request.shape().reboot && self.config.power.reboot_program.is_empty() {
+            return Err(Code::NotSupported.because("slurm.conf has no RebootProgram; leave --reboot out"));
+        }
+        let (demand, users) = (self.demand_on_able_nodes(request, pool)?, &self.config.helpers.allowed_users);
+        Ok(if users.is_empty() || users.contains(&request.user_name) { demand } else { demand.in_present_modes() })
+    }
+
+    fn demand_on_able_nodes(&self, request: &JobRequest, pool: &Pool) -> Result<Demand, Failure> {
         let (shape, needs) = (request.shape(), Needs::of_job(request));
         let anywhere = self.inventory.demand(shape, pool, request.uid())?;
         let is_candidate = |name: &str| self.inventory.index(name).is_some_and(|it| anywhere.candidates().contains(it));

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Failure, Gate, Hardware, Inability, Job, JobState, Load, NodeSpec, RELEASE, Timestamp};
+use drover_model::{Failure, Gate, Hardware, Inability, Job, JobState, Load, NodeSpec, Power, RELEASE, Timestamp};
 use drover_sched::NodeIndex;
 use drover_wire::Hello;
 use drover_wire::agent::{Outcome, Register, Report, RunKey, Terminate, order, report};
 
 use crate::jobs::{Ending, script_key};
 use crate::{Control, Effect, Session};
+
+/// A cloud's machines have somewhat less than their price lists say.
+const CLOUD_MEMORY_PERCENT: u32 = 90;
 
 /// What an agent said of itself, and whether it is still there.
 #[derive(Clone)]
@@ -24,6 +27,13 @@ pub(crate) struct Link {
     pub load: Option<Load>,
     pub agent_start_time: Timestamp,
     pub stream_address: String,
+    /// The stream port, if the agent has named no host of its own.
+    pub port_at_node_address: Option<u32>,
+    pub instance: u64,
+    pub can_boot: bool,
+    /// Its helpers have been asked, and have not answered.
+    pub reads_modes: bool,
+    pub modes_failure: String,
     pub inabilities: Arc<[Inability]>,
     /// It shares no protocol, in these words.
     unusable: Option<String>,
@@ -42,9 +52,10 @@ impl Link {
             return self.unusable.clone();
         }
         let found = &self.hardware;
+        let percent = config.power.memory_percent.unwrap_or(if spec.is_cloud() { CLOUD_MEMORY_PERCENT } else { 100 });
         let amounts = [
             ("Low socket*core*thread count, Low CPUs", found.cpus.into(), spec.cpus.into()),
-            ("Low RealMemory", found.memory_mib, spec.memory_mib),
+            ("Low RealMemory", found.memory_mib, spec.memory_mib * u64::from(percent) / 100),
             ("Low TmpDisk", found.tmp_disk_mib, spec.tmp_disk_mib),
         ];
         let low = amounts.into_iter().find(|(_, has, declared)| has < declared);
@@ -55,15 +66,24 @@ impl Link {
 
 impl Control {
     pub(crate) fn on_node_connected(&mut self, name: &str, session: Session, hello: &Hello, register: Register) {
-        let refusal: Option<Failure> = hello.shared_protocol().err();
+        let hardware = Arc::new(register.hardware.clone().unwrap_or_default());
+        let refusal: Option<Failure> = hello
+            .shared_protocol()
+            .err()
+            .or_else(|| self.register_dynamic_node(name, register.description.as_ref()?, &hardware).err());
         let link = Link {
             session: refusal.is_none().then_some(session),
             since: self.now,
             release: hello.release.clone(),
             boot_id: register.boot_id.clone(),
             stream_address: self.stream_address(name, &register),
-            inabilities: super::abilities::inabilities(name, hello, register.self_test),
-            hardware: Arc::new(register.hardware.unwrap_or_default()),
+            inabilities: super::abilities::inabilities(name, hello, register.self_test.clone()),
+            port_at_node_address: register.stream_host.is_empty().then_some(register.stream_port),
+            instance: register.instance,
+            can_boot: hello.can("boots"),
+            reads_modes: false,
+            modes_failure: String::new(),
+            hardware,
             load: register.load,
             agent_start_time: register.start_time,
             unusable: refusal.as_ref().map(|failure| failure.detail.clone()),
@@ -87,7 +107,10 @@ impl Control {
         if let Some(node) = node {
             self.note_gpus(node, &self.links[name].hardware.clone().gres);
             self.describe_node(node);
-            self.note_boot(node, &register.boot_id, register.booted, &known);
+            self.learn_whereabouts(node, &register);
+            self.note_boot(node, &register, &known);
+            self.read_modes(node);
+            self.send_reboot(node);
             self.review_gates_on(node);
             for id in self.index.jobs_by_node[node].clone() {
                 self.catch_up_steps(id, name, &register.boot_id, &known);
@@ -108,9 +131,14 @@ impl Control {
     }
 
     /// Ends the jobs that a reboot has killed, and applies ReturnToService.
-    fn note_boot(&mut self, node: NodeIndex, boot_id: &str, booted: bool, known: &BTreeSet<RunKey>) {
+    fn note_boot(&mut self, node: NodeIndex, register: &Register, known: &BTreeSet<RunKey>) {
         let (record, name) = (self.node_record(node), self.site.nodes[node].name.clone());
-        let rebooted = !record.boot_id.is_empty() && record.boot_id != boot_id;
+        let (cycle, boot_id) = (record.cycle(), &register.boot_id);
+        let rebooted = !record.boot_id.is_empty() && record.boot_id != *boot_id;
+        // An agent says `booted` until it has been welcomed, which may take it more than one connection.
+        let is_new_agent = register.instance == 0 || register.instance != cycle.agent;
+        let has_woken = cycle.power() == Power::Off && (is_new_agent || cycle.begun_boot().is_some());
+        let booted = (register.booted && is_new_agent) || has_woken;
         for job in self.jobs_on(node).into_iter().filter(|job| (rebooted || booted) && job.gate() != Some(Gate::Boot)) {
             if job.script_host() != Some(&name) {
                 self.take_node_from(job.id(), &name);
@@ -118,9 +146,22 @@ impl Control {
                 self.lose_script(job.id(), &name);
             }
         }
-        self.edit_node(node, |record| record.boot_id = boot_id.to_owned());
+        self.edit_node(node, |record| record.boot_id.clone_from(boot_id));
+        // It may go down yet.
+        if cycle.power() == Power::GoingDown {
+            return;
+        }
+        self.edit_node(node, |record| {
+            record.future.take_if(|is_future| *is_future && is_new_agent);
+            if register.instance != 0 {
+                record.cycle_mut().agent = register.instance;
+            }
+        });
+        if (rebooted || booted) && record.cycle.is_some() {
+            self.note_return(node);
+        }
         let policy = self.site.config.return_to_service;
-        if rebooted && !booted && policy < 2 {
+        if rebooted && !booted && cycle.is_steady() && policy < 2 {
             self.log(format!("node {name} has rebooted unexpectedly, and is down until resumed (ReturnToService)"));
             self.edit_node(node, |record| record.down &= !record.lost);
             self.mark_lost(node, "Node unexpectedly rebooted");
@@ -181,6 +222,12 @@ impl Control {
                 if load.spool_has_room {
                     self.on_spool_has_room(name);
                 }
+            }
+            Some(report::Body::Modes(read)) => {
+                self.site.inventory.index(name).into_iter().for_each(|node| self.on_modes_read(node, read.clone()));
+            }
+            Some(report::Body::Rebooting(news)) => {
+                self.site.inventory.index(name).into_iter().for_each(|node| self.on_rebooting(node, news.clone()));
             }
             Some(report::Body::SelfTest(self_test)) => self.on_self_test(name, self_test),
             // The daemon passes it to whoever asked.

@@ -3,18 +3,23 @@
 mod abilities;
 mod admin;
 mod description;
+mod dynamic;
 mod links;
+mod power;
 mod releases;
 mod spool;
+mod whereabouts;
 
 use std::mem::take;
 use std::sync::Arc;
 
-use drover_model::{DeclaredState, Job, JobId, NodeInfo, NodeRecord, Timestamp};
-use drover_sched::NodeIndex;
+use drover_config::Config;
+use drover_model::{DeclaredState, Job, JobId, NodeInfo, NodeRecord, NodeSpec, Timestamp};
+use drover_sched::{Inventory, NodeIndex};
 
 pub(crate) use abilities::{Needs, UnableNodes, excluding};
 pub(crate) use links::Link;
+pub(crate) use power::{PowerDesk, PowerPolicy};
 
 use crate::Control;
 use crate::jobs::Ending;
@@ -28,19 +33,21 @@ impl Control {
 
     /// Only for a configuration that has just been read, since it undoes an administrator's RESUME.
     pub(crate) fn apply_declared_states(&mut self) {
-        let site = self.site.clone();
-        for (node, spec) in site.nodes.iter().enumerate() {
-            let (declared, now) = (spec.declared_state(), self.now);
-            let out_of_service = matches!(declared, DeclaredState::Down | DeclaredState::Drain | DeclaredState::Fail);
-            if out_of_service && self.node_record(node).reason.is_empty() {
-                self.edit_node(node, |record| {
-                    record.down = declared == DeclaredState::Down;
-                    record.drain = declared == DeclaredState::Drain;
-                    record.fail = declared == DeclaredState::Fail;
-                    let given = Some(spec.declared_reason.as_str()).filter(|reason| !reason.is_empty());
-                    give_reason(record, given.unwrap_or("Set in slurm.conf"), 0, now);
-                });
-            }
+        (0..self.site.config.nodes.len()).for_each(|node| self.apply_declared_state(node));
+    }
+
+    fn apply_declared_state(&mut self, node: NodeIndex) {
+        let spec = &self.site.clone().nodes[node];
+        let (declared, now) = (spec.declared_state(), self.now);
+        let out_of_service = matches!(declared, DeclaredState::Down | DeclaredState::Drain | DeclaredState::Fail);
+        if out_of_service && self.node_record(node).reason.is_empty() {
+            self.edit_node(node, |record| {
+                record.down = declared == DeclaredState::Down;
+                record.drain = declared == DeclaredState::Drain;
+                record.fail = declared == DeclaredState::Fail;
+                let given = Some(spec.declared_reason.as_str()).filter(|reason| !reason.is_empty());
+                give_reason(record, given.unwrap_or("Set in slurm.conf"), 0, now);
+            });
         }
     }
 
@@ -52,11 +59,17 @@ impl Control {
             .unwrap_or_else(|| NodeRecord { name: name.clone(), ..NodeRecord::default() })
     }
 
+    fn is_dormant(&self, node: NodeIndex) -> bool {
+        let spec = &self.site.nodes[node];
+        let is_responding = self.links.get(&spec.name).is_some_and(|link| link.session.is_some());
+        spec.is_dormant(self.node_records.get(&spec.name), is_responding)
+    }
+
     fn edit_node(&mut self, node: NodeIndex, change: impl FnOnce(&mut NodeRecord)) {
         let old = self.node_record(node);
         let mut record = old.clone();
         change(&mut record);
-        if !(record.down || record.drain || record.fail) {
+        if !(record.down || record.drain || record.fail || record.cycle().reboot.is_some()) {
             (record.reason, record.reason_uid, record.reason_time) = Default::default();
             (record.lost, record.resume_time) = (false, None);
         }
@@ -71,7 +84,7 @@ impl Control {
     /// Brings the node's availability and its timer up to date.
     fn review_node(&mut self, node: NodeIndex) {
         let info = self.node_info(node);
-        self.index.inventory.set_available(node, info.takes_work());
+        self.index.inventory.set_condition(node, &info);
         self.index.queue.touch();
         self.index.stale_nodes.insert(node);
         let resume = info.record.and_then(|record| record.resume_time);
@@ -89,7 +102,15 @@ impl Control {
                 || job.script_host() == Some(&spec.name)
                 || self.steps_on(job.id(), &spec.name).next().is_some()
         });
-        let expected = !matches!(spec.declared_state(), DeclaredState::Future | DeclaredState::Cloud);
+        // A boot has a deadline of its own.
+        if !self.cycle(node).is_steady() || (!busy && self.node_record(node).future == Some(true)) {
+            return None;
+        }
+        let expected = match spec.declared_state() {
+            DeclaredState::Future => false,
+            DeclaredState::Cloud => self.site.config.power.is_enabled(),
+            _ => true,
+        };
         let away_since = match self.links.get(&spec.name) {
             Some(link) if link.session.is_some() => return None,
             Some(link) => link.since,
@@ -175,16 +196,22 @@ impl Control {
             let old = self.index.node_infos[node].clone();
             self.pull_node_triggers(node, &old, &info);
             let was_busy = old.allocated_cpus > 0 || old.spec.is_none();
-            info.last_busy_time = if was_busy || info.allocated_cpus > 0 { self.now } else { old.last_busy_time };
+            let last_seen_busy = if was_busy || info.allocated_cpus > 0 { self.now } else { old.last_busy_time };
+            info.last_busy_time = info.cycle().idle_since.unwrap_or(last_seen_busy);
             self.index.node_infos.set(node, Arc::new(info));
         }
     }
 
-    fn node_info(&self, node: NodeIndex) -> NodeInfo {
+    pub(crate) fn node_info(&self, node: NodeIndex) -> NodeInfo {
         let spec = &self.site.nodes[node];
         let link = self.links.get(&spec.name);
         let mut record = self.node_record(node);
-        let fault = link.and_then(|link| link.fault(spec, &self.site.config));
+        record.created = self.site.is_dynamic(node).then(NodeSpec::default);
+        let (power, can_boot) = (&self.site.config.power, link.is_none_or(|link| link.can_boot));
+        // What a node had before it was powered down says nothing of what it will have.
+        let fault = link
+            .filter(|_| record.cycle().power() == drover_model::Power::On)
+            .and_then(|link| link.fault(spec, &self.site.config));
         if let Some(fault) = fault.as_ref().filter(|_| record.reason.is_empty()) {
             give_reason(&mut record, fault, 0, link.map_or(self.now, |link| link.since));
         }
@@ -201,7 +228,10 @@ impl Control {
         let shares = jobs.filter(|job| job.status.completing).flat_map(|job| job.shares());
         let leaving: Vec<_> = shares.filter(|share| share.node == spec.name).collect();
         NodeInfo {
-            spec: Some(spec.clone()),
+            spec: Some(whereabouts::located(spec, record.whereabouts.as_ref())),
+            reads_modes: link.is_some_and(|link| link.reads_modes && link.session.is_some()),
+            can_reboot: !power.reboot_program.is_empty() && (can_boot || power.reboots_from_controller),
+            can_switch_modes: can_boot,
             record: Some(record),
             responding: link.is_some_and(|link| link.session.is_some()),
             invalid: fault.is_some(),
@@ -219,6 +249,13 @@ impl Control {
             ..NodeInfo::default()
         }
     }
+}
+
+/// The nodes that a name stands for: one, or those of a NodeSet.
+fn members(config: &Config, nodes: &[NodeSpec], inventory: &Inventory, name: &str) -> Vec<NodeIndex> {
+    let Some(declared) = config.node_sets.get(name) else { return inventory.index(name).into_iter().collect() };
+    let dynamic = (config.nodes.len()..nodes.len()).filter(|&node| config.covers(name, &nodes[node]));
+    declared.iter().filter_map(|name| inventory.index(name)).chain(dynamic).collect()
 }
 
 fn give_reason(record: &mut NodeRecord, reason: &str, uid: u32, now: Timestamp) {

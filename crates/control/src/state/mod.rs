@@ -26,7 +26,7 @@ pub(crate) use timers::Timer;
 
 use self::receipts::Receipts;
 use crate::editions::Editions;
-use crate::nodes::Link;
+use crate::nodes::{Link, PowerDesk};
 use crate::policy::UsageRecords;
 use crate::reservations::Calendar;
 use crate::steps::{Attendance, StepTable};
@@ -43,6 +43,8 @@ pub struct Control {
     pub(crate) node_records: BTreeMap<String, NodeRecord>,
     /// The partitions, if scontrol has changed them since the configuration was read.
     pub(crate) edited_partitions: Option<Vec<Partition>>,
+    pub(crate) edited_settings: Vec<(String, String)>,
+    pub(crate) power: PowerDesk,
     pub(crate) calendar: Arc<Calendar>,
     pub(crate) triggers: Arc<Vec<Trigger>>,
     pub(crate) statistics: Statistics,
@@ -93,6 +95,8 @@ impl Control {
             attendance: BTreeMap::new(),
             node_records: stored.nodes.into_iter().map(|record| (record.name.clone(), record)).collect(),
             edited_partitions: stored.partitions,
+            edited_settings: stored.settings,
+            power: PowerDesk::default(),
             calendar: Arc::new(Calendar::new(&site, stored.reservations)),
             triggers: Arc::new(stored.triggers),
             statistics: Statistics { since: now, ..Statistics::default() },
@@ -107,7 +111,8 @@ impl Control {
             site,
         };
         control.expect_all_attendants(attended);
-        control.adopt(control.site.config.clone());
+        control.adopt(control.with_edited_settings(control.site.config.clone()));
+        control.resume_boots();
         control.extend_gate_deadlines();
         control.apply_declared_states();
         control.reset_usage_if_asked();
@@ -142,9 +147,10 @@ impl Control {
         self.adopt_abilities();
         self.fire_timers();
         self.keep_policy_time();
+        self.tend_nodes();
         self.schedule();
         // A gate that fails a job, or a first step that is refused, makes room for another.
-        while self.attend_gates() | self.start_waiting_steps() {
+        while self.attend_gates() | self.start_waiting_steps() | self.tend_nodes() {
             self.settle_dependents();
             self.schedule();
         }
@@ -186,7 +192,11 @@ impl Control {
                 Timer::Attendant(subject) => self.on_attendant_timer(subject),
                 Timer::Node(node) => self.on_node_timer(node),
                 Timer::Triggers => self.on_trigger_timer(),
-                Timer::Reservations => self.on_reservation_timer(),
+                Timer::Power(node) => _ = self.index.stale_nodes.insert(node),
+                Timer::Reservations => {
+                    self.on_reservation_timer();
+                    self.review_reserved_nodes();
+                }
                 Timer::Pass(_) => self.index.queue.touch(),
             }
             self.settle_dependents();
@@ -221,6 +231,9 @@ impl Control {
             Command::EditAccounts(edit) => return self.edit_accounts(caller, &edit),
             Command::AmendJobs { amend, stored } => return self.amend_jobs(caller, &amend, stored),
             Command::UpdateNodes(update) => self.update_nodes(caller.as_admin("change nodes")?, &update)?,
+            Command::CreateNodes(line) => self.create_nodes(caller.as_admin("create nodes")?, &line)?,
+            Command::DeleteNodes(nodes) => self.delete_nodes(caller.as_admin("delete nodes")?, &nodes)?,
+            Command::EditExclusion(setting) => self.edit_exclusion(caller.as_admin("change settings")?, &setting)?,
             Command::EditPartition(edit) => self.edit_partition(caller.as_admin("change partitions")?, &edit)?,
             Command::EditReservation(edit) => return self.edit_reservation(caller, &edit),
             Command::SetTrigger(trigger) => self.set_trigger(caller, *trigger)?,
@@ -237,11 +250,15 @@ impl Control {
         if !config.keep_partitions_on_reconfigure && self.edited_partitions.take().is_some() {
             self.out.changes.partitions = Some(None);
         }
+        if !config.power.keeps_exclusions && !take(&mut self.edited_settings).is_empty() {
+            self.out.changes.settings = Some(Vec::new());
+        }
         self.drop_node_overrides();
-        self.adopt(config);
+        self.adopt(self.with_edited_settings(config));
         self.apply_declared_states();
         self.pull_reconfig_triggers();
         (0..self.site.nodes.len()).for_each(|node| self.describe_node(node));
+        (0..self.site.nodes.len()).for_each(|node| self.read_modes(node));
         self.reset_usage_if_asked();
         self.note_cluster_event(None);
     }

@@ -1,14 +1,14 @@
 //! The part of the state that only administration changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_model::{Accounts, NodeRecord, NodeSpec, Partition};
+use drover_model::{Accounts, Mode, NodeRecord, NodeSpec, Partition};
 use drover_sched::{Inventory, NodeIndex, Pool};
 
-use crate::nodes::UnableNodes;
+use crate::nodes::{PowerPolicy, UnableNodes};
 use crate::policy::{FairShare, Scales};
 
 /// The setup, with the accounts and the fair shares. Those change often, and must not cost a copy of it.
@@ -30,12 +30,13 @@ impl Deref for Site {
 
 pub(crate) struct Setup {
     pub config: Arc<Config>,
-    /// As declared, with scontrol's changes.
+    /// As declared, with scontrol's changes. The dynamic ones come last.
     pub nodes: Vec<NodeSpec>,
     pub partitions: Vec<Partition>,
     /// With nothing in use, and no node available.
     pub inventory: Inventory,
     pub unable_nodes: UnableNodes,
+    pub power: PowerPolicy,
     pools: Vec<Pool>,
     partitions_by_node: Vec<Vec<String>>,
 }
@@ -48,19 +49,28 @@ impl Site {
         records: &BTreeMap<String, NodeRecord>,
         unable_nodes: UnableNodes,
     ) -> Self {
-        let nodes: Vec<_> = config.nodes.iter().map(|spec| as_edited(spec, records.get(&spec.name))).collect();
+        let mut created: Vec<_> = records.values().filter_map(|record| record.created.as_ref()).collect();
+        if !created.is_empty() {
+            let declared: BTreeSet<_> = config.nodes.iter().map(|spec| &spec.name).collect();
+            created.retain(|spec| !declared.contains(&spec.name));
+            created.sort_by(|a, b| drover_hostlist::compare(&a.name, &b.name));
+        }
+        let nodes: Vec<_> =
+            config.nodes.iter().chain(created).map(|spec| as_edited(&config, spec, records.get(&spec.name))).collect();
         let inventory = Inventory::new(&nodes, &config.selection, &config.gres_types);
         let mut partitions = edited.unwrap_or(&config.partitions).to_vec();
         let mut partitions_by_node = vec![Vec::new(); nodes.len()];
         for partition in &mut partitions {
             partition.nodes.retain(|name| inventory.index(name).is_some());
+            admit_dynamic_nodes(&config, partition, &nodes[config.nodes.len()..]);
             for node in partition.nodes.iter().filter_map(|name| inventory.index(name)) {
                 partitions_by_node[node].push(partition.name.clone());
             }
         }
         let pools = partitions.iter().map(|partition| inventory.pool(partition)).collect();
         let scales = Arc::new(Scales::new(&config, &accounts, &partitions));
-        let setup = Setup { config, nodes, partitions, inventory, unable_nodes, pools, partitions_by_node };
+        let power = PowerPolicy::new(&config, &nodes, &inventory, &partitions, records);
+        let setup = Setup { power, config, nodes, partitions, inventory, unable_nodes, pools, partitions_by_node };
         Self { setup: Arc::new(setup), accounts, scales, fair_share: Arc::default() }
     }
 
@@ -89,6 +99,10 @@ impl Site {
         &self.partitions_by_node[node]
     }
 
+    pub fn is_dynamic(&self, node: NodeIndex) -> bool {
+        node >= self.config.nodes.len()
+    }
+
     pub fn hostlist(&self, nodes: impl IntoIterator<Item = NodeIndex>) -> String {
         drover_hostlist::fold(nodes.into_iter().map(|node| self.nodes[node].name.as_str()))
     }
@@ -98,7 +112,20 @@ impl Site {
     }
 }
 
-fn as_edited(declared: &NodeSpec, record: Option<&NodeRecord>) -> NodeSpec {
+fn admit_dynamic_nodes(config: &Config, partition: &mut Partition, dynamic: &[NodeSpec]) {
+    if dynamic.is_empty() || partition.open_to.is_empty() {
+        return;
+    }
+    let (members, named): (BTreeSet<_>, BTreeSet<_>) =
+        (partition.nodes.iter().collect(), partition.open_to.iter().collect());
+    let groups: Vec<_> = named.iter().filter(|name| config.is_group(name)).collect();
+    let is_meant = |node: &NodeSpec| named.contains(&node.name) || groups.iter().any(|name| config.covers(name, node));
+    let added = dynamic.iter().filter(|node| !members.contains(&node.name) && is_meant(node));
+    let added: Vec<_> = added.map(|node| node.name.clone()).collect();
+    partition.nodes.extend(added);
+}
+
+fn as_edited(config: &Config, declared: &NodeSpec, record: Option<&NodeRecord>) -> NodeSpec {
     let mut spec = declared.clone();
     if let Some(record) = record {
         if spec.detects_gpus {
@@ -108,6 +135,10 @@ fn as_edited(declared: &NodeSpec, record: Option<&NodeRecord>) -> NodeSpec {
         spec.weight = record.weight.unwrap_or(spec.weight);
         if let Some(features) = &record.features {
             spec.features = features.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        }
+        config.helpers.equip(&mut spec);
+        for name in record.inactive_features.iter().filter(|name| spec.features.contains(name)) {
+            spec.modes.push(Mode { name: name.clone(), ..Mode::default() });
         }
     }
     spec

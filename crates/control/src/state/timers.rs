@@ -11,6 +11,7 @@ pub(crate) enum Timer {
     /// An `after` condition with a delay.
     Dependency(JobId),
     Node(NodeIndex),
+    Power(NodeIndex),
     Reservations,
     Triggers,
     /// A job in the way of this one can be preempted from then on.

@@ -100,6 +100,7 @@ impl Cluster {
             self.records.get(&(job.id(), job.status.attempt)).is_some_and(|it| it.shown_state() == job.shown_state())
         };
         assert!(!batch.changes.only_steps || batch.changes.jobs.iter().all(is_known), "a job's state is not synced");
+        self.stored.settings = batch.changes.settings.clone().unwrap_or(std::mem::take(&mut self.stored.settings));
         let Changes { reservations, jobs, steps, accounts, nodes, partitions, counters, receipts, usage, .. } =
             batch.changes;
         self.stored.usage.extend(usage);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use drover_model::{Ability, DeclaredState, NodeInfo, PartitionState, RELEASE, Timestamp};
+use drover_model::{Ability, NodeInfo, PartitionState, RELEASE, Timestamp};
 use drover_wire::command::Finding;
 
 use super::View;
@@ -14,6 +14,8 @@ impl View {
     pub fn doctor(&self, now: Timestamp) -> Vec<Finding> {
         let mut problems = self.node_problems();
         let mut notes = self.with_inabilities(BTreeMap::new(), |ability| ability == Ability::Containment);
+        problems.extend(self.helper_problems());
+        notes.extend(self.power_notes(now));
         if self.site.partitions.iter().all(|partition| !partition.is_default) {
             notes.push("No partition is the default, so every job must name one with -p.".to_owned());
         }
@@ -52,7 +54,11 @@ impl View {
     /// Nodes with the same trouble share a line.
     fn node_problems(&self) -> Vec<String> {
         let mut by_trouble: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-        for info in self.nodes.iter().filter(|info| !info.takes_work() && !is_awaited_later(info)) {
+        for info in self
+            .nodes
+            .iter()
+            .filter(|info| !info.takes_work() && !is_awaited_later(info) && !super::power::is_passing_through(info))
+        {
             by_trouble.entry(ailment(info)).or_default().push(node_name(info));
         }
         for (name, link) in self.links.iter().filter(|(_, link)| link.session.is_some() && link.release != RELEASE) {
@@ -86,8 +92,8 @@ impl View {
 }
 
 fn is_awaited_later(info: &NodeInfo) -> bool {
-    let declared = info.spec.as_ref().map(|spec| spec.declared_state());
-    info.hardware.is_none() && matches!(declared, Some(DeclaredState::Future | DeclaredState::Cloud))
+    let is_new_cloud_node = info.hardware.is_none() && info.spec.as_ref().is_some_and(|spec| spec.is_cloud());
+    info.is_dormant() || (is_new_cloud_node && info.record.as_ref().is_none_or(|record| !record.down))
 }
 
 /// Why a node takes no work, as the rest of a sentence.
@@ -99,7 +105,9 @@ pub(super) fn ailment(info: &NodeInfo) -> String {
         format!("is {state} ({reason:?}); it runs Drover {release}, and returns by itself once that is {RELEASE}")
     } else if info.invalid {
         format!("is invalid ({reason:?}); correct the node or its line in slurm.conf")
-    } else if !info.responding {
+    } else if info.is_dormant() {
+        "is FUTURE, and takes work once its agent is started".to_owned()
+    } else if !info.responding && record.cycle().is_steady() {
         let state = if record.down { format!("down ({reason:?}) and ") } else { String::new() };
         format!("is {state}not responding; run `drover up` there, or read its agent's log")
     } else {

@@ -93,7 +93,7 @@ impl View {
     pub(super) fn inventory(&self) -> Inventory {
         let mut inventory = self.site.inventory.clone();
         for (node, info) in self.nodes.iter().enumerate() {
-            inventory.set_available(node, info.takes_work());
+            inventory.set_condition(node, info);
         }
         for job in self.holders() {
             crate::preemption::held(job).iter().for_each(|held| inventory.claim(held, job.request.uid()));

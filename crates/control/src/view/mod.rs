@@ -5,6 +5,7 @@ mod forecast;
 mod history;
 mod limits_in_use;
 mod memory;
+mod power;
 mod progress;
 mod reasons;
 mod reservations;

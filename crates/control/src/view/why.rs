@@ -69,7 +69,12 @@ impl View {
         if job.status.next_attempt.is_some() {
             lines.push("It goes back in the queue, and its script starts again from the top.".to_owned());
         }
-        let away = job.shares().iter().filter_map(|share| self.node(&share.node)).filter(|info| !info.responding);
+        let away = job
+            .shares()
+            .iter()
+            .filter_map(|share| self.node(&share.node))
+            .filter(|info| !info.responding && info.cycle().is_steady());
+        lines.extend(self.explain_boots(job, now));
         for info in away.filter(|_| !job.is_finished()).take(MAX_NAMED) {
             let (name, timeout) = (node_name(info), self.config().node_timeout);
             lines.push(format!("Node {name} is not responding. It counts as lost after SlurmdTimeout, {timeout} s."));
@@ -170,7 +175,8 @@ impl View {
             Obstacle::NodesUnavailable(nodes) => {
                 let names = drover_hostlist::expand(nodes).unwrap_or_default();
                 let infos = names.iter().filter_map(|name| self.node(name)).take(MAX_NAMED);
-                lines.extend(infos.map(|info| format!("Node {} {}.", node_name(info), super::doctor::ailment(info))));
+                let trouble = |info| self.unreadiness(info, job, now).unwrap_or_else(|| super::doctor::ailment(info));
+                lines.extend(infos.map(|info| format!("Node {} {}.", node_name(info), trouble(info))));
             }
             Obstacle::Reservation => {
                 lines.extend(self.describe_reservation(job, caller, &job.request.reservation, now))
@@ -257,7 +263,7 @@ impl View {
         self.jobs.get(id).map_or_else(|| id.to_string(), |job| job.label())
     }
 
-    fn node(&self, name: &str) -> Option<&NodeInfo> {
+    pub(super) fn node(&self, name: &str) -> Option<&NodeInfo> {
         self.nodes.get(self.site.inventory.index(name)?).map(AsRef::as_ref)
     }
 }

@@ -106,6 +106,7 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
     };
     match (purpose, member) {
         (Some(open::Purpose::Register(register)), Ok(member)) => {
+            let register = drover_wire::agent::Register { peer_address: peer.to_string(), ..register };
             session::run(&shared, member.name, hello, register, connection).await;
         }
         (Some(open::Purpose::Register(_)), Err(failure)) => {

@@ -7,7 +7,7 @@ use drover_model::{Code, Failure, Resources};
 use crate::NodeSet;
 use crate::inventory::Site;
 
-const SYMBOLS: [char; 8] = ['&', ',', '|', '(', ')', '[', ']', '*'];
+pub(super) const SYMBOLS: [char; 8] = ['&', ',', '|', '(', ')', '[', ']', '*'];
 /// Bounds the parser's recursion.
 const MOST_NESTING: usize = 16;
 /// Bounds the bitmaps that one demand keeps.
@@ -20,6 +20,8 @@ pub(crate) struct Choice {
     pub nodes: NodeSet,
     /// So many of them are in each of these sets.
     pub counts: Vec<(NodeSet, usize)>,
+    /// Each node must be in those of these that it offers.
+    pub modes: Vec<String>,
 }
 
 impl Choice {
@@ -34,7 +36,7 @@ pub(super) fn preferred(text: &str, site: &Site, within: &NodeSet) -> Result<Vec
     if text.is_empty() {
         return Ok(Vec::new());
     }
-    choices(text, site, within)
+    super::modes::choices(text, site, within)
         .map_err(|failure| Failure { phrase: "Invalid preferred feature specification".to_owned(), ..failure })
 }
 
@@ -48,7 +50,7 @@ pub(super) fn batch_nodes(resources: &Resources, site: &Site, within: &NodeSet) 
         phrase: "Job --batch option is invalid or not a subset of --constraints".to_owned(),
         ..failure
     };
-    let nodes = union(&choices(text, site, within).map_err(reworded)?);
+    let nodes = union(&choices(text, site, within, &[]).map_err(reworded)?);
     let is_constrained = |name: &str| resources.constraint.split(SYMBOLS).any(|other| other == name);
     match text.split(SYMBOLS).find(|name| !name.is_empty() && !is_constrained(name)) {
         Some(name) => Err(reworded(Code::InvalidFeature.because(format!("name {name:?} in --constraint as well")))),
@@ -63,15 +65,17 @@ pub(super) fn union(choices: &[Choice]) -> NodeSet {
 }
 
 /// The ways to satisfy `text` with nodes of `within`, in the order written. There is at least one.
-pub(super) fn choices(text: &str, site: &Site, within: &NodeSet) -> Result<Vec<Choice>, Failure> {
-    let mut parser = Parser { text, rest: text, site, within, terms: 0, counts: Vec::new(), alternatives: Vec::new() };
+/// No node is taken to have the features in `absent`.
+pub(super) fn choices(text: &str, site: &Site, within: &NodeSet, absent: &[&str]) -> Result<Vec<Choice>, Failure> {
+    let mut parser =
+        Parser { text, rest: text, site, within, absent, terms: 0, counts: Vec::new(), alternatives: Vec::new() };
     let nodes = if text.is_empty() { within.clone() } else { parser.whole()? };
     let Parser { counts, mut alternatives, .. } = parser;
     if alternatives.is_empty() {
-        return Ok(vec![Choice { nodes, counts }]);
+        return Ok(vec![Choice { nodes, counts, modes: Vec::new() }]);
     }
     alternatives.iter_mut().for_each(|alternative| alternative.intersect_with(&nodes));
-    Ok(alternatives.into_iter().map(|nodes| Choice { nodes, counts: counts.clone() }).collect())
+    Ok(alternatives.into_iter().map(|nodes| Choice { nodes, counts: counts.clone(), modes: Vec::new() }).collect())
 }
 
 struct Parser<'a> {
@@ -79,6 +83,7 @@ struct Parser<'a> {
     rest: &'a str,
     site: &'a Site,
     within: &'a NodeSet,
+    absent: &'a [&'a str],
     terms: usize,
     counts: Vec<(NodeSet, usize)>,
     alternatives: Vec<NodeSet>,
@@ -164,6 +169,9 @@ impl Parser<'_> {
         } else {
             let (site, name) = (self.site, self.word().to_owned());
             nodes.intersect_with(site.features.get(&name).ok_or_else(|| self.unknown(&name))?);
+            if self.absent.contains(&name.as_str()) {
+                nodes = NodeSet::default();
+            }
         }
         Ok(nodes)
     }

@@ -3,6 +3,7 @@
 mod features;
 mod gres;
 mod memory;
+mod modes;
 mod nodes;
 mod refusal;
 mod shape;
@@ -26,6 +27,11 @@ pub struct Demand {
     pub(crate) shape: Arc<Shape>,
     /// To be tried in order. Their nodes are all large enough.
     pub(crate) choices: Arc<[Choice]>,
+    /// How many of the choices come from `--prefer`.
+    pub(crate) preferred: usize,
+    /// `--reboot`.
+    pub(crate) reboots: bool,
+    pub(crate) may_change_modes: bool,
     /// The classes of the candidates, lightest first.
     pub(crate) classes: Arc<[usize]>,
     /// Where `--batch` would have the script run.
@@ -41,10 +47,11 @@ impl Demand {
         let partition = &pool.rules;
         let mut shape = Shape::new(site, resources, partition, uid)?;
         let allowed = shape.settle_lists(site, resources, pool)?;
-        let constraint = features::choices(&resources.constraint, site, &allowed)?;
+        let constraint = modes::choices(&resources.constraint, site, &allowed)?;
         let counted_nodes = constraint.iter().map(Choice::counted_nodes).min().unwrap_or(0);
         let preferred = features::preferred(&resources.prefer, site, &allowed)?;
         let batch_nodes = features::batch_nodes(resources, site, &allowed)?;
+        let preferred_count = preferred.len();
         let mut choices: Vec<Choice> = preferred.into_iter().chain(constraint).collect();
         shape.settle_node_range(counted_nodes)?;
 
@@ -68,11 +75,23 @@ impl Demand {
             candidates: Arc::new(candidates),
             shape: Arc::new(shape),
             choices: choices.into(),
+            preferred: preferred_count,
+            reboots: resources.reboot,
+            may_change_modes: true,
             batch_nodes: batch_nodes.map(Arc::new),
             max_switches: resources.max_switches.filter(|most| *most > 0),
             totals,
             over_limit: over_limit.map(Arc::new),
         })
+    }
+
+    /// For a user who may have only the modes that nodes are in.
+    pub fn in_present_modes(self) -> Self {
+        Self { may_change_modes: false, ..self }
+    }
+
+    pub(crate) fn could_need_reboot(&self) -> bool {
+        self.reboots || self.choices.iter().any(|choice| !choice.modes.is_empty())
     }
 
     /// The least that the job needs.

@@ -64,7 +64,7 @@ impl Shape {
     pub(super) fn new(site: &Site, resources: &Resources, partition: &Partition, uid: u32) -> Result<Self, Failure> {
         let selection = &site.selection;
         let given = |count: Option<u32>| count.filter(|count| *count > 0).map(u64::from);
-        let whole = partition.exclusive || resources.sharing() == Sharing::Exclusive;
+        let whole = partition.exclusive || resources.sharing() == Sharing::Exclusive || resources.reboot;
         let max_nodes = resources.max_nodes.filter(|nodes| *nodes > 0);
         let spreads = resources.spread && given(resources.tasks).is_some();
         let default_cpus_per_gpu = partition.default_cpus_per_gpu.or(selection.default_cpus_per_gpu);

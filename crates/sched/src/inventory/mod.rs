@@ -1,6 +1,7 @@
 //! What the nodes have, and what jobs hold of it.
 
 mod hardware;
+mod readiness;
 mod site;
 mod usage;
 mod vacancies;
@@ -10,6 +11,8 @@ use std::sync::Arc;
 use drover_model::{Allocation, Failure, GresShare, NodeSpec, Partition, Resources, Selection};
 
 pub(crate) use hardware::{Hardware, Stock};
+pub(crate) use readiness::Delay;
+use readiness::Readiness;
 pub use site::Pool;
 pub(crate) use site::{Members, Site};
 use usage::Change;
@@ -28,6 +31,7 @@ pub struct Inventory {
     /// Available, and able to take one more job.
     pub(crate) open: NodeSet,
     pub(crate) vacancies: Vacancies,
+    readiness: Readiness,
 }
 
 impl Inventory {
@@ -35,7 +39,8 @@ impl Inventory {
     pub fn new(nodes: &[NodeSpec], selection: &Selection, gres_types: &[String]) -> Self {
         let site = Arc::new(Site::new(nodes, selection, gres_types));
         let usage = (0..nodes.len()).map(|node| Arc::clone(&site.class(node).idle)).collect();
-        Self { site, usage, available: NodeSet::default(), open: NodeSet::default(), vacancies: Vacancies::default() }
+        let (available, open, vacancies, readiness) = Default::default();
+        Self { site, usage, available, open, vacancies, readiness }
     }
 
     pub fn index(&self, name: &str) -> Option<NodeIndex> {
@@ -45,11 +50,7 @@ impl Inventory {
     /// Says whether new work may go to the node. What it holds stays held.
     pub fn set_available(&mut self, node: NodeIndex, available: bool) {
         self.unlist(node);
-        if available {
-            self.available.insert(node)
-        } else {
-            self.available.remove(node)
-        }
+        self.available.set(node, available);
         self.list(node);
     }
 
@@ -76,13 +77,22 @@ impl Inventory {
         self.apply(Change::Release, allocation, uid);
     }
 
-    /// The unavailable candidates, if the demand would not fit without them even with every other node empty.
+    /// The candidates that are unavailable or cannot be made ready, if the demand would not fit without them even with every other node empty.
     pub fn unavailable(&self, demand: &Demand) -> Option<Vec<NodeIndex>> {
-        let candidates = demand.candidates();
-        let stuck = demand.over_limit().is_none()
-            && !candidates.is_subset(&self.available)
-            && !place::fits_when_empty(&self.site, &demand.shape, &demand.choices, &self.available);
-        stuck.then(|| candidates.iter().filter(|node| !self.available.contains(*node)).collect())
+        let (candidates, mut usable) = (demand.candidates(), NodeSet::default());
+        if demand.over_limit().is_some() || (self.is_prompt_for(demand) && candidates.is_subset(&self.available)) {
+            return None;
+        }
+        for choice in demand.choices.iter() {
+            let nodes = self.usable(demand, choice, &NodeSet::default());
+            if place::fits_when_empty(&self.site, &demand.shape, std::slice::from_ref(choice), &nodes) {
+                return None;
+            }
+            usable.union_with(&nodes);
+        }
+        // Where each node would do for one of several modes, none is more to blame than another.
+        let all_are_usable = candidates.is_subset(&usable);
+        Some(candidates.iter().filter(|node| all_are_usable || !usable.contains(*node)).collect())
     }
 
     /// The CPUs, memory (MiB) and generic resources that jobs hold. Memory that is not consumable is never held.

@@ -21,6 +21,8 @@ pub(crate) struct Site {
     /// The nodes of each weight, lightest first.
     pub tiers: Vec<(u32, NodeSet)>,
     pub features: BTreeMap<String, NodeSet>,
+    /// The features that some node has only in a mode, and whether a helper sets it.
+    pub modes: BTreeMap<String, bool>,
     pub gres_names: BTreeSet<String>,
 }
 
@@ -36,9 +38,11 @@ impl Site {
         let mut alike = BTreeMap::<Hardware, NodeSet>::new();
         let mut tiers = BTreeMap::<u32, NodeSet>::new();
         let mut features = BTreeMap::<String, NodeSet>::new();
+        let mut modes = BTreeMap::<String, bool>::new();
         for (node, spec) in nodes.iter().enumerate() {
             alike.entry(Hardware::of(spec)).or_default().insert(node);
             tiers.entry(spec.weight).or_default().insert(node);
+            spec.modes.iter().for_each(|it| *modes.entry(it.name.clone()).or_default() |= !it.helper.is_empty());
             spec.features.iter().for_each(|feature| features.entry(feature.clone()).or_default().insert(node));
         }
         let class = |(hardware, nodes)| Class { idle: Arc::new(Usage::idle(&hardware)), hardware, nodes };
@@ -59,6 +63,7 @@ impl Site {
             class_of,
             tiers: tiers.into_iter().collect(),
             features,
+            modes,
         }
     }
 

@@ -15,14 +15,20 @@ pub(crate) use network::Network;
 use several::Search;
 
 use crate::demand::{Choice, Part, Shape};
-use crate::inventory::{Hardware, Site, Usage};
+use crate::inventory::{Delay, Hardware, Site, Usage};
 use crate::{Demand, Inventory, NodeIndex, NodeSet};
 
 pub(crate) fn now(inventory: &Inventory, demand: &Demand, excluded: &NodeSet) -> Option<Allocation> {
     if demand.over_limit().is_some() {
         return None;
     }
-    let outside = |closed: &NodeSet| demand.choices.iter().find_map(|it| place_choice(inventory, demand, it, closed));
+    let outside = |closed: &NodeSet| {
+        if inventory.is_prompt_for(demand) {
+            return demand.choices.iter().find_map(|choice| place_choice(inventory, demand, choice, closed, &[]));
+        }
+        let (preferred, others) = demand.choices.split_at(demand.preferred);
+        [preferred, others].into_iter().find_map(|choices| with_least_delay(inventory, demand, choices, closed))
+    };
     inventory.site.network.tighten(inventory, demand, outside(excluded)?, |also_closed| {
         let mut closed = also_closed.clone();
         closed.union_with(excluded);
@@ -35,11 +41,36 @@ pub(crate) fn fits_when_empty(site: &Site, shape: &Shape, choices: &[Choice], wi
     choices.iter().any(|choice| {
         let mut nodes = choice.nodes.clone();
         nodes.intersect_with(within);
-        Search { site, shape, choice, nodes, usage: |node| &*site.class(node).idle }.run().is_some()
+        Search { site, shape, choice, nodes, layers: &[], usage: |node| &*site.class(node).idle }.run().is_some()
     })
 }
 
-fn place_choice(inventory: &Inventory, demand: &Demand, choice: &Choice, excluded: &NodeSet) -> Option<Allocation> {
+/// Turns to nodes that must boot only if those that are ready will not do.
+fn with_least_delay(
+    inventory: &Inventory,
+    demand: &Demand,
+    choices: &[Choice],
+    excluded: &NodeSet,
+) -> Option<Allocation> {
+    let layers: Vec<_> = choices.iter().map(|choice| inventory.by_delay(demand, choice, excluded)).collect();
+    Delay::ALL.into_iter().find_map(|delay| {
+        let mut gaining = choices.iter().zip(&layers).filter(|(_, layers)| !layers[delay as usize].is_empty());
+        gaining.find_map(|(choice, layers)| {
+            let (layers, mut closed) = (&layers[..=delay as usize], choice.nodes.clone());
+            layers.iter().for_each(|layer| closed.subtract(layer));
+            let allocation = place_choice(inventory, demand, choice, &closed, layers)?;
+            Some(Allocation { modes: choice.modes.clone(), ..allocation })
+        })
+    })
+}
+
+fn place_choice(
+    inventory: &Inventory,
+    demand: &Demand,
+    choice: &Choice,
+    excluded: &NodeSet,
+    layers: &[NodeSet],
+) -> Option<Allocation> {
     let (site, shape) = (&*inventory.site, &*demand.shape);
     // On nodes lighter than `below`, if that is given.
     let on_several = |below: Option<u32>| {
@@ -50,7 +81,8 @@ fn place_choice(inventory: &Inventory, demand: &Demand, choice: &Choice, exclude
         nodes.subtract(excluded);
         let too_heavy = site.tiers.iter().filter(|(weight, _)| below.is_some_and(|below| *weight >= below));
         too_heavy.for_each(|(_, tier)| nodes.subtract(tier));
-        let offers = Search { site, shape, choice, nodes, usage: |node: NodeIndex| &*inventory.usage[node] }.run()?;
+        let offers =
+            Search { site, shape, choice, nodes, layers, usage: |node: NodeIndex| &*inventory.usage[node] }.run()?;
         let parts = distribution::divide(shape, &offers);
         Some(allocate(inventory, demand, offers.iter().map(|offer| offer.node).zip(&parts)))
     };
@@ -88,7 +120,7 @@ fn allocate<'a>(
         shares.iter_mut().zip(dealt).for_each(|(share, tasks)| share.tasks = tasks as u32);
     }
     let capped_partition = shape.cpu_cap.as_ref().map(|(name, _)| name.clone()).unwrap_or_default();
-    Allocation { shares, batch_share: batch_share.unwrap_or(0) as u32, capped_partition }
+    Allocation { shares, batch_share: batch_share.unwrap_or(0) as u32, capped_partition, modes: Vec::new() }
 }
 
 /// The share of a node's cores that is in use, in 65,536ths.

@@ -48,6 +48,8 @@ pub(super) struct Search<'a, U> {
     pub choice: &'a Choice,
     /// The choice's nodes that may be used.
     pub nodes: NodeSet,
+    /// Those of an earlier one are taken first, whatever their weights. With none, all are alike.
+    pub layers: &'a [NodeSet],
     pub usage: U,
 }
 
@@ -63,10 +65,15 @@ impl<'a, U: Fn(NodeIndex) -> &'a Usage> Search<'a, U> {
         if shape.contiguous {
             return self.consecutive(&required);
         }
-        let by_weight = self.site.tiers.iter().flat_map(|(_, tier)| tier.common(&self.nodes));
+        let layers = if self.layers.is_empty() { std::slice::from_ref(&self.nodes) } else { self.layers };
+        let by_weight = layers.iter().flat_map(|layer| self.site.tiers.iter().flat_map(|(_, tier)| tier.common(layer)));
+        let by_weight = by_weight.filter(|node| self.nodes.contains(*node));
         let first_come = if shape.least_loaded {
             let mut nodes: Vec<NodeIndex> = by_weight.clone().collect();
-            nodes.sort_by_key(|&node| (self.weight(node), load(&self.site.class(node).hardware, (self.usage)(node))));
+            nodes.sort_by_key(|&node| {
+                let layer = self.layers.iter().position(|layer| layer.contains(node));
+                (layer, self.weight(node), load(&self.site.class(node).hardware, (self.usage)(node)))
+            });
             self.gather(&required, nodes.iter().filter_map(|node| self.offer(*node)))
         } else {
             self.gather(&required, by_weight.clone().filter_map(|node| self.offer(node)))
@@ -146,7 +153,7 @@ impl<'a, U: Fn(NodeIndex) -> &'a Usage> Search<'a, U> {
     fn largest_of_the_lightest(&self, required: &[Offer], offers: &[Offer]) -> Option<Vec<Offer>> {
         let of_all = self.largest(required, offers)?;
         let tier_ends: Vec<usize> = (1..offers.len())
-            .filter(|&end| self.weight(offers[end - 1].node) < self.weight(offers[end].node))
+            .filter(|&end| self.weight(offers[end - 1].node) != self.weight(offers[end].node))
             .collect();
         let first_enough = tier_ends.partition_point(|&end| self.largest(required, &offers[..end]).is_none());
         tier_ends.get(first_enough).and_then(|&end| self.largest(required, &offers[..end])).or(Some(of_all))

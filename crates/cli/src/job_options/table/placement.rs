@@ -55,6 +55,7 @@ impl<T: 'static> Shared<T> {
         flag("overcommit", "allow more tasks than CPUs", |job, _| put(&mut job.resources.overcommit, true))
             .short('O')
             .env(&["SBATCH_OVERCOMMIT"]),
+        flag("reboot", "reboot its nodes first; for administrators", |job, _| put(&mut job.resources.reboot, true)),
         flag("contiguous", "use neighbouring nodes", |job, _| put(&mut job.resources.contiguous, true)),
         flag("spread-job", "use as many nodes as possible", |job, _| put(&mut job.resources.spread, true))
             .env(&["SBATCH_SPREAD_JOB"]),

@@ -23,14 +23,16 @@ impl<T: 'static> Shared<T> {
         Opt::ignored("consolidate-segments", NO_TOPOLOGY),
         Opt::ignored("core-spec", NO_SPECIALIZATION).short('S').taking("N").env(&["SBATCH_CORE_SPEC"]),
         Opt::ignored("cpu-freq", NO_FREQUENCY).taking("RATE"),
-        Opt::ignored("delay-boot", "nodes are not rebooted for features").taking("MINUTES").env(&["SBATCH_DELAY_BOOT"]),
+        Opt::ignored("delay-boot", "a node is rebooted as soon as none is free in the mode")
+            .taking("MINUTES")
+            .env(&["SBATCH_DELAY_BOOT"]),
         Opt::ignored("gpu-freq", NO_FREQUENCY).taking("RATE").env(&["SBATCH_GPU_FREQ"]),
         Opt::ignored("gres-flags", "CPUs and devices are chosen independently")
             .taking("FLAGS")
             .env(&["SBATCH_GRES_FLAGS"]),
         Opt::ignored("network", NO_TOPOLOGY).taking("TYPE").env(&["SBATCH_NETWORK"]),
         Opt::ignored("oom-kill-step", "the kernel chooses which processes to kill").optionally_taking("0|1"),
-        Opt::ignored("power", "power is not managed").taking("FLAGS").env(&["SBATCH_POWER"]),
+        Opt::ignored("power", "power is not capped").taking("FLAGS").env(&["SBATCH_POWER"]),
         Opt::ignored("profile", NO_SAMPLING).taking("TYPES").env(&["SBATCH_PROFILE"]),
         Opt::ignored("segment", NO_TOPOLOGY).taking("SIZE").env(&["SBATCH_SEGMENT_SIZE"]),
         Opt::ignored("spread-segments", NO_TOPOLOGY),
@@ -42,7 +44,6 @@ impl<T: 'static> Shared<T> {
         Opt::refused("container-type", NO_CONTAINERS).taking("TYPE").env(&["SBATCH_CONTAINER_TYPE"]),
         Opt::refused("gid", NO_OTHER_IDENTITY).taking("GROUP"),
         Opt::refused("mcs-label", "Drover has no security labels; use --exclusive=user").taking("LABEL"),
-        Opt::refused("reboot", "Drover does not reboot nodes; ask an administrator"),
         Opt::refused("resources", "Drover has no hierarchical resources; use --licenses").taking("LIST"),
         Opt::refused("uid", NO_OTHER_IDENTITY).taking("USER"),
     ];

@@ -70,7 +70,7 @@ fn identity(record: &mut Record, job: &Job, layout: Layout) {
     record.line().put("Requeue", u8::from(status.requeue)).put("Restarts", status.attempt);
     record
         .put("BatchFlag", u8::from(job.has_script()))
-        .put("Reboot", 0)
+        .put("Reboot", u8::from(job.request.shape().reboot))
         .put("ExitCode", status.exit.unwrap_or_default());
     if layout.details {
         record.line().put("DerivedExitCode", status.derived_exit.unwrap_or_default());

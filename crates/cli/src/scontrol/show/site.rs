@@ -16,7 +16,7 @@ pub fn node(node: Node, site: &Site, layout: Layout) -> String {
     let load = info.load.map_or(0, |load| load.cpu_load);
     record.put("CPULoad", format_args!("{}.{:02}", load / 100, load % 100));
     record.line().put_text("AvailableFeatures", &features);
-    record.line().put_text("ActiveFeatures", &features);
+    record.line().put_text("ActiveFeatures", &node.active_features());
     record.line().put_text("Gres", &node.gres());
     if layout.details {
         record.line().put("GresDrain", "N/A");
@@ -37,6 +37,7 @@ pub fn node(node: Node, site: &Site, layout: Layout) -> String {
     }
     record.line().put("State", node.state().words().join("+")).put("ThreadsPerCore", spec.threads_per_core);
     record.put("TmpDisk", spec.tmp_disk_mib).put("Weight", node.weight()).put("Owner", "N/A").put("MCS_label", "N/A");
+    record.line().put_if_any("NextState", node.next_state().unwrap_or_default());
     if !info.partitions.is_empty() {
         record.line().put("Partitions", info.partitions.join(",") + " ");
     }
@@ -52,6 +53,7 @@ pub fn node(node: Node, site: &Site, layout: Layout) -> String {
         record.line().put("Reason", format_args!("{} [{user}@{time}]", remembered.reason));
     }
     record.line().put_if_any("Comment", &remembered.comment);
+    record.line().put_if_any("InstanceId", node.instance().0).put_if_any("InstanceType", node.instance().1);
     record.line().put_if_any("Extra", &remembered.extra);
     record.finish()
 }
@@ -109,6 +111,13 @@ pub fn partition(partition: &Partition, site: &Site, one_line: bool) -> String {
     record.line().put_text("TRES", &site.tres_text(&tres));
     if !partition.billing_weights.is_empty() {
         record.line().put("TRESBillingWeights", &partition.billing_weights);
+    }
+    if let Some(power) = partition.power {
+        let seconds = |own: Option<u32>| own.map(|it| if it == UNLIMITED { "INFINITE".into() } else { it.to_string() });
+        record.line().put_or("ResumeTimeout", seconds(power.resume_timeout), "GLOBAL");
+        record.put_or("SuspendTimeout", seconds(power.suspend_timeout), "GLOBAL");
+        record.put_or("SuspendTime", seconds(power.suspend_time), "GLOBAL");
+        record.put("PowerDownOnIdle", yes_no(power.down_on_idle));
     }
     record.finish()
 }

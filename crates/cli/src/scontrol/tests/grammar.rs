@@ -88,8 +88,8 @@ fn mistaken_updates_are_refused_in_slurms_words() {
         ("job=7 Nice=99999999999", "Invalid Nice value"),
         ("job=7 MailType=SOMETIMES", "Invalid MailType value"),
         ("node=n1 State=DRAIN", "You must specify a reason"),
-        ("node=n1 State=POWER_UP", "Invalid input: State=POWER_UP"),
-        ("node=n1 ActiveFeatures=a", "Update of this parameter is not supported"),
+        ("node=n1 State=POWER", "Invalid input: State=POWER"),
+        ("node=n1 Gres=a", "Update of this parameter is not supported"),
         ("node=n1", "No changes specified"),
     ] {
         let error = request(line).unwrap_err();

@@ -70,7 +70,7 @@ const KEYS: &[Keyword<Key>] = &[
     ("Prefer", 3, Text(|job| &mut job.prefer)),
     ("Priority", 2, Set(|job, text| set(&mut job.priority, number(text)))),
     ("QOS", 1, Text(|job| &mut job.qos)),
-    ("Reboot", 3, Foreign(NO_SUCH_SETTING)),
+    ("Reboot", 3, Set(|job, text| set(&mut job.reboot, yes_or_no(text)))),
     ("ReqCores", 4, Set(|job, text| set(&mut job.cores_per_socket, number(text)))),
     ("ReqNodeList", 8, Text(|job| &mut job.required_nodes)),
     ("ReqNodes", 8, Set(set_nodes)),

@@ -7,10 +7,10 @@ mod reservation;
 mod step;
 
 use drover_model::text::Invalid;
-use drover_wire::command::{Edit, reply, request};
+use drover_wire::command::{Edit, Setting, reply, request};
 
 use super::jobs;
-use super::session::{Session, unsupported};
+use super::session::Session;
 use super::words::{self, Keyword, Pair};
 use crate::common::{Clock, Error, Result};
 
@@ -36,7 +36,8 @@ const ENTITIES: &[Keyword<Entity>] = &[
     ("Name", 4, Entity::NamedJob),
 ];
 
-const NO_DYNAMIC_NODES: &str = "edit the NodeName lines of slurm.conf, then run scontrol reconfigure";
+const EXCLUSIONS: &[Keyword<()>] =
+    &[("SuspendExcNodes", 11, ()), ("SuspendExcParts", 11, ()), ("SuspendExcStates", 11, ())];
 
 pub fn run(session: &mut Session, arguments: &[String]) -> Result {
     match request(arguments, &Clock::local())? {
@@ -52,6 +53,12 @@ pub fn run(session: &mut Session, arguments: &[String]) -> Result {
 
 pub fn request(arguments: &[String], clock: &Clock) -> Result<request::Body> {
     let pairs = pairs(arguments);
+    if let [Pair { key, sign, value: Some(value) }] = pairs[..]
+        && let Some((name, ..)) = words::find(EXCLUSIONS, key)
+    {
+        let key = name.chars().chain(sign).collect();
+        return Ok(request::Body::EditExclusion(Setting { key, value: value.to_owned() }));
+    }
     match entity(&pairs) {
         Some(Entity::Job | Entity::NamedJob) => job::read(&pairs, clock).map(request::Body::UpdateJobs),
         Some(Entity::Node) => node::read(&pairs).map(request::Body::UpdateNodes),
@@ -89,7 +96,18 @@ fn edit(session: &mut Session, edit: Edit, arguments: &[String], context: &str) 
             }
             Ok(())
         }
-        Some(Entity::Node) => Err(unsupported(&format!("{verb} node"), NO_DYNAMIC_NODES)),
+        Some(Entity::Node) if edit == Edit::Create => {
+            session.call("Error creating the node(s)", request::Body::CreateNodes(node::line(&pairs)?)).map(drop)
+        }
+        Some(Entity::Node) => match pairs[..] {
+            [Pair { value: Some(nodes), sign: None, .. }] => {
+                let body = request::Body::DeleteNodes(nodes.to_owned());
+                session.call(&context.replacen("partition", "node", 1), body).map(drop)
+            }
+            _ => {
+                Err(aborted(format_args!("Invalid input: {}", arguments.join(" ")), "delete takes only NodeName=LIST"))
+            }
+        },
         _ => {
             let noun = if edit == Edit::Create { "creation" } else { "deletion" };
             let advice = format!("write scontrol {verb} PartitionName=NAME");

@@ -146,7 +146,7 @@ const UNUSED: &[Field<JobValue>] = &[
     field(' ', "OriginRaw", "ORIGIN_RAW", |_, _| Cell::text("NA")),
     field(' ', "PreemptTime", "PREEMPT_TIME", |row, _| Cell::time(row.job.status.preemption.map(|it| it.time))),
     field(' ', "Profile", "PROFILE", |_, _| Cell::text("NotSet")),
-    field(' ', "Reboot", "REBOOT", |_, _| Cell::Number(0)),
+    field(' ', "Reboot", "REBOOT", |row, _| Cell::number(row.job.request.shape().reboot)),
     field(' ', "ReqSwitch", "REQ_SWITCH", |row, _| Cell::number(row.job.request.shape().max_switches.unwrap_or_default())),
     field(' ', "ResizeTime", "RESIZE_TIME", |_, _| Cell::NO_TIME),
     field(' ', "SegmentSize", "SEGMENT_SIZE", |_, _| Cell::text("N/A")),
