@@ -49,6 +49,9 @@ pub struct Cluster {
     pub terminated: BTreeSet<Attempt>,
     /// The kind of each mail.
     pub mails: Vec<&'static str>,
+    /// The programs asked for, and the orders about modes and reboots, since each was last emptied.
+    pub node_programs: Vec<(crate::Errand, crate::Program)>,
+    pub boot_orders: Vec<(String, order::Body)>,
     replies: Vec<Reply>,
     sessions: u64,
 }
@@ -63,9 +66,12 @@ impl Cluster {
     }
 
     pub fn with_accounts(settings: &str, accounts: Vec<AccountRecord>) -> Self {
+        Self::with_config(Config::parse(&format!("{SITE}{settings}")).unwrap(), accounts)
+    }
+
+    pub fn with_config(config: Config, accounts: Vec<AccountRecord>) -> Self {
         let stored = Stored { accounts, ..Stored::default() };
-        let now = 1_800_000_000;
-        let config = Arc::new(Config::parse(&format!("{SITE}{settings}")).unwrap());
+        let (now, config) = (1_800_000_000, Arc::new(config));
         let control = Control::restore(config, stored.clone(), now);
         let mut cluster = Self {
             now,
@@ -79,6 +85,8 @@ impl Cluster {
             launched: BTreeSet::new(),
             terminated: BTreeSet::new(),
             mails: Vec::new(),
+            node_programs: Vec::new(),
+            boot_orders: Vec::new(),
             replies: Vec::new(),
             sessions: 0,
         };
@@ -126,6 +134,9 @@ impl Cluster {
         let session = match &effect {
             Effect::Reply { reply, .. } => return self.replies.push(Reply::clone(reply)),
             Effect::Notice(crate::Notice::Mail { kind, .. }) => return self.mails.push(kind),
+            Effect::RunProgram { errand: errand @ crate::Errand::Nodes { .. }, program } => {
+                return self.node_programs.push((errand.clone(), crate::Program::clone(program)));
+            }
             Effect::Launch { session, .. } | Effect::Order { session, .. } => *session,
             _ => return,
         };
@@ -143,6 +154,7 @@ impl Cluster {
                     let is_new = agent.grants.insert(grant.key.unwrap(), None).is_none();
                     assert!(is_new, "{:?} was granted twice", grant.key);
                 }
+                order::Body::ReadModes(_) | order::Body::Reboot(_) => self.boot_orders.push((name.clone(), *order)),
                 order::Body::Forget(key) if key.step != BATCH_STEP => drop(agent.grants.remove(&key)),
                 order::Body::Terminate(Terminate { key: Some(key), .. })
                 | order::Body::Signal(Signal { key: Some(key), .. })
@@ -269,12 +281,21 @@ impl Cluster {
         }
     }
 
+    pub fn tell(&mut self, name: &str, body: report::Body) {
+        let session = self.agents[name].session.unwrap();
+        self.handle(Event::NodeReported { node: name.to_owned(), session, report: Report { body: Some(body) } });
+    }
+
     pub fn connect(&mut self, name: &str) {
+        self.connect_as(name, Register::default());
+    }
+
+    pub fn connect_as(&mut self, name: &str, register: Register) {
         self.sessions += 1;
-        let agent = self.agents.get_mut(name).unwrap();
+        let agent = self.agents.entry(name.to_owned()).or_default();
         agent.session = Some(self.sessions);
         let runs = agent.runs.keys().copied().map(run_key).chain(agent.grants.keys().copied()).collect();
-        let register = Box::new(Register { boot_id: format!("boot {}", agent.boots), runs, ..Register::default() });
+        let register = Box::new(Register { boot_id: format!("boot {}", agent.boots), runs, ..register });
         self.handle(Event::NodeConnected {
             node: name.to_owned(),
             session: self.sessions,
@@ -404,6 +425,8 @@ pub fn request(options: &str) -> JobRequest {
             "--nice" => request.nice = value.parse().unwrap(),
             "--hold" => request.hold = true,
             "--reservation" => request.reservation = value.to_owned(),
+            "-C" => shape.constraint = value.to_owned(),
+            "--reboot" => shape.reboot = true,
             "--no-kill" => request.no_kill = true,
             "--no-requeue" => request.requeue = Some(false),
             "--kill-on-invalid-dep" => request.kill_on_invalid_dependency = Some(true),

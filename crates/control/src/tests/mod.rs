@@ -10,6 +10,7 @@ mod histories;
 mod mail;
 mod pace;
 mod policy;
+mod power;
 mod preemption;
 mod reservations;
 mod scheduling;
