@@ -13,7 +13,7 @@ fn verdicts_follow_the_value() {
         ("TaskPlugin=task/none", "TaskPlugin needless"),
         ("SchedulerType=sched/wiki2", "SchedulerType missing"),
         ("SchedulerType=sched/builtin", "SchedulerType honoured"),
-        ("MaxNodeCount=9\nPartitionName=p Nodes=n1", "MaxNodeCount missing, PartitionName honoured, Nodes missing"),
+        ("MaxNodeCount=9\nPartitionName=p Nodes=n1", "MaxNodeCount honoured, PartitionName honoured, Nodes honoured"),
         ("SlurmctldHost=a\nSlurmctldHost=b", "SlurmctldHost honoured, SlurmctldHost missing"),
         ("SchedulerParameters=KILL_invalid_depend", "SchedulerParameters=kill_invalid_depend honoured"),
         (

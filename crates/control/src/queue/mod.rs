@@ -120,7 +120,7 @@ pub(crate) struct Queue {
     parked: BTreeSet<(JobId, JobId)>,
     pub verdicts: OrdMap<Arc<ClassKey>, Verdict>,
     /// Something has changed that may let a job start.
-    pub needs_pass: bool,
+    needs_pass: bool,
     /// The classes that have got a first job since the last pass.
     newcomers: BTreeSet<Arc<ClassKey>>,
     pace: pace::Pace,

@@ -147,16 +147,10 @@ impl Control {
         self.adopt_abilities();
         self.fire_timers();
         self.keep_policy_time();
-        self.tend_nodes();
-        self.schedule();
-        // A gate that fails a job, or a first step that is refused, makes room for another.
-        while self.attend_gates() | self.start_waiting_steps() | self.tend_nodes() {
-            self.settle_dependents();
-            self.schedule();
-        }
+        self.start_what_can_start();
         while self.replace_reserved_nodes() {
             self.fire_timers();
-            self.schedule();
+            self.start_what_can_start();
         }
         self.conclude_policy();
         self.out.changes.only_steps = !self.out.jobs_moved && self.out.changes.could_be_only_steps();
@@ -173,6 +167,19 @@ impl Control {
         self.note_node_events();
         let Outbox { changes, effects, .. } = take(&mut self.out);
         Some(Batch { changes, effects, view: View::of(self) })
+    }
+
+    fn start_what_can_start(&mut self) {
+        self.tend_nodes(false);
+        loop {
+            self.schedule();
+            // A gate that fails a job, or a first step that is refused, makes room for another.
+            let jobs_moved = self.attend_gates() | self.start_waiting_steps();
+            if !(self.tend_nodes(!jobs_moved) || jobs_moved) {
+                return;
+            }
+            self.settle_dependents();
+        }
     }
 
     /// When `take_batch` next has something to do if no event comes.

@@ -53,15 +53,15 @@ impl Allowance {
 
 impl Control {
     /// Looks at each node that has changed, or whose time has come. Returns whether that changed any.
-    pub(crate) fn tend_nodes(&mut self) -> bool {
+    /// An empty node counts as idle only if `is_settled`: the scheduler has passed it over.
+    pub(crate) fn tend_nodes(&mut self, is_settled: bool) -> bool {
         if !self.site.power.has_work {
             return false;
         }
         if !self.out.changes.reservations.is_empty() {
             self.review_reserved_nodes();
         }
-        // A node counts as idle only once the scheduler has passed it over.
-        let (edits, is_settled) = (self.out.changes.nodes.len(), !self.index.queue.needs_pass);
+        let edits = self.out.changes.nodes.len();
         let nodes = self.index.stale_nodes.clone();
         for &node in &nodes {
             let due = self.tend_node(node, is_settled);
