@@ -24,7 +24,7 @@ fn send(session: &mut Session, context: &str, update: UpdateNodes) -> Result {
     session.call(context, request::Body::UpdateNodes(update)).map(drop)
 }
 
-pub(super) fn read_reboot(words: &[String]) -> Result<UpdateNodes> {
+fn read_reboot(words: &[String]) -> Result<UpdateNodes> {
     let (mut update, mut reboot) = (UpdateNodes::default(), RebootRequest::default());
     for pair in words.iter().map(|word| Pair::of(word)) {
         match pair.value {
@@ -41,7 +41,7 @@ pub(super) fn read_reboot(words: &[String]) -> Result<UpdateNodes> {
     with_nodes(UpdateNodes { reboot: Some(reboot), ..update })
 }
 
-pub(super) fn read_power(words: &[String]) -> Result<UpdateNodes> {
+fn read_power(words: &[String]) -> Result<UpdateNodes> {
     const FORM: &str = "power up NODES, or scontrol power down [asap|force] NODES [reason=WHY]";
     let mut update = UpdateNodes::default();
     for pair in words.iter().map(|word| Pair::of(word)) {

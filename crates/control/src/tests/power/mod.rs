@@ -86,7 +86,7 @@ impl Cluster {
         self.unfinished().into_iter().find(|job| job.id() == id).unwrap()
     }
 
-    fn explanation(&self, id: u32) -> String {
-        self.view.why(&[self.job(id)], self.now).join("\n")
+    fn reasons(&self, id: u32) -> String {
+        self.view.why(&[self.job(id)], &Default::default(), self.now).join("\n")
     }
 }
