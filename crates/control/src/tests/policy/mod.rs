@@ -105,7 +105,7 @@ impl Cluster {
         shares.into_iter().find(|share| share.id == association).unwrap()
     }
 
-    fn explanation(&self, job: &str) -> String {
+    pub fn explanation(&self, job: &str) -> String {
         self.view.why(&self.view.find(&job.parse().unwrap()), &Default::default(), self.now).join(" ")
     }
 }

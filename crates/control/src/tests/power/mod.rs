@@ -85,8 +85,4 @@ impl Cluster {
     fn job(&self, id: u32) -> drover_model::Job {
         self.unfinished().into_iter().find(|job| job.id() == id).unwrap()
     }
-
-    fn reasons(&self, id: u32) -> String {
-        self.view.why(&[self.job(id)], &Default::default(), self.now).join("\n")
-    }
 }

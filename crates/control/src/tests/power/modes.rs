@@ -24,7 +24,7 @@ fn a_job_is_launched_once_its_node_is_back_in_the_mode() {
     );
     c.disconnect("n1");
     c.wait(150);
-    assert!(c.reasons(1).contains("Node n1 is rebooting"), "SlurmdTimeout does not apply");
+    assert!(c.explanation("1").contains("Node n1 is rebooting"), "SlurmdTimeout does not apply");
     c.boot("n1");
     assert_eq!(c.queue(), "1:CF", "its mode is not known yet");
     c.report_modes("n1", "fast");
@@ -124,7 +124,7 @@ fn a_job_that_may_cause_no_reboot_says_so_and_holds_nobody_up() {
         let mut c = Cluster::with_modes(settings, &format!("{HELPERS}{helpers}"));
         c.submit_all(&["-Cfast", "-Csafe"]);
         assert!(c.queue().starts_with("1:ReqNodeNotAvail") && c.queue().ends_with("2:R"), "{}", c.queue());
-        assert!(c.reasons(1).contains(words), "{}", c.reasons(1));
+        assert!(c.explanation("1").contains(words), "{}", c.explanation("1"));
     }
 }
 
@@ -157,7 +157,7 @@ fn a_feature_that_scontrol_has_made_inactive_is_waited_for() {
     assert_eq!(c.update_nodes("n1", features(None, "a")), Err(Code::InvalidFeature));
     c.update_nodes("n1", features(Some("a,b"), "a")).unwrap();
     c.submit("-Cb");
-    assert!(c.reasons(1).contains("ActiveFeatures="), "{}", c.reasons(1));
+    assert!(c.explanation("1").contains("ActiveFeatures="), "{}", c.explanation("1"));
     c.update_nodes("n1", features(None, "a,b")).unwrap();
     assert_eq!(c.queue(), "1:R");
 }

@@ -76,7 +76,7 @@ fn a_node_that_does_not_come_up_is_down_and_its_job_goes_elsewhere() {
     let result = ProgramResult { failure: Some("exited with status 1".into()), ..ProgramResult::default() };
     c.handle(Event::ProgramEnded { errand, result });
     c.wait(199);
-    assert!(c.reasons(1).contains("ResumeProgram exited with status 1"), "{}", c.reasons(1));
+    assert!(c.explanation("1").contains("ResumeProgram exited with status 1"), "{}", c.explanation("1"));
     c.wait(1);
     let mut programs = c.programs();
     programs.sort();
@@ -104,7 +104,7 @@ fn resume_rate_delays_a_node_without_using_up_its_time() {
     c.submit("-N2");
     assert_eq!(c.programs(), ["/resume n1"]);
     c.start_agent("n1", 1, false);
-    assert!(c.reasons(1).contains("(ResumeRate)"));
+    assert!(c.explanation("1").contains("(ResumeRate)"));
     c.wait(60);
     assert_eq!(c.programs(), ["/resume n2"]);
     c.wait(199);
@@ -126,7 +126,7 @@ fn max_powered_nodes_keeps_a_job_waiting() {
     let mut c = asleep("SlurmctldParameters=max_powered_nodes=1");
     c.submit_all(&["-wn2", "-wn1"]);
     assert_eq!(c.programs(), ["/resume n2"]);
-    assert!(c.reasons(2).contains("max_powered_nodes"), "{}", c.reasons(2));
+    assert!(c.explanation("2").contains("max_powered_nodes"), "{}", c.explanation("2"));
 }
 
 #[test]
