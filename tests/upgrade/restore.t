@@ -89,7 +89,7 @@ What is not a backup, or is another cluster's, or is damaged, or comes from a la
 
 A store that was begun afresh has other jobs under the same ids, and is not mixed with the backup.
 
-  $ crash controller; rm -r "$DROVER_DIR/state"; drover up >/dev/null; for job in 1 2 3 4 5 6; do sbatch -Q -H --wrap true; done
+  $ drover down >/dev/null; rm -r "$DROVER_DIR/state"; drover up >/dev/null; for job in 1 2 3 4 5 6; do sbatch -Q -H --wrap true; done
   $ drover restore saved 2>&1 | grep -c 'is not known'; await '3 PD,4 PD' queue
   1
 
