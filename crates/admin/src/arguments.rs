@@ -50,6 +50,13 @@ pub enum Command {
     Restore(crate::backup::Restoration),
     /// Say what a job waits for, or what it died of
     Why { job: JobRef },
+    /// List everything that happened to a job, with times
+    History {
+        job: JobRef,
+        /// Print it as JSON, with times in Unix seconds
+        #[arg(long)]
+        json: bool,
+    },
     /// Say what is wrong with the cluster, and exit 1 if anything is
     Doctor,
     /// List the editions of the rules for job steps, or report what another would change

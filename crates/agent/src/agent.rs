@@ -12,7 +12,9 @@ use drover_net::Credentials;
 use drover_node::{Effect, Event, Node, Standing};
 use drover_supervisor::{Zygote, now};
 use drover_wire::ClusterDir;
-use drover_wire::agent::{Grant, Open, Order, Outcome, Register, Report, RunKey, Welcome, open, order, report};
+use drover_wire::agent::{
+    Grant, HookEnded, Open, Order, Outcome, Register, Report, RunKey, Welcome, open, order, report,
+};
 use rustix::io::Errno;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
@@ -22,6 +24,7 @@ use tracing::{info, warn};
 use crate::accounts::{Accounts, Answer, Owner};
 use crate::boots::Boots;
 use crate::commands::Upstream;
+use crate::hooks::Hooks;
 use crate::link::{Change, Link};
 use crate::runs::{News, Runs};
 use crate::self_test::{SelfTester, is_probe};
@@ -41,6 +44,8 @@ pub enum Message {
     /// Why this agent cannot become the installed binary.
     NotRestarted(String),
     Boot(Box<Event>),
+    HookEnded(HookEnded),
+    HooksMissing(Vec<Inability>),
 }
 
 pub struct Agent<'a> {
@@ -51,11 +56,12 @@ pub struct Agent<'a> {
     runs: Runs<'a>,
     accounts: Accounts,
     boots: Boots,
+    hooks: Hooks,
     lobby: Lobby,
     /// The commands that have taken up grants, until their supervisors start.
     launchers: HashMap<RunKey, Caller>,
     tester: SelfTester,
-    /// What the controller on this connection has been told that the warden cannot do.
+    /// What the controller on this connection has been told that the warden and the hooks cannot do.
     unenforced: Vec<Inability>,
     link: Link,
     /// The part of each registration that does not change.
@@ -99,6 +105,7 @@ impl<'a> Agent<'a> {
             runs,
             to_inbox: sender.clone(),
             boots: Boots::new(dir, name, sender.clone()),
+            hooks: Hooks::new(dir, name, sender.clone()),
             accounts: Accounts::new(sender),
             lobby: Lobby::default(),
             launchers: HashMap::new(),
@@ -156,6 +163,7 @@ impl<'a> Agent<'a> {
 
     fn on_heartbeat(&mut self) {
         self.runs.tidy();
+        self.hooks.look_for_missing();
         self.handle(Event::Tick);
         self.test_if_due();
         if self.link.count_heartbeat() {
@@ -175,6 +183,11 @@ impl<'a> Agent<'a> {
             Message::NotRestarted(why) => {
                 warn!("cannot restart: {why}");
                 self.link.queue(&Report { body: Some(report::Body::NotRestarted(why)) });
+            }
+            Message::HookEnded(ended) => self.handle(Event::HookEnded(ended)),
+            Message::HooksMissing(missing) => {
+                self.hooks.note_missing(missing);
+                self.note_unenforced();
             }
             Message::Account(owner, answer) => {
                 let too_slow = matches!(answer, Answer::TooSlow);
@@ -233,7 +246,7 @@ impl<'a> Agent<'a> {
 
     /// Call when the warden has looked at the machine.
     fn note_unenforced(&mut self) {
-        let unenforced = self.runs.unenforced();
+        let unenforced = [self.runs.unenforced(), self.hooks.missing.clone()].concat();
         if unenforced != self.unenforced {
             unenforced.iter().flat_map(|lack| &lack.failure).for_each(|failure| warn!("{failure}"));
             self.unenforced = unenforced;
@@ -274,6 +287,7 @@ impl<'a> Agent<'a> {
         match change {
             Change::Connected => {
                 self.unenforced.clear();
+                self.registration.unchecked = self.node.is_unchecked();
                 let (runs, load) = (self.node.runs().collect(), Some(hardware::load(&self.spool)));
                 let register =
                     Register { runs, load, self_test: Some(self.tester.findings.clone()), ..self.registration.clone() };
@@ -338,6 +352,8 @@ impl<'a> Agent<'a> {
             Effect::SetModes { modes, seconds } => self.boots.set_modes(modes, seconds),
             Effect::Reboot(order) => self.boots.reboot(order),
             Effect::TellOfBoot(body) => self.link.queue(&Report { body: Some(body) }),
+            Effect::RunHook(order) => return self.hooks.run(order).map(Event::HookEnded),
+            Effect::ReportHook(ended) => self.link.queue(&Report { body: Some(report::Body::HookEnded(ended)) }),
             Effect::Release(key) => self.runs.release(key),
         }
         None
@@ -355,6 +371,7 @@ impl<'a> Agent<'a> {
             warn!("jobs will find an old configuration, or none: {error:#}");
         }
         self.heartbeat = every(welcome.heartbeat_period());
+        self.hooks.configure(&welcome);
         self.runs.configure(self.dir, welcome);
         self.note_unenforced();
     }

@@ -12,7 +12,6 @@ use tokio::sync::mpsc;
 use tracing::info;
 
 use crate::agent::Message;
-use crate::configuration;
 
 /// Of what the helpers print, no more is passed on.
 const MAX_MODES: usize = 1024;
@@ -30,7 +29,7 @@ impl Boots {
         let variables = [
             ("SLURM_NODE_NAME", node.to_owned()),
             ("SLURMD_NODENAME", node.to_owned()),
-            ("SLURM_CONF", configuration::path_in_use(dir).display().to_string()),
+            ("SLURM_CONF", dir.config_file().display().to_string()),
             ("DROVER_DIR", dir.root().display().to_string()),
         ];
         Self { inbox, variables: variables.map(|(name, value)| (name.to_owned(), value)).into() }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 use drover_model::CommandFilters;
@@ -36,17 +36,12 @@ pub fn install(dir: &ClusterDir, files: &[ConfigFile]) -> anyhow::Result<()> {
         drop(fs::remove_file(dir.etc().join(CommandFilters::FILE)));
     }
     let main = dir.etc().join(MAIN_FILE);
-    if path_in_use(dir) != main {
+    if dir.config_file() != main {
         let link = dir.config_link();
         let made = symlink(&main, &draft).and_then(|()| fs::rename(&draft, &link));
         made.with_context(|| format!("cannot make the link {}", link.display()))?;
     }
     Ok(())
-}
-
-/// This machine's `SLURM_CONF`.
-pub fn path_in_use(dir: &ClusterDir) -> PathBuf {
-    fs::read_link(dir.config_link()).map_or_else(|_| dir.config_link(), |target| dir.root().join(target))
 }
 
 #[cfg(test)]

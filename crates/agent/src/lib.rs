@@ -9,6 +9,7 @@ mod containment;
 mod folders;
 mod gpus;
 mod hardware;
+mod hooks;
 mod link;
 mod runs;
 mod self_test;

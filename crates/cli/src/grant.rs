@@ -4,7 +4,7 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use drover_client::{Client, Wakeup, Watcher, unexpected_reply, wait};
-use drover_model::{Code, Exit, Failure, JobId, JobRef, LaunchFailure};
+use drover_model::{Code, Exit, Failure, Gate, JobId, JobRef, LaunchFailure};
 use drover_sys::signals::Signal::{self, *};
 use drover_sys::signals::Signals;
 use drover_wire::command::{Created, Ended, Granted, Relinquish, Waiting, progress, request};
@@ -71,20 +71,32 @@ impl Claim {
     }
 
     pub fn wait_for_grant(&mut self, voice: Voice, console: &mut Console) -> Result<Granted> {
-        let mut told: Option<Waiting> = None;
+        let (mut told, mut is_allocated, mut is_configuring) = (None::<Waiting>, false, false);
         loop {
             match self.next()? {
-                progress::Body::Waiting(waiting) if voice != Voice::Quiet => {
+                progress::Body::Waiting(_) if voice == Voice::Quiet => {}
+                progress::Body::Waiting(waiting) if waiting.gate.is_some() => {
+                    if !std::mem::replace(&mut is_allocated, true) {
+                        self.tell_granted(told.is_some(), voice, console);
+                    }
+                    // Slurm says nothing of a node's prolog, unless it is told to run that at allocation.
+                    let is_news = voice == Voice::Salloc && waiting.gate() != Gate::NodeProlog;
+                    if is_news && !std::mem::replace(&mut is_configuring, true) {
+                        console.note("Waiting for resource configuration");
+                    }
+                    waiting.explanation.lines().for_each(|line| console.note(line));
+                }
+                progress::Body::Waiting(waiting) => {
                     self.tell(&waiting, told.as_ref(), voice, console);
                     told = Some(waiting);
                 }
                 progress::Body::Granted(granted) => {
-                    match (told, self.within) {
-                        (None, _) => {}
-                        (Some(_), None) => {
-                            console.note(format_args!("job {} has been allocated resources", self.made.job))
-                        }
-                        (Some(_), Some(_)) => console.note(format_args!("Step created for StepId={}", self.name())),
+                    if !is_allocated {
+                        self.tell_granted(told.is_some(), voice, console);
+                    }
+                    let allocation = granted.parts.first().and_then(|part| part.status.as_ref()?.allocation.as_ref());
+                    if let Some(allocation) = allocation.filter(|_| is_configuring) {
+                        console.note(format_args!("Nodes {} are ready for job", allocation.hostlist()));
                     }
                     return Ok(granted);
                 }
@@ -138,6 +150,17 @@ impl Claim {
             Some(_) => format!("Cancelled pending job step with signal {}", signal as i32),
         };
         Error::new(phrase, "").unlabelled()
+    }
+
+    fn tell_granted(&self, has_waited: bool, voice: Voice, console: &mut Console) {
+        match self.within {
+            _ if !has_waited => {}
+            None => console.note(format_args!("job {} has been allocated resources", self.made.job)),
+            Some(_) => console.note(format_args!("Step created for StepId={}", self.name())),
+        }
+        if voice == Voice::Salloc {
+            console.note(format_args!("Granted job allocation {}", self.made.job));
+        }
     }
 
     fn tell(&self, waiting: &Waiting, told: Option<&Waiting>, voice: Voice, console: &mut Console) {

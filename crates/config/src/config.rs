@@ -69,6 +69,7 @@ pub struct Config {
     pub adaptive_max_wait: u32,
     pub notices: crate::Notices,
     pub filters: crate::Filters,
+    pub hooks: crate::Hooks,
     pub preemption: crate::Preemption,
     /// ResvOverRun: minutes, or `UNLIMITED`.
     pub reservation_overrun: u32,
@@ -196,6 +197,7 @@ impl Default for Config {
             adaptive_max_wait: 2 * 24 * 60,
             notices: crate::Notices::default(),
             filters: crate::Filters::default(),
+            hooks: crate::Hooks::default(),
             preemption: crate::Preemption::default(),
             reservation_overrun: 0,
             config_overrides: false,

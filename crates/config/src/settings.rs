@@ -8,7 +8,7 @@ use crate::keys::cluster::{KEYS, USUAL_TRES};
 use crate::{Config, EnforceLimits};
 
 /// The keys in Slurm's order. One that Drover does not hold shows as it was written, or else with the default that
-/// follows it here, whose unit it takes. One that ends in `?` shows only when it is set. Passwords never show.
+/// follows it here, whose unit it takes. One that ends in `?` has a row for each hook that it names. Passwords never show.
 const LISTED: &str = "\
     AccountingStorageBackupHost; AccountingStorageEnforce=none; AccountingStorageHost=localhost;
     AccountingStorageExternalHost; AccountingStorageParameters; AccountingStoragePort=0; AccountingStorageTRES;
@@ -69,10 +69,18 @@ impl Config {
                     let address = if host.address == host.name { String::new() } else { format!("({})", host.address) };
                     (format!("{key}[{index}]"), format!("{}{address}", host.name))
                 })),
-                _ => rows.extend(match key.strip_suffix('?') {
-                    Some(key) => self.written(key).map(|value| (format!("{key}[0]"), value.to_owned())),
-                    None => Some((key.to_owned(), self.held(key).unwrap_or_else(|| self.written_or(key, default)))),
-                }),
+                _ => match key.strip_suffix('?') {
+                    Some(key) => rows.extend(
+                        self.hooks
+                            .named_by(key)
+                            .iter()
+                            .enumerate()
+                            .map(|(at, it)| (format!("{key}[{at}]"), it.clone())),
+                    ),
+                    None => {
+                        rows.push((key.to_owned(), self.held(key).unwrap_or_else(|| self.written_or(key, default))))
+                    }
+                },
             }
         }
         rows

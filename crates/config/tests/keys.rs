@@ -8,7 +8,7 @@ fn verdicts_follow_the_value() {
         ("killwait=5", "KillWait honoured"),
         ("KillWait=5\nKillWait=6", "KillWait needless, KillWait honoured"),
         ("AuthType=auth/munge CacheGroups=1", "AuthType needless, CacheGroups needless"),
-        ("Prolog=/a\nProlog=/b\nEpilog=", "Prolog missing, Prolog missing, Epilog needless"),
+        ("Prolog=/a\nProlog=b\nEpilog=", "Prolog honoured, Prolog missing, Epilog needless"),
         ("TaskPlugin=task/cray_aries,task/cgroup", "TaskPlugin missing"),
         ("TaskPlugin=task/none", "TaskPlugin needless"),
         ("SchedulerType=sched/wiki2", "SchedulerType missing"),

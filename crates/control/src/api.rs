@@ -172,7 +172,7 @@ pub enum Effect {
         session: Session,
         order: Box<order::Body>,
     },
-    /// The job, or the last task of the array, has finished.
+    /// The job, or the last task of the array, has finished, or has only its exit gates left.
     Finished(JobId),
     /// A step of this job, or of one of its components, has ended.
     StepEnded(JobId),

@@ -6,15 +6,14 @@
 mod accounts;
 mod api;
 mod editions;
-#[allow(dead_code, reason = "its keepers are yet to come")]
 mod gates;
+mod hooks;
 mod jobs;
 mod nodes;
 mod notices;
 mod partitions;
 mod policy;
 mod preemption;
-#[allow(dead_code, reason = "its users are yet to come")]
 mod programs;
 mod queue;
 mod reservations;

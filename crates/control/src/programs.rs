@@ -11,11 +11,14 @@ use crate::{Control, Effect};
 pub enum Errand {
     /// For the nodes of a hostlist.
     Nodes { program: drover_model::NodeProgram, nodes: String, serial: u64 },
-    /// PrologSlurmctld or EpilogSlurmctld.
-    Hook { job: JobId, attempt: u32, gate: Gate },
+    /// One line of PrologSlurmctld or EpilogSlurmctld.
+    Hook { job: JobId, attempt: u32, gate: Gate, position: usize },
 }
 
 impl Errand {
+    /// The rest of a lane wait. There is at most one for each job or node, so they are bounded too.
+    pub const AT_ONCE: usize = 64;
+
     /// The daemon bounds how many of each lane run at once, so that one kind that hangs holds up no other.
     pub fn lane(&self) -> &'static str {
         match self {
@@ -29,7 +32,7 @@ impl Errand {
 pub struct Program {
     pub path: String,
     pub arguments: Vec<String>,
-    /// Its whole environment, apart from a default PATH.
+    /// Its whole environment, apart from PATH, DROVER_DIR and SLURM_CONF.
     pub variables: Vec<(String, String)>,
     /// It is killed, with its process group, when it has run for this long.
     pub seconds: u32,
@@ -67,17 +70,15 @@ impl Control {
         }
     }
 
-    pub(crate) fn is_running(&self, errand: &Errand) -> bool {
-        self.errands.contains(errand)
-    }
-
     pub(crate) fn on_program_ended(&mut self, errand: Errand, result: ProgramResult) {
         if !self.errands.remove(&errand) {
             return;
         }
         match errand {
             Errand::Nodes { program, nodes, serial } => self.on_node_program_ended(program, &nodes, serial, &result),
-            Errand::Hook { job, .. } => self.note(job, result.failure.unwrap_or_default()),
+            Errand::Hook { job, attempt, gate, position } => {
+                self.on_controller_hook_ended((job, attempt, gate), position, result)
+            }
         }
     }
 }

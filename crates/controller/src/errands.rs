@@ -6,7 +6,7 @@ use std::os::unix::fs::fchown;
 use std::sync::Arc;
 
 use drover_control::{Errand, Event, Program, ProgramResult};
-use drover_sys::site_program::{SiteProgram, Stopper};
+use drover_sys::site_program::{self, SiteProgram, Stopper, Tracker};
 use drover_sys::users;
 use tempfile::NamedTempFile;
 use tokio::sync::{Semaphore, oneshot};
@@ -14,14 +14,11 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::owner::Input;
 use crate::shared::Shared;
 
-/// The rest of a lane wait. There is at most one for each job or node, so they are bounded too.
-const RUNNING_PER_LANE: usize = 64;
-
 /// Tells a run from an earlier one of the same errand, which was stopped.
 pub type Serial = u64;
 
-#[derive(Default)]
 pub struct Errands {
+    tracker: Tracker,
     /// Dropping the sender kills the program.
     running: HashMap<Errand, (Serial, oneshot::Sender<()>)>,
     lanes: HashMap<&'static str, Arc<Semaphore>>,
@@ -29,20 +26,31 @@ pub struct Errands {
 }
 
 impl Errands {
+    pub fn new(shared: &Shared) -> Self {
+        let config = shared.view().config().clone();
+        tokio::task::spawn_blocking(move || {
+            crate::site::missing_hooks(&config).for_each(|line| tracing::warn!("{line}"))
+        });
+        let tracker = Tracker::take_over(shared.dir.run().join("hooks"));
+        Self { tracker, running: HashMap::new(), lanes: HashMap::new(), next_serial: 0 }
+    }
+
     /// A `control` that was loaded again asks for programs that are still running, and gets their results.
-    pub fn run(&mut self, shared: &Arc<Shared>, errand: Errand, program: Program) {
+    pub fn run(&mut self, shared: &Arc<Shared>, errand: Errand, mut program: Program) {
         if self.running.contains_key(&errand) {
             return;
         }
         self.next_serial += 1;
         let (serial, shared, (keep, stopped)) = (self.next_serial, shared.clone(), oneshot::channel());
-        let lane = self.lanes.entry(errand.lane()).or_insert_with(|| Semaphore::new(RUNNING_PER_LANE).into()).clone();
+        let lane = self.lanes.entry(errand.lane()).or_insert_with(|| Semaphore::new(Errand::AT_ONCE).into()).clone();
         self.running.insert(errand.clone(), (serial, keep));
+        // A hook runs again after a crash, and two of them must not run at once.
+        let tracker = matches!(errand, Errand::Hook { .. }).then(|| self.tracker.clone());
         tokio::spawn(async move {
+            program.variables.splice(..0, shared.dir.program_variables(site_program::PATH));
             let user = shared.view().config().slurm_user.clone().filter(|_| !program.as_root);
-            let result = run_in_turn(&lane, program, user, stopped).await.unwrap_or_else(|error| ProgramResult {
-                failure: Some(format!("cannot be run: {error}")),
-                ..ProgramResult::default()
+            let result = run_in_turn(&lane, program, user, tracker, stopped).await.unwrap_or_else(|error| {
+                ProgramResult { failure: Some(format!("cannot be run: {error}")), ..ProgramResult::default() }
             });
             shared.tell(Input::ProgramEnded { errand, serial, result }).await;
         });
@@ -73,6 +81,7 @@ async fn run_in_turn(
     lane: &Semaphore,
     program: Program,
     user: Option<String>,
+    tracker: Option<Tracker>,
     stopped: oneshot::Receiver<()>,
 ) -> anyhow::Result<ProgramResult> {
     let run = async {
@@ -84,7 +93,8 @@ async fn run_in_turn(
         std::thread::Builder::new().name("program".to_owned()).spawn(move || {
             let Program { path, arguments, variables, seconds, .. } = program;
             let uid = user.as_deref().and_then(users::by_name).map(|user| user.uid);
-            drop(done.send(SiteProgram { path, arguments, variables, uid, seconds }.run(Some(&stopper), |_| {})));
+            let (program, stopper) = (SiteProgram { path, arguments, variables, uid, seconds }, Some(&*stopper));
+            drop(done.send(tracker.map_or_else(|| program.run(stopper, |_| {}), |it| it.run(&program, stopper))));
         })?;
         let ended = result.await?;
         let [stdout, stderr] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());

@@ -1,6 +1,5 @@
 //! Reading the configuration, and what agents are told of it.
 
-use std::fs;
 use std::sync::Arc;
 
 use drover_config::Config;
@@ -10,14 +9,13 @@ use drover_wire::agent::{ConfigFile, Welcome};
 
 pub fn read(dir: &ClusterDir) -> Result<Arc<Config>, Failure> {
     let link = dir.config_link();
-    // One step only: the files that it includes lie beside the path that was given, even if that is a link too.
-    let path = fs::read_link(&link).map_or(link.clone(), |target| dir.root().join(target));
     if !link.is_symlink() && !link.exists() {
         let root = dir.root().display();
         let detail = format!("{root} has no configuration yet; give it one with `drover up --dir {root}`");
         return Err(Code::InvalidConfiguration.because(detail));
     }
-    let mut config = Config::load(&path).map_err(|errors| Code::InvalidConfiguration.because(errors.to_string()))?;
+    let mut config =
+        Config::load(&dir.config_file()).map_err(|errors| Code::InvalidConfiguration.because(errors.to_string()))?;
     config.zone = jiff::tz::TimeZone::system();
     Ok(Arc::new(config))
 }
@@ -33,7 +31,7 @@ pub fn welcome(config: &Config, epoch: u64) -> Welcome {
         controllers: if config.has_standbys() { addresses(config) } else { Vec::new() },
         pulse_millis: if config.has_standbys() { crate::succession::PULSE.as_millis() as u32 } else { 0 },
         epoch,
-        hooks: None,
+        hooks: config.hooks.for_nodes(),
         containment: Some(config.containment),
         timeout_seconds: config.node_timeout,
         kill_wait_seconds: config.kill_wait,
@@ -42,4 +40,13 @@ pub fn welcome(config: &Config, epoch: u64) -> Welcome {
         task_epilog: config.launch.task_epilog.clone(),
         files: config.files().into_iter().map(|(name, content)| ConfigFile { name, content }).collect(),
     }
+}
+
+/// A line for each of the controller's hooks that cannot be run. It looks at the disk.
+pub fn missing_hooks(config: &Config) -> impl Iterator<Item = String> {
+    let keys = ["PrologSlurmctld", "EpilogSlurmctld"].into_iter();
+    keys.flat_map(|key| config.hooks.named_by(key).iter().map(move |path| (key, path))).filter_map(|(key, path)| {
+        let cause = drover_sys::site_program::obstacle(path)?;
+        Some(format!("The controller cannot run its {key}, {path}: {cause}. Install it, or correct slurm.conf."))
+    })
 }

@@ -1,7 +1,7 @@
 use drover_model::{Mode, NodeSpec};
 use drover_wire::agent::{
-    Grant, Launch, ModesRead, Notify, Order, Outcome, ReadModes, Reboot, Rebooting, RunKey, Signal, Terminate, Welcome,
-    report,
+    Grant, HookEnded, Launch, ModesRead, Notify, Order, Outcome, ReadModes, Reboot, Rebooting, RunHook, RunKey, Signal,
+    Terminate, Welcome, report,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +25,8 @@ pub enum Event {
     ModesSet { failure: Option<String> },
     /// May follow [`Effect::Reboot`].
     RebootFailed(Rebooting),
+    /// Answers [`Effect::RunHook`].
+    HookEnded(HookEnded),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,6 +62,10 @@ pub enum Effect {
     Reboot(Reboot),
     /// Tell the controller, if there is one. It asks again for what it has missed.
     TellOfBoot(report::Body),
+    /// Run the site's programs, and kill them at their timeout.
+    RunHook(RunHook),
+    /// Tell the controller.
+    ReportHook(HookEnded),
 }
 
 /// An order for a run's supervisor.

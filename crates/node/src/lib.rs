@@ -2,6 +2,7 @@
 
 mod boots;
 mod effect;
+mod hooks;
 mod machine;
 
 pub use effect::{Control, Effect, Event};

@@ -5,6 +5,7 @@ use drover_wire::agent::order::Body;
 use drover_wire::agent::{Grant, Launch, Outcome, RunKey, Terminate, Welcome};
 
 use crate::boots::Boots;
+use crate::hooks::Hooks;
 use crate::{Control, Effect, Event};
 
 /// Beyond this many orders for a run that has not started, the oldest are dropped.
@@ -51,6 +52,7 @@ pub struct Node {
     welcomed: bool,
     runs: BTreeMap<RunKey, Run>,
     boots: Boots,
+    hooks: Hooks,
 }
 
 impl Node {
@@ -58,7 +60,7 @@ impl Node {
     pub fn new(boot_id: String, markers: impl IntoIterator<Item = (RunKey, Option<Outcome>)>) -> Self {
         let run = |outcome: Option<Outcome>| outcome.map_or(Run::Running, |outcome| Run::Ended(outcome.into()));
         let runs = markers.into_iter().map(|(key, outcome)| (key, run(outcome))).collect();
-        Self { boot_id, highest_epoch: 0, welcomed: false, boots: Boots::default(), runs }
+        Self { boot_id, highest_epoch: 0, welcomed: false, boots: Boots::default(), hooks: Hooks::default(), runs }
     }
 
     /// Every run that has been accepted and not yet forgotten.
@@ -76,6 +78,11 @@ impl Node {
         }
     }
 
+    /// No health check has ended since this agent started.
+    pub fn is_unchecked(&self) -> bool {
+        !self.hooks.was_checked
+    }
+
     pub fn is_running_anything(&self) -> bool {
         self.runs.values().any(|run| matches!(run, Run::Running))
     }
@@ -91,6 +98,11 @@ impl Node {
             Event::RebootFailed(news) => self.boots.on_reboot_news(news, out),
             Event::Tick => self.on_tick(now, out),
             Event::AccountFound(key) => self.on_account_found(key, out),
+            Event::HookEnded(ended) => {
+                if self.hooks.on_ended(&ended, out) && self.welcomed {
+                    out.push(Effect::ReportHook(ended));
+                }
+            }
             Event::Ended(outcome) => match outcome.key.and_then(|key| self.runs.get(&key)) {
                 Some(Run::Unstarted { .. } | Run::Running) => self.end(outcome, out),
                 Some(Run::Ended(_)) | None => {}
@@ -117,7 +129,8 @@ impl Node {
             Body::Forget(key) => self.on_forget(key, out),
             // The agent itself sees to a restart.
             Body::Alive(_) | Body::Restart(_) => {}
-            Body::RunHook(_) | Body::ForgetHook(_) => {}
+            Body::RunHook(order) => self.hooks.on_order(order, out),
+            Body::ForgetHook(key) => self.hooks.forget(key),
         }
     }
 
@@ -131,12 +144,14 @@ impl Node {
             return self.hang_up(reason, out);
         }
         self.highest_epoch = welcome.epoch;
+        self.hooks.is_serial = welcome.hooks.as_ref().is_some_and(|hooks| hooks.serial);
         out.push(Effect::Configure(welcome));
         if !std::mem::replace(&mut self.welcomed, true) {
             out.extend(self.runs.values().filter_map(|run| match run {
                 Run::Ended(outcome) => Some(Effect::Report(Outcome::clone(outcome))),
                 Run::Unstarted { .. } | Run::Running => None,
             }));
+            out.extend(self.hooks.ended().cloned().map(Effect::ReportHook));
         }
     }
 

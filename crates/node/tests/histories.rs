@@ -154,6 +154,7 @@ impl World {
             Effect::ReadModes(_) | Effect::SetModes { .. } | Effect::Reboot(_) | Effect::TellOfBoot(_) => {
                 panic!("nobody asked for a boot")
             }
+            Effect::RunHook(_) | Effect::ReportHook(_) => {}
         }
     }
 

@@ -44,6 +44,21 @@ impl ClusterDir {
         self.0.join("config")
     }
 
+    /// The `slurm.conf` in use. One step only: the files that it includes lie beside it, even if it is a link too.
+    pub fn config_file(&self) -> PathBuf {
+        std::fs::read_link(self.config_link()).map_or_else(|_| self.config_link(), |target| self.0.join(target))
+    }
+
+    /// With these, a site's program finds this cluster's commands, and they find the cluster.
+    pub fn program_variables(&self, system_path: &str) -> Vec<(String, String)> {
+        let variables = [
+            ("DROVER_DIR", self.0.display().to_string()),
+            ("SLURM_CONF", self.config_file().display().to_string()),
+            ("PATH", format!("{}:{system_path}", self.bin().display())),
+        ];
+        variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
     /// The cluster's certificate authority, on the controller's machine only.
     pub fn authority(&self) -> PathBuf {
         self.0.join("authority")

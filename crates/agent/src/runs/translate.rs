@@ -15,7 +15,6 @@ use drover_wire::stream::open::Purpose;
 use drover_wire::stream::{self, Target, TargetKind, Task};
 
 use crate::accounts::Account;
-use crate::configuration;
 
 const LOGIN_DEADLINE_SECONDS: u32 = 120;
 /// The kernel reads no more of a script's first line.
@@ -35,7 +34,7 @@ impl Settings {
     pub fn new(dir: &ClusterDir, node: &str, welcome: Welcome) -> Self {
         let local_environment = vec![
             [b"DROVER_DIR=", dir.root().as_os_str().as_bytes()].concat(),
-            [b"SLURM_CONF=", configuration::path_in_use(dir).as_os_str().as_bytes()].concat(),
+            [b"SLURM_CONF=", dir.config_file().as_os_str().as_bytes()].concat(),
             format!("HOSTNAME={node}").into_bytes(),
         ];
         let Welcome { kill_wait_seconds, propagated_limits, .. } = welcome;

@@ -56,9 +56,6 @@ fn allocate(words: Vec<OsString>, console: &mut Console) -> Result<u8> {
     let mut claim = Claim::make(client, request::Body::Allocate(request))?;
     filters.announce(claim.made.job, invocation.requests.len(), None, console);
     let granted = claim.wait_for_grant(if job.quiet { Voice::Quiet } else { Voice::Salloc }, console)?;
-    if !job.quiet {
-        console.note(format_args!("Granted job allocation {}", claim.made.job));
-    }
     if own.bell.unwrap_or(began.elapsed() >= BELL_AFTER) && rustix::termios::isatty(std::io::stdout()) {
         console.put("\x07");
         console.flush();

@@ -58,7 +58,7 @@ pub const SCHEDULER: Rows<Config> = &[
     ("preempt_*", Missing("it has no effect here; use PreemptParameters")),
     ("assoc_limit_continue", Needless(why::AS_IT_IS)),
     ("assoc_limit_stop", Missing("a job that a limit holds back does not hold back those behind it")),
-    ("nohold_on_prolog_fail", Missing(why::HOOK_TUNING)),
+    ("nohold_on_prolog_fail", Read(|c, v| set(&mut c.hooks.requeues_unheld, yes_no(v)))),
     ("max_switch_wait", Read(|c, v| set(&mut c.max_switch_wait, within(v, 0, u32::MAX.into())))),
     ("spec_cores_first", Missing(why::SPECIAL_CORES)),
     ("no_backup_scheduling", Missing(why::STANDBY)),
@@ -97,9 +97,6 @@ pub const MPI: Rows<Config> = &[
     ("disable_slurm_hydra_bootstrap", Read(|c, v| set(&mut c.leaves_hydra_alone, yes_no(v)))),
     ("*", Missing(why::NO_EFFECT)),
 ];
-
-pub const PROLOG: Rows<Config> =
-    &[("Contain", Read(|c, v| set(&mut c.contain, yes_no(v)))), ("*", Missing(why::HOOK_TUNING))];
 
 pub const LAUNCH: Rows<Config> = &[
     ("use_interactive_step", Read(|c, v| set(&mut c.launch.use_interactive_step, yes_no(v)))),

@@ -8,6 +8,7 @@ pub mod containment;
 mod filters;
 mod flags;
 pub mod gres;
+mod hooks;
 pub mod node;
 mod notices;
 pub mod partition;

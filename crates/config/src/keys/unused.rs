@@ -69,17 +69,8 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("RequeueExit RequeueExitHold", Missing("no exit code makes a job requeue")),
     ("MaxBatchRequeue", Missing("a job is held when a node fails it after five requeues")),
     // Programs and plugins.
-    (
-        "Prolog Epilog PrologSlurmctld EpilogSlurmctld ResvProlog
-         ResvEpilog HealthCheckProgram UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg",
-        Missing(why::HOOKS),
-    ),
-    (
-        "PrologEpilogTimeout PrologTimeout EpilogTimeout HealthCheckInterval HealthCheckNodeState
-         HealthCheckTimeout",
-        Missing(why::HOOK_TUNING),
-    ),
     ("PlugStackConfig PrioritySiteFactorPlugin PrioritySiteFactorParameters", Missing(why::PLUGINS)),
+    ("ResvProlog ResvEpilog UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg", Missing(why::HOOKS)),
     ("BurstBufferType BurstBufferParameters", Missing("there are no burst buffers: nothing is staged in or out")),
     // Steps.
     ("SallocDefaultCommand", Missing("salloc runs the user's shell; see LaunchParameters=use_interactive_step")),

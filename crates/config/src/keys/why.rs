@@ -16,7 +16,6 @@ pub const RETIRED: &str = "Slurm itself has dropped it";
 pub const STEPS: &str = "steps are launched and laid out as if it were not set";
 pub const BINDING_DEFAULTS: &str = "tasks are bound as srun's own options and defaults say";
 pub const HOOKS: &str = "the program is not run";
-pub const HOOK_TUNING: &str = "prologs, epilogs and health checks are not run";
 pub const PLUGINS: &str = "the plugins are not run, so jobs are neither checked nor changed by them";
 pub const TOPOLOGY: &str = "only the switches or blocks of topology.conf affect placement";
 pub const STANDBY: &str = "without StateStore=postgres://..., only the first controller runs";

@@ -10,6 +10,7 @@ mod passage;
 
 use drover_model::{Gate, Job, JobState, LaunchFailure};
 
+use crate::hooks::{ControllerHook, NodeHook};
 use crate::{Control, View};
 
 pub(crate) trait Keeper {
@@ -67,8 +68,10 @@ pub(crate) fn keeper(gate: Gate) -> Option<&'static dyn Keeper> {
         Gate::BufferMount => &buffer::Mount,
         Gate::Components => &components::Components,
         Gate::BufferUnmount => &buffer::Unmount,
-        Gate::ControllerProlog | Gate::NodeProlog | Gate::NodeEpilog | Gate::ControllerEpilog | Gate::None => {
-            return None;
-        }
+        Gate::ControllerProlog => &ControllerHook(Gate::ControllerProlog),
+        Gate::NodeProlog => &NodeHook(Gate::NodeProlog),
+        Gate::ControllerEpilog => &ControllerHook(Gate::ControllerEpilog),
+        Gate::NodeEpilog => &NodeHook(Gate::NodeEpilog),
+        Gate::None => return None,
     })
 }

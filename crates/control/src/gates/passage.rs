@@ -39,14 +39,19 @@ impl Control {
     fn first_passage(&self, job: &Job, gates: &[Gate]) -> Option<Passage> {
         gates.iter().find_map(|&gate| {
             let deadline = self.now + i64::from(keeper(gate)?.seconds_allowed(self, job)?);
-            Some(Passage { gate: gate.into(), since: self.now, deadline, nodes: Vec::new() })
+            let shares = job.shares().iter().filter(|_| matches!(gate, Gate::NodeProlog | Gate::NodeEpilog));
+            Some(Passage {
+                gate: gate.into(),
+                since: self.now,
+                deadline,
+                nodes: shares.map(|it| it.node.clone()).collect(),
+            })
         })
     }
 
     fn stand(&mut self, mut job: Job, passage: Passage) -> Arc<Job> {
         if job.status.state() == JobState::Configuring {
-            let is_prolog = matches!(passage.gate(), Gate::ControllerProlog | Gate::NodeProlog);
-            job.status.reason = if is_prolog { "Prolog" } else { "" }.to_owned();
+            job.status.reason = if passage.gate() == Gate::NodeProlog { "Prolog" } else { "" }.to_owned();
             // Others plan with its end, which each gate puts off.
             self.start_clock(&mut job);
         }
@@ -109,7 +114,11 @@ impl Control {
         let Some(mut job) = self.standing_at(id, attempt, gate).map(|job| Job::clone(job)) else { return };
         match &result {
             Ok(()) if gate == Gate::Components => return self.launch_components(&job),
-            Ok(()) => job.status.note(self.now, None, format!("passed the {} gate", gate.name())),
+            Ok(()) => job.status.note(
+                self.now,
+                None,
+                format!("{} the {} gate", if gate.is_exit() { "left" } else { "passed" }, gate.name()),
+            ),
             Err(setback) => {
                 let text = format!("failed at the {} gate: {}", gate.name(), setback.failure);
                 self.log(format!("job {}: {text:?}", job.label()));

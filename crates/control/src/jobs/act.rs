@@ -5,7 +5,7 @@ use drover_wire::agent::{Notify, order};
 use drover_wire::command::{Act, Action, Reply, SignalScope, progress};
 
 use super::select::{Target, wrong_state};
-use super::{Ending, script_key};
+use super::{Ending, deeds, script_key};
 use crate::{Caller, Control, Subject};
 
 const SIGKILL: u32 = 9;
@@ -32,21 +32,30 @@ impl Control {
             Action::Hold | Action::UserHold | Action::Release => Code::InvalidUserId,
             _ => Code::AccessDenied,
         };
-        self.for_each_target(caller, act.filter.as_ref(), denial, |control, target| match action {
-            Action::Cancel | Action::Signal => control.cancel_or_signal(caller, act, &target),
+        self.for_each_target(caller, act.filter.as_ref(), denial, |control, target| {
+            let (id, deed) = (target.job.id(), deeds::of_act(act, target.step));
+            control.act_on(caller, act, target)?;
+            deed.into_iter().for_each(|deed| control.note_by(id, Some(caller.identity.uid), deed));
+            Ok(())
+        })
+    }
+
+    fn act_on(&mut self, caller: &Caller, act: &Act, target: Target) -> Result<(), Failure> {
+        match act.action() {
+            Action::Cancel | Action::Signal => self.cancel_or_signal(caller, act, &target),
             Action::Suspend | Action::Resume if !caller.governs(&target.job.request.account) => {
                 Err(Code::AccessDenied.because("only an operator or a coordinator may suspend or resume a job"))
             }
-            Action::Hold => control.hold(caller, &target, caller.hold_on(&target.job)),
-            Action::UserHold => control.hold(caller, &target, Hold::User),
-            Action::Release => control.hold(caller, &target, Hold::None),
-            Action::Requeue => control.requeue(&target.job, Hold::None, act.incomplete_only),
-            Action::RequeueHold => control.requeue(&target.job, Hold::User, act.incomplete_only),
-            Action::Suspend => control.suspend(&target.job),
-            Action::Resume => control.resume(&target.job),
-            Action::Notify => control.notify(&target.job, &act.message),
-            Action::Top | Action::Unspecified => control.move_to_top(&target),
-        })
+            Action::Hold => self.hold(caller, &target, caller.hold_on(&target.job)),
+            Action::UserHold => self.hold(caller, &target, Hold::User),
+            Action::Release => self.hold(caller, &target, Hold::None),
+            Action::Requeue => self.requeue(caller, &target.job, Hold::None, act.incomplete_only),
+            Action::RequeueHold => self.requeue(caller, &target.job, Hold::User, act.incomplete_only),
+            Action::Suspend => self.suspend(&target.job),
+            Action::Resume => self.resume(&target.job),
+            Action::Notify => self.notify(&target.job, &act.message),
+            Action::Top | Action::Unspecified => self.move_to_top(&target),
+        }
     }
 
     fn cancel_or_signal(&mut self, caller: &Caller, act: &Act, target: &Target) -> Result<(), Failure> {
@@ -110,7 +119,11 @@ impl Control {
         let is_released = hold == Hold::None && job.status.hold() != Hold::None;
         let unpinned = (is_released && job.request.priority.is_some() && caller.is_operator())
             .then(|| self.revise(JobRequest { priority: None, ..JobRequest::clone(&job.request) }));
+        let now = self.now;
         self.edit(id, |job| {
+            if job.status.hold() != hold {
+                job.status.note(now, Some(caller.identity.uid), if hold == Hold::None { "released" } else { "held" });
+            }
             job.request = unpinned.unwrap_or_else(|| job.request.clone());
             job.status.set_hold(hold);
             job.status.next_attempt = job.status.next_attempt.map(|_| hold.into());
@@ -121,7 +134,7 @@ impl Control {
         Ok(())
     }
 
-    fn requeue(&mut self, job: &Job, hold: Hold, incomplete_only: bool) -> Result<(), Failure> {
+    fn requeue(&mut self, caller: &Caller, job: &Job, hold: Hold, incomplete_only: bool) -> Result<(), Failure> {
         let hold = if job.status.hold() == Hold::None { hold } else { job.status.hold() };
         if job.status.state() == JobState::Pending {
             return Err(wrong_state(Code::JobPending, job));
@@ -143,14 +156,17 @@ impl Control {
         if incomplete_only && job.status.state() == JobState::Completed {
             return Err(wrong_state(Code::AlreadyFinished, job));
         }
+        let mut job = job.clone();
+        let deed = if hold == Hold::None { "requeued" } else { "requeued and held" };
+        job.status.note(self.now, Some(caller.identity.uid), deed);
         if job.is_finished() {
-            let mut last = job.clone();
-            last.status.set_state(JobState::Requeued);
-            self.begin_next_attempt(last, hold);
+            job.status.set_state(JobState::Requeued);
+            self.begin_next_attempt(job, hold);
         } else if job.status.completing {
-            self.edit(job.id(), |job| job.status.set_next_attempt(hold));
+            job.status.set_next_attempt(hold);
+            self.put(job);
         } else {
-            self.end(job, Ending::Requeued { hold });
+            self.end(&job, Ending::Requeued { hold });
         }
         Ok(())
     }

@@ -92,7 +92,9 @@ impl Ending {
                 if fate == Fate::Retry && !is_held {
                     status.retry_seconds = FIRST_RETRY_SECONDS << (status.setbacks - 1);
                 }
-                (status.exit, status.launch_failure) = (Some(Exit { code: 1, signal: 0 }), Some(failure));
+                status.exit = (state == JobState::Failed).then_some(Exit { code: 1, signal: 0 });
+                status.cancelled_by = (state == JobState::Cancelled).then_some(0);
+                status.launch_failure = Some(failure);
                 (state, reason)
             }
             Self::Preempted => {

@@ -99,6 +99,12 @@ impl Control {
     fn warn(&mut self, job: &Job) {
         self.send_warning(job);
         self.edit(job.id(), |job| job.status.warned = true);
+        if let Some(warning) = job.request.warning {
+            self.note(
+                job.id(),
+                format!("{} sent before its time limit (--signal)", super::deeds::signal_name(warning.signal)),
+            );
+        }
     }
 
     fn send_warning(&mut self, job: &Job) {

@@ -5,6 +5,7 @@ mod admission;
 mod allocate;
 mod components;
 mod cron;
+mod deeds;
 mod dependencies;
 mod ending;
 pub(crate) mod environment;

@@ -105,6 +105,7 @@ impl Control {
         if pending && (has_moved || update.reset_accrue_time) {
             self.restart_accrual(&mut job, update.reset_accrue_time);
         }
+        job.status.note(self.now, Some(caller.identity.uid), super::deeds::of_update(update, limit));
         apply_to_status(caller, &mut job, update);
         self.index.dependents.wake(job.id());
         self.put(job);

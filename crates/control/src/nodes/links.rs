@@ -9,6 +9,7 @@ use drover_sched::NodeIndex;
 use drover_wire::Hello;
 use drover_wire::agent::{Outcome, Register, Report, RunKey, Terminate, order, report};
 
+use crate::hooks::Health;
 use crate::jobs::{Ending, script_key};
 use crate::{Control, Effect, Session};
 
@@ -35,15 +36,23 @@ pub(crate) struct Link {
     pub reads_modes: bool,
     pub modes_failure: String,
     pub inabilities: Arc<[Inability]>,
+    pub runs_hooks: bool,
+    pub health: Health,
     /// It shares no protocol, in these words.
     unusable: Option<String>,
     /// It shares one, but can take no new job.
-    pub too_old: Option<String>,
+    too_old: Option<String>,
 }
 
 impl Link {
-    pub fn awaits_upgrade(&self) -> bool {
-        self.unusable.is_some() || self.too_old.is_some()
+    pub fn too_old(&self, config: &Config) -> Option<String> {
+        let lacks_hooks = self.unusable.is_none() && !self.runs_hooks && config.hooks.run_on_nodes();
+        let why = || format!("Drover {} there cannot run Prolog or Epilog", self.release.escape_debug());
+        self.too_old.clone().or_else(|| lacks_hooks.then(why))
+    }
+
+    pub fn awaits_upgrade(&self, config: &Config) -> bool {
+        self.unusable.is_some() || self.too_old(config).is_some()
     }
 
     /// Why the node is invalid, if it is.
@@ -88,6 +97,8 @@ impl Control {
             agent_start_time: register.start_time,
             unusable: refusal.as_ref().map(|failure| failure.detail.clone()),
             too_old: refusal.is_none().then(|| super::releases::too_old(hello)).flatten(),
+            runs_hooks: hello.can("hooks"),
+            health: Health::default(),
         };
         let is_new_release = self.links.insert(name.to_owned(), link).is_none_or(|old| old.release != hello.release);
         let node = self.site.inventory.index(name);
@@ -108,10 +119,14 @@ impl Control {
             self.note_gpus(node, &self.links[name].hardware.clone().gres);
             self.describe_node(node);
             self.learn_whereabouts(node, &register);
+            if register.unchecked {
+                self.check_new_agent(name, register.booted || self.node_record(node).boot_id != register.boot_id);
+            }
             self.note_boot(node, &register, &known);
             self.read_modes(node);
             self.send_reboot(node);
             self.review_gates_on(node);
+            self.catch_up_hooks(node);
             for id in self.index.jobs_by_node[node].clone() {
                 self.catch_up_steps(id, name, &register.boot_id, &known);
                 if let Some(job) = self.jobs.get(id).filter(|job| job.script_host() == Some(name)).cloned() {
@@ -232,7 +247,12 @@ impl Control {
             Some(report::Body::SelfTest(self_test)) => self.on_self_test(name, self_test),
             // The daemon passes it to whoever asked.
             Some(report::Body::NotRestarted(_)) => {}
-            Some(report::Body::HookEnded(_)) | None => {}
+            Some(report::Body::HookEnded(ended)) => {
+                let key = ended.key;
+                self.on_hook_ended(name, ended);
+                key.into_iter().for_each(|key| self.order(session, order::Body::ForgetHook(key)));
+            }
+            None => {}
         }
     }
 

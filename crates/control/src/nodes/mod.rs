@@ -82,7 +82,7 @@ impl Control {
     }
 
     /// Brings the node's availability and its timer up to date.
-    fn review_node(&mut self, node: NodeIndex) {
+    pub(crate) fn review_node(&mut self, node: NodeIndex) {
         let info = self.node_info(node);
         self.index.inventory.set_condition(node, &info);
         self.index.queue.touch();
@@ -158,7 +158,7 @@ impl Control {
         });
     }
 
-    fn jobs_on(&self, node: NodeIndex) -> Vec<Arc<Job>> {
+    pub(crate) fn jobs_on(&self, node: NodeIndex) -> Vec<Arc<Job>> {
         self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id).cloned()).collect()
     }
 
@@ -175,6 +175,7 @@ impl Control {
         if job.has_launched() && !runs_script && !job.status.completing && job.request.no_kill && job.shares().len() > 1
         {
             self.edit(id, |job| drop_share(job, name));
+            self.note(id, format!("lost node {name}, and goes on without it"));
             position.into_iter().for_each(|position| self.drop_share_from_steps(id, position as u32));
             return self.lose_steps_on(id, name);
         }
@@ -216,10 +217,10 @@ impl Control {
             give_reason(&mut record, fault, 0, link.map_or(self.now, |link| link.since));
         }
         // It shows as drained, but nothing is stored, so it returns by itself.
-        if let Some((link, too_old)) = link.and_then(|link| Some((link, link.too_old.as_ref()?))) {
+        if let Some((link, too_old)) = link.and_then(|link| Some((link, link.too_old(&self.site.config)?))) {
             record.drain = true;
             if record.reason.is_empty() {
-                give_reason(&mut record, too_old, 0, link.since);
+                give_reason(&mut record, &too_old, 0, link.since);
             }
         }
         let (allocated_cpus, allocated_memory_mib, allocated_gres) = self.index.inventory.in_use(node);
@@ -233,9 +234,9 @@ impl Control {
             can_reboot: !power.reboot_program.is_empty() && (can_boot || power.reboots_from_controller),
             can_switch_modes: can_boot,
             record: Some(record),
-            responding: link.is_some_and(|link| link.session.is_some()),
+            responding: link.is_some_and(|link| link.session.is_some() && !link.health.is_awaited),
             invalid: fault.is_some(),
-            awaits_upgrade: link.is_some_and(Link::awaits_upgrade),
+            awaits_upgrade: link.is_some_and(|link| link.awaits_upgrade(&self.site.config)),
             completing: !leaving.is_empty(),
             allocated_cpus: allocated_cpus.saturating_sub(leaving.iter().map(|share| share.cpus.len() as u32).sum()),
             allocated_memory_mib: allocated_memory_mib.saturating_sub(leaving.iter().map(|it| it.memory_mib).sum()),

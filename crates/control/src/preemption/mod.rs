@@ -52,6 +52,7 @@ impl Control {
         for victim in sleepers.iter().filter(|_| suspends) {
             self.log(format!("job {} is suspended for job {}", victim.job.label(), job.label()));
             self.suspend_until_free(&victim.job);
+            self.note(victim.job.id(), format!("suspended to make room for job {}", job.label()));
         }
         suspends
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use drover_model::{Allocation, Job, JobState, NodeShare};
+use drover_model::{Allocation, Gate, Job, JobState, NodeShare};
 use drover_sched::NodeSet;
 
 use super::rules;
@@ -12,7 +12,13 @@ use crate::queue::Fit;
 /// What nobody else can have of a job's allocation.
 pub(crate) fn held(job: &Job) -> Option<Cow<'_, Allocation>> {
     let allocation = job.status.allocation.as_ref()?;
-    Some(if job.status.lends_cpus { Cow::Owned(without_cpus(allocation)) } else { Cow::Borrowed(allocation) })
+    let allocation = match job.gate() {
+        Some(Gate::NodeEpilog) => {
+            Cow::Owned(Allocation { shares: job.held_shares().cloned().collect(), ..allocation.clone() })
+        }
+        _ => Cow::Borrowed(allocation),
+    };
+    Some(if job.status.lends_cpus { Cow::Owned(without_cpus(&allocation)) } else { allocation })
 }
 
 pub(super) fn without_cpus(allocation: &Allocation) -> Allocation {
@@ -49,7 +55,7 @@ impl Control {
         for id in self.index.sleepers.clone() {
             match self.jobs.get(id).cloned() {
                 Some(job) if job.status.state() == JobState::Suspended && self.borrower(&job).is_none() => {
-                    drop(self.resume(&job))
+                    self.resume(&job).into_iter().for_each(|()| self.note(id, "resumed, with its CPUs free again"));
                 }
                 _ => {}
             }

@@ -80,7 +80,7 @@ impl Indexes {
             let used = Arc::make_mut(&mut self.licenses_used).entry(license.name.clone()).or_default();
             *used = if held { used.saturating_add(license.count) } else { used.saturating_sub(license.count) };
         }
-        for node in job.shares().iter().filter_map(|share| self.inventory.index(&share.node)) {
+        for node in job.held_shares().filter_map(|share| self.inventory.index(&share.node)) {
             self.stale_nodes.insert(node);
             if held {
                 self.jobs_by_node[node].insert(job.id());
@@ -170,6 +170,9 @@ impl Control {
             self.wake_dependents(old, job);
         }
         self.tell_attendant(old, job);
+        if !finished && job.is_over() && !old.is_over() {
+            self.out.effects.push(Effect::Finished(job.submitted_id()));
+        }
         if finished && job.id() != job.submitted_id() {
             self.out.effects.push(Effect::Finished(job.id()));
         }

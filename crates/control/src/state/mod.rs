@@ -198,6 +198,7 @@ impl Control {
                 Timer::WaitingSteps(job) => self.index.step_lines.wake(job),
                 Timer::Attendant(subject) => self.on_attendant_timer(subject),
                 Timer::Node(node) => self.on_node_timer(node),
+                Timer::HealthChecks(due) => self.on_health_timer(due),
                 Timer::Triggers => self.on_trigger_timer(),
                 Timer::Power(node) => _ = self.index.stale_nodes.insert(node),
                 Timer::Reservations => {
@@ -286,6 +287,7 @@ impl Control {
         self.calendar = Arc::new(self.calendar.on(&self.site));
         self.index.timers.set(Timer::Reservations, Some(self.now));
         self.index.timers.set(Timer::Triggers, Some(self.now));
+        self.plan_health_checks(self.now);
         self.adopt_nodes();
         let (jobs, mut outdated) = (self.jobs.clone(), Vec::new());
         for job in jobs.iter() {

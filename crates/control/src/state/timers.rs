@@ -13,6 +13,8 @@ pub(crate) enum Timer {
     Node(NodeIndex),
     Power(NodeIndex),
     Reservations,
+    /// Those that are due at this time.
+    HealthChecks(Timestamp),
     Triggers,
     /// A job in the way of this one can be preempted from then on.
     Pass(JobId),

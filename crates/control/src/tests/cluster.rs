@@ -7,10 +7,10 @@ use drover_config::Config;
 use drover_model::text::{gres, licenses};
 use drover_model::*;
 use drover_wire::Hello;
-use drover_wire::agent::{Outcome, Register, Report, RunKey, Signal, Terminate, order, report};
+use drover_wire::agent::{HookKey, Outcome, Register, Report, RunKey, Signal, Terminate, order, report};
 use drover_wire::command::{Act, Action, ListJobs, Reply, UpdateJobs, reply};
 
-use crate::{Caller, Command, Control, Effect, Event, View};
+use crate::{Caller, Command, Control, Effect, Errand, Event, View};
 
 pub const SITE: &str = "
 SlurmdParameters=config_overrides SlurmdTimeout=100 ReturnToService=2 MinJobAge=600 KillWait=5
@@ -45,6 +45,9 @@ pub struct Cluster {
     /// The orders for steps since this was last emptied, each with its node.
     pub step_orders: Vec<(String, order::Body)>,
     pub launched: BTreeSet<Attempt>,
+    /// The hooks that have been asked for and have not ended: the nodes', and the controller's.
+    pub node_hooks: BTreeSet<(String, HookKey)>,
+    pub hooks: BTreeSet<Errand>,
     /// Those that have been told to stop.
     pub terminated: BTreeSet<Attempt>,
     /// The kind of each mail.
@@ -83,6 +86,8 @@ impl Cluster {
             step_orders: Vec::new(),
             stored,
             launched: BTreeSet::new(),
+            node_hooks: BTreeSet::new(),
+            hooks: BTreeSet::new(),
             terminated: BTreeSet::new(),
             mails: Vec::new(),
             node_programs: Vec::new(),
@@ -137,6 +142,10 @@ impl Cluster {
             Effect::RunProgram { errand: errand @ crate::Errand::Nodes { .. }, program } => {
                 return self.node_programs.push((errand.clone(), crate::Program::clone(program)));
             }
+            Effect::RunProgram { errand: errand @ Errand::Hook { .. }, .. } => {
+                return self.hooks.extend([errand.clone()]);
+            }
+            Effect::StopProgram(errand @ Errand::Hook { .. }) => return self.hooks.retain(|it| it != errand),
             Effect::Launch { session, .. } | Effect::Order { session, .. } => *session,
             _ => return,
         };
@@ -155,6 +164,7 @@ impl Cluster {
                     assert!(is_new, "{:?} was granted twice", grant.key);
                 }
                 order::Body::ReadModes(_) | order::Body::Reboot(_) => self.boot_orders.push((name.clone(), *order)),
+                order::Body::RunHook(hook) => drop(self.node_hooks.insert((name.clone(), hook.key.unwrap()))),
                 order::Body::Forget(key) if key.step != BATCH_STEP => drop(agent.grants.remove(&key)),
                 order::Body::Terminate(Terminate { key: Some(key), .. })
                 | order::Body::Signal(Signal { key: Some(key), .. })

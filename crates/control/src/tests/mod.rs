@@ -6,6 +6,7 @@ mod backfill;
 mod cluster;
 mod dependencies;
 mod faults;
+mod gates;
 mod histories;
 mod mail;
 mod pace;

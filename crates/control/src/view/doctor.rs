@@ -19,6 +19,7 @@ impl View {
         if self.site.partitions.iter().all(|partition| !partition.is_default) {
             notes.push("No partition is the default, so every job must name one with -p.".to_owned());
         }
+        notes.extend(self.failed_health_checks());
         for partition in &self.site.partitions {
             let (name, state) = (&partition.name, partition.state());
             if state != PartitionState::Up {
@@ -51,6 +52,18 @@ impl View {
         findings.map(|(is_problem, text)| Finding { is_problem, text }).collect()
     }
 
+    fn failed_health_checks(&self) -> Vec<String> {
+        let mut by_failure: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for (name, link) in self.links.iter().filter(|(_, link)| !link.health.failure.is_empty()) {
+            by_failure.entry(&link.health.failure).or_default().push(name);
+        }
+        let line = |(failure, names): (&str, Vec<&str>)| {
+            let (nodes, failure) = (drover_hostlist::fold(names), failure.replace(char::is_control, " "));
+            format!("The last health check of {nodes} failed: {failure}.")
+        };
+        by_failure.into_iter().map(line).collect()
+    }
+
     /// Nodes with the same trouble share a line.
     fn node_problems(&self) -> Vec<String> {
         let mut by_trouble: BTreeMap<String, Vec<&str>> = BTreeMap::new();
@@ -59,7 +72,7 @@ impl View {
             .iter()
             .filter(|info| !info.takes_work() && !is_awaited_later(info) && !super::power::is_passing_through(info))
         {
-            by_trouble.entry(ailment(info)).or_default().push(node_name(info));
+            by_trouble.entry(self.ailment(info)).or_default().push(node_name(info));
         }
         for (name, link) in self.links.iter().filter(|(_, link)| link.session.is_some() && link.release != RELEASE) {
             let trouble = format!(
@@ -69,6 +82,13 @@ impl View {
             by_trouble.entry(trouble).or_default().push(name);
         }
         self.with_inabilities(by_trouble, |ability| ability != Ability::Containment)
+    }
+
+    pub(super) fn ailment(&self, info: &NodeInfo) -> String {
+        match self.links.get(node_name(info)).filter(|link| link.session.is_some() && link.health.is_awaited) {
+            Some(_) => "has just started, and gets work when its HealthCheckProgram has ended".to_owned(),
+            None => ailment(info),
+        }
     }
 
     fn with_inabilities<'a>(
@@ -97,7 +117,7 @@ fn is_awaited_later(info: &NodeInfo) -> bool {
 }
 
 /// Why a node takes no work, as the rest of a sentence.
-pub(super) fn ailment(info: &NodeInfo) -> String {
+fn ailment(info: &NodeInfo) -> String {
     let record = info.record.clone().unwrap_or_default();
     let reason = &record.reason;
     if info.awaits_upgrade {

@@ -184,6 +184,12 @@ impl View {
         self.jobs.is_unfinished(id)
     }
 
+    /// As in Slurm, `sbatch --wait` does not wait for the epilogs of a plain job.
+    pub fn is_awaited(&self, id: JobId) -> bool {
+        let is_plain = |job: &Job| job.status.array.is_none() && job.status.het.is_none();
+        self.is_unfinished(id) && !self.jobs.get(id).is_some_and(|job| is_plain(job) && job.is_over())
+    }
+
     /// Whether this attempt of the job waits or runs.
     pub fn is_under_way(&self, id: JobId, attempt: u32) -> bool {
         self.jobs.get(id).is_some_and(|job| job.status.attempt == attempt && !job.is_finished())

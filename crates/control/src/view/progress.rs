@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use drover_model::{
-    BATCH_STEP, Failure, Job, JobId, JobKind, JobRef, JobRequest, JobState, Step, StepLayout, StepNode, StepRecord,
-    Timestamp,
+    BATCH_STEP, Failure, Gate, Job, JobId, JobKind, JobRef, JobRequest, JobState, Step, StepLayout, StepNode,
+    StepRecord, Timestamp,
 };
 use drover_wire::command::{Ended, Granted, GrantedPart, NodeContact, Waiting, progress};
 
@@ -13,11 +13,18 @@ use super::View;
 use crate::jobs::environment;
 use crate::{Caller, Subject};
 
+const LONG_SECONDS: i64 = 5;
+
 /// Cheap to find. A watcher is told the `progress` only when this changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// With the job's reason, or its gate.
+    /// With the job's reason.
     Queued(String),
+    /// A wait at a gate is explained only once it is long.
+    AtGate {
+        gate: Gate,
+        is_long: bool,
+    },
     BehindSteps,
     Granted,
     Ending,
@@ -44,7 +51,12 @@ impl View {
             _ if !parts.is_empty() => Stage::Granted,
             (Some(BATCH_STEP), _) if job.awaits_script() => Stage::Granted,
             (step, JobState::Pending | JobState::Configuring) if step.is_none() || awaits_first_step => {
-                Stage::Queued(job.gate().map_or_else(|| self.reason(job, now), |gate| gate.name().to_owned()))
+                match &job.status.passage {
+                    Some(passage) => {
+                        Stage::AtGate { gate: passage.gate(), is_long: now - passage.since >= LONG_SECONDS }
+                    }
+                    None => Stage::Queued(self.reason(job, now)),
+                }
             }
             (None, _) if job.status.completing => Stage::Ending,
             (None, state) if !state.has_ended() => Stage::Granted,
@@ -58,12 +70,12 @@ impl View {
         Some(match self.stage(subject, now) {
             Stage::Queued(reason) => {
                 let explanation = self.why(std::slice::from_ref(job), caller, now).join(" ");
-                progress::Body::Waiting(Waiting {
-                    for_steps: false,
-                    reason,
-                    explanation,
-                    gate: job.gate().map(Into::into),
-                })
+                progress::Body::Waiting(Waiting { for_steps: false, reason, explanation, gate: None })
+            }
+            Stage::AtGate { gate, is_long } => {
+                let explanation = self.explain_gate(job, now).filter(|_| is_long).unwrap_or_default();
+                let reason = gate.name().to_owned();
+                progress::Body::Waiting(Waiting { for_steps: false, reason, explanation, gate: Some(gate.into()) })
             }
             Stage::BehindSteps => {
                 let explanation = parts.first()?.obstacle.clone();

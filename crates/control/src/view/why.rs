@@ -88,14 +88,14 @@ impl View {
         }
     }
 
-    fn explain_gate(&self, job: &Job, now: Timestamp) -> Option<String> {
+    pub(super) fn explain_gate(&self, job: &Job, now: Timestamp) -> Option<String> {
         let passage = job.status.passage.as_ref()?;
         let (gate, awaited) = (passage.gate().name(), keeper(passage.gate())?.awaited(self, job));
         let nodes = drover_hostlist::fold(passage.nodes.iter().map(String::as_str));
         let nodes = if nodes.is_empty() { nodes } else { format!(" ({nodes})") };
         let [waited, left] = [now - passage.since, passage.deadline - now].map(|it| format_short_duration(it.max(0)));
         Some(format!(
-            "It has stood at the {gate} gate for {waited}, and waits for {awaited}{nodes}. The deadline is in {left}."
+            "The job has been at the {gate} gate for {waited}, and waits for {awaited}{nodes}. The deadline is in {left}."
         ))
     }
 
@@ -175,7 +175,7 @@ impl View {
             Obstacle::NodesUnavailable(nodes) => {
                 let names = drover_hostlist::expand(nodes).unwrap_or_default();
                 let infos = names.iter().filter_map(|name| self.node(name)).take(MAX_NAMED);
-                let trouble = |info| self.unreadiness(info, job, now).unwrap_or_else(|| super::doctor::ailment(info));
+                let trouble = |info| self.unreadiness(info, job, now).unwrap_or_else(|| self.ailment(info));
                 lines.extend(infos.map(|info| format!("Node {} {}.", node_name(info), trouble(info))));
             }
             Obstacle::Reservation => {

@@ -110,11 +110,11 @@ impl Owner {
         let links = Links::new(site::welcome(shared.view().config(), epoch));
         let disk = Disk::start(store)?;
         Ok(Self {
+            errands: Errands::new(&shared),
             shared,
             queue,
             disk,
             notices: crate::notices::Notices::start()?,
-            errands: Errands::default(),
             epoch,
             links,
             answers: HashMap::new(),

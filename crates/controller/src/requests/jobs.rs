@@ -17,7 +17,7 @@ const MAX_HISTORY_ENTRIES: usize = 5_000;
 
 impl Call<'_> {
     pub(super) async fn wait(&self, id: JobId) -> Result<Reply, Failure> {
-        self.shared.waiters.wait(id, || self.shared.view().is_unfinished(id)).await;
+        self.shared.waiters.wait(id, || self.shared.view().is_awaited(id)).await;
         // The store has every task of an array, whereas the queue may have let the early ones go.
         self.read(move |shared, caller| {
             let (job, view, mut worst) = (JobRef::whole(id), shared.view(), None);

@@ -1,8 +1,11 @@
 //! Running a site's program on the calling thread, with a deadline and a bound on the output that is kept.
 
-use std::fs::File;
+mod tracker;
+
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -10,9 +13,10 @@ use std::time::{Duration, Instant};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
+pub use self::tracker::Tracker;
 use crate::users;
 
-const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const MAX_STDOUT_BYTES: usize = 1 << 20;
 const MAX_STDERR_BYTES: usize = 4 << 10;
 /// As much as a pipe holds.
@@ -40,6 +44,16 @@ pub struct Ended {
     pub stdout: Vec<u8>,
     /// The end of it.
     pub stderr: Vec<u8>,
+}
+
+/// Why a program could not be run, as far as its file shows.
+pub fn obstacle(path: &str) -> Option<String> {
+    match fs::metadata(path) {
+        Err(error) => Some(error.to_string()),
+        Ok(file) => {
+            (file.is_dir() || file.permissions().mode() & 0o111 == 0).then(|| "it is not executable".to_owned())
+        }
+    }
 }
 
 /// Lets another thread have a program killed.
