@@ -60,6 +60,18 @@ A running cluster keeps its file, and a mistaken file is never remembered.
   1
   $ test "$(readlink "$dir/config")" = "$SLURM_CONF"
 
+A controller that has been killed, but whose last thread still holds the lock, is not taken to be running.
+
+  $ python3 - "$dir/run/controller.pid" <<'END' &
+  > import ctypes, fcntl, sys, threading, time
+  > file = open(sys.argv[1], "w"); fcntl.lockf(file, fcntl.LOCK_EX)
+  > threading.Thread(target=lambda: (time.sleep(2), file.close())).start()
+  > ctypes.CDLL(None).pthread_exit(None)
+  > END
+  $ await Z sh -c "ps -o state= -p $!"
+  $ drover up >/dev/null; sinfo -h -o %P; drover down >/dev/null; kill -9 $! 2>/dev/null; wait 2>/dev/null
+  main*
+
 A daemon that cannot start fails the command, in its own words.
 
   $ drover up --config "$ETC/slurm.conf" 2>said

@@ -3,14 +3,18 @@
 //! The lock is a POSIX record lock: no child inherits it, and it goes when its holder dies. It also goes when the
 //! holder closes any descriptor of the file, so a daemon must not call [`is_running`] on its own pid file.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::io::Errno;
 use rustix::process::{Flock, FlockType, fcntl_getlk};
+
+const ENDING_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
 pub enum PidFileError {
@@ -51,9 +55,15 @@ impl Drop for PidFile {
     }
 }
 
-/// The process that holds the pid file at `path`, as the kernel names it.
+/// The process that holds the pid file at `path`, as the kernel names it. One that is ending is waited for.
 pub fn is_running(path: &Path) -> Option<u32> {
-    holder(&File::open(path).ok()?)
+    let (file, began) = (File::open(path).ok()?, Instant::now());
+    // A killed daemon loses its command line at once, but keeps its lock while a thread still syncs a file.
+    let is_ending = |pid: u32| fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.is_empty());
+    while is_ending(holder(&file)?) && began.elapsed() < ENDING_TIME {
+        thread::sleep(Duration::from_millis(2));
+    }
+    holder(&file)
 }
 
 fn holder(file: &File) -> Option<u32> {

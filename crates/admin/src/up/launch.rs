@@ -1,7 +1,7 @@
 //! Starting daemons in the background, and waiting until they are ready or have failed.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -79,19 +79,6 @@ fn unless_away<T>(answer: Result<T, Failure>) -> Result<Option<T>, Failure> {
     answer.map(Some).or_else(|failure| if failure.code() == Code::Unreachable { Ok(None) } else { Err(failure) })
 }
 
-/// A daemon that was killed loses its command line at once, but keeps its lock while a thread still syncs a file.
-fn stays_running(pid_file: &Path) -> bool {
-    let began = Instant::now();
-    while let Some(pid) = drover_sys::is_running(pid_file) {
-        let is_ending = fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.is_empty());
-        if !is_ending || began.elapsed() > QUIET {
-            return drover_sys::is_running(pid_file).is_some();
-        }
-        thread::sleep(Duration::from_millis(2));
-    }
-    false
-}
-
 struct Launch<'a> {
     dir: &'a ClusterDir,
     started: Vec<Daemon>,
@@ -109,7 +96,7 @@ struct Daemon {
 impl Launch<'_> {
     /// Says whether it had to be started.
     fn start(&mut self, name: &str, words: &[&str]) -> Result<bool> {
-        if stays_running(&self.dir.pid_file(name)) {
+        if drover_sys::is_running(&self.dir.pid_file(name)).is_some() {
             return Ok(false);
         }
         let log = self.dir.log_file(name);
