@@ -53,8 +53,9 @@ pub fn declare<'a>(config: &mut Config, records: impl Iterator<Item = &'a [Pair]
     }
 }
 
+/// Those through which dynamic nodes could join, if the site has room for any.
 fn groups_among(config: &Config, names: &[String]) -> Vec<String> {
-    names.iter().filter(|name| config.is_group(name)).cloned().collect()
+    names.iter().filter(|name| config.power.max_node_count > 0 && config.is_group(name)).cloned().collect()
 }
 
 impl Config {

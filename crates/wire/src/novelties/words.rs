@@ -3,6 +3,11 @@
 /// The user's words, then the fields and values that they give rise to.
 const WORDS: &[(&str, &[&str])] = &[
     ("--immediate", &["JobRequest.immediate_seconds"]),
+    ("--reboot", &["Resources.reboot", "UpdateJobs.reboot"]),
+    ("a dynamic node", &["Request.create_nodes", "Request.delete_nodes"]),
+    ("ActiveFeatures", &["UpdateNodes.active_features"]),
+    ("scontrol power", &["UpdateNodes.power"]),
+    ("scontrol reboot", &["UpdateNodes.reboot", "UpdateNodes.evicts"]),
     ("--switches", &["Resources.max_switches", "Resources.switch_wait_seconds"]),
     ("a heterogeneous job", &["Submit.components", "JobRef.het_offset"]),
     ("a job without a script", &["Request.allocate"]),

@@ -123,7 +123,7 @@ fn a_job_that_may_cause_no_reboot_says_so_and_holds_nobody_up() {
     for (settings, helpers, words) in [(REBOOTS, "AllowUserBoot=root", "AllowUserBoot"), ("", "", "no RebootProgram")] {
         let mut c = Cluster::with_modes(settings, &format!("{HELPERS}{helpers}"));
         c.submit_all(&["-Cfast", "-Csafe"]);
-        assert!(c.queue().starts_with("1:ReqNodeNotAvail") && c.queue().ends_with("2:R"), "{}", c.queue());
+        assert!(c.queue().starts_with("1:Nodes required") && c.queue().ends_with("2:R"), "{}", c.queue());
         assert!(c.explanation("1").contains(words), "{}", c.explanation("1"));
     }
 }
