@@ -166,6 +166,6 @@ impl Arguments {
 }
 
 fn slurm_commands() -> String {
-    let names: Vec<&str> = COMMANDS.iter().map(|(name, _)| *name).collect();
+    let names: Vec<&str> = COMMANDS.iter().chain([&drover_rest::COMMAND]).map(|(name, _)| *name).collect();
     format!("Slurm's commands, as `drover NAME` or by their own names after `drover env`:\n  {}", names.join(", "))
 }

@@ -67,7 +67,7 @@ pub fn lock(dir: &ClusterDir, console: &mut Console) -> Result<File> {
 /// Points `drover` and the Slurm names at the binary that is running.
 pub fn link_commands(dir: &ClusterDir) -> Result<()> {
     let binary = std::env::current_exe().context("cannot find this program's own file")?;
-    let mut names = COMMANDS.iter().map(|(name, _)| *name).chain(["drover"]);
+    let mut names = COMMANDS.iter().map(|(name, _)| *name).chain(["drover", drover_rest::COMMAND.0]);
     let thin = thin_binary(&binary);
     names.try_for_each(|name| {
         let thin = thin.as_ref().filter(|_| THIN_COMMANDS.iter().any(|(known, _)| *known == name));

@@ -112,7 +112,7 @@ fn means(counts: &Statistics, now: i64) -> [u64; 3] {
         .map(|(sum, count)| sum / count.max(1))
 }
 
-fn document(counts: &Statistics) -> serde_json::Value {
+pub fn document(counts: &Statistics) -> serde_json::Value {
     let now = Clock::local().now();
     let [mean_cycle, mean_depth, per_minute] = means(counts, now);
     json!({

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use drover_model::{Code, Failure, RELEASE};
 use drover_wire::Hello;
-use drover_wire::command::{Reply, Request, reply, request};
+use drover_wire::command::{Bearer, Reply, Request, reply, request};
 use drover_wire::frame::{self, FrameError};
 use drover_wire::novelties::{self, Kind};
 use prost::Message;
@@ -65,7 +65,7 @@ impl Client {
 
     pub(crate) fn exchange(&self, body: request::Body, receiver: &mut dyn Receiver) -> Result<(), Failure> {
         let is_wait = matches!(body, request::Body::Wait(_) | request::Body::WaitForSteps(_));
-        let opening = opening(body)?;
+        let opening = opening_as(self.deputy.as_ref().map(|deputy| deputy.bearer.clone()), body)?;
         let mut outage = None;
         loop {
             let began = Instant::now();
@@ -127,7 +127,9 @@ impl Client {
             reader.get_ref().lift_deadline().map_err(|error| self.broken(error.into(), None))?;
         }
         loop {
-            let reply = frame::read(&mut reader, frame::MAX_BYTES).map_err(|error| self.broken(error, Some(&hello)))?;
+            let mut reply =
+                frame::read(&mut reader, frame::MAX_BYTES).map_err(|error| self.broken(error, Some(&hello)))?;
+            self.deputy.iter().for_each(|deputy| deputy.keep_remarks(&mut reply));
             let reply = checked(reply, &hello)?;
             let more = reply.more;
             receiver.take(reply).map_err(Setback::Final)?;
@@ -198,7 +200,11 @@ pub fn random_key() -> Result<Vec<u8>, Failure> {
 
 /// The hello and the request, for one write.
 pub fn opening(body: request::Body) -> Result<Vec<u8>, Failure> {
-    let mut request = Request { key: random_key()?, needs: Vec::new(), body: Some(body) };
+    opening_as(None, body)
+}
+
+fn opening_as(bearer: Option<Bearer>, body: request::Body) -> Result<Vec<u8>, Failure> {
+    let mut request = Request { key: random_key()?, needs: Vec::new(), bearer, body: Some(body) };
     // So that an older daemon refuses by name what it would drop or misread.
     request.needs = novelties::needs(Kind::Request, &request.encode_to_vec());
     let mut bytes = Vec::new();

@@ -2,6 +2,7 @@
 
 mod call;
 mod connection;
+mod deputy;
 mod exchange;
 mod listings;
 mod locate;
@@ -12,12 +13,14 @@ mod watcher;
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use drover_model::{Code, Failure};
 use drover_wire::ClusterDir;
 use drover_wire::command::{Reply, request};
 
+pub use deputy::Remarks;
 pub use exchange::random_key;
 pub use listings::Nodes;
 pub use node_stream::{Heard, NODE_PATIENCE, NodeStream};
@@ -49,6 +52,7 @@ impl Default for Patience {
 pub struct Client {
     directory: ClusterDir,
     patience: Patience,
+    deputy: Option<Arc<deputy::Deputy>>,
     /// It speaks to this machine's controller even if that is a standby.
     is_direct: bool,
 }
@@ -60,7 +64,7 @@ impl Client {
     }
 
     pub fn at(directory: ClusterDir) -> Self {
-        Self { directory, patience: Patience::default(), is_direct: false }
+        Self { directory, patience: Patience::default(), is_direct: false, deputy: None }
     }
 
     pub fn with_patience(self, patience: Patience) -> Self {

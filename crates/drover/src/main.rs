@@ -27,5 +27,5 @@ fn main() -> ExitCode {
 }
 
 fn command(name: &OsStr) -> Option<Main> {
-    COMMANDS.iter().find(|(known, _)| name == *known).map(|(_, main)| *main)
+    COMMANDS.iter().chain([&drover_rest::COMMAND]).find(|(known, _)| name == *known).map(|(_, main)| *main)
 }

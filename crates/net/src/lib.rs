@@ -13,6 +13,7 @@ mod relay;
 mod role;
 mod standby;
 mod tls;
+mod tokens;
 
 pub use authority::Authority;
 pub use connection::{Connection, FrameReader, FrameWriter};

@@ -13,6 +13,8 @@ pub struct Console {
     command: &'static str,
     buffer: Vec<u8>,
     failure: Option<io::Error>,
+    /// Warnings, if the user is not at standard error.
+    kept: Option<Vec<String>>,
 }
 
 /// Runs a command's body, prints its error if it has one, and gives the exit code.
@@ -30,7 +32,16 @@ pub fn run(command: &'static str, body: impl FnOnce(&mut Console) -> Result) -> 
 
 impl Console {
     pub fn new(command: &'static str) -> Self {
-        Self { command, buffer: Vec::new(), failure: None }
+        Self { command, buffer: Vec::new(), failure: None, kept: None }
+    }
+
+    /// One whose warnings are kept for [`Self::take_warnings`].
+    pub fn keeping(command: &'static str) -> Self {
+        Self { kept: Some(Vec::new()), ..Self::new(command) }
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.kept.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     pub fn command(&self) -> &'static str {
@@ -68,7 +79,10 @@ impl Console {
 
     /// Writes `NAME: warning: TEXT` on standard error.
     pub fn warn(&mut self, text: impl Display) {
-        self.note(format_args!("warning: {text}"));
+        match &mut self.kept {
+            Some(kept) => kept.push(text.to_string()),
+            None => self.note(format_args!("warning: {text}")),
+        }
     }
 
     /// Prints an error that does not stop the command.

@@ -92,22 +92,7 @@ impl Style {
     fn meta(self, cluster: &str) -> Value {
         let names = Names::default();
         let command: Vec<String> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-        let part = |position| SLURM_RELEASE.split('.').nth(position).unwrap_or_default();
-        object! {
-            "plugin": object! {
-                "type": "",
-                "name": format!("drover {RELEASE}"),
-                "data_parser": format!("data_parser/{}", self.parser),
-                "accounting_storage": "accounting_storage/slurmdbd",
-            },
-            "client": object! {"source": "", "user": names.user(users::own_uid()), "group": names.group(users::own_gid())},
-            "command": command,
-            "slurm": object! {
-                "version": object! {"major": part(0), "micro": part(2), "minor": part(1)},
-                "release": SLURM_RELEASE,
-                "cluster": cluster,
-            },
-        }
+        meta(self.parser, cluster, [&names.user(users::own_uid()), &names.group(users::own_gid())], command)
     }
 
     /// `value` as it follows a key, or a list's mark, that stands `depth` levels in.
@@ -133,6 +118,26 @@ impl Style {
 
     fn json_key(self, key: &str) -> String {
         format!("{}\"{key}\":{}", self.line_break(0), if self.is_compact { "" } else { " " })
+    }
+}
+
+/// Who made a document, and for whom.
+pub fn meta(parser: &str, cluster: &str, [user, group]: [&str; 2], command: Vec<String>) -> Value {
+    let part = |position| SLURM_RELEASE.split('.').nth(position).unwrap_or_default();
+    object! {
+        "plugin": object! {
+            "type": "",
+            "name": format!("drover {RELEASE}"),
+            "data_parser": format!("data_parser/{parser}"),
+            "accounting_storage": "accounting_storage/slurmdbd",
+        },
+        "client": object! {"source": "", "user": user, "group": group},
+        "command": command,
+        "slurm": object! {
+            "version": object! {"major": part(0), "micro": part(2), "minor": part(1)},
+            "release": SLURM_RELEASE,
+            "cluster": cluster,
+        },
     }
 }
 

@@ -130,7 +130,7 @@ pub fn job(job: &Job, site: &Site<'_>) -> Value {
         "stdin_expanded": job.path(Stream::Input),
         "stdout_expanded": job.path(Stream::Output),
         "stderr_expanded": job.path(Stream::Error),
-        "step_id": step_id(job, unset()),
+        "step_id": step_id(job, ""),
         "submit_line": request.submit_line.as_str(),
         "submit_time": number(status.submit_time),
         "suspend_time": time(status.suspend_time),
@@ -172,7 +172,7 @@ pub fn step(job: &Job, step: &Step, site: &Site<'_>) -> Value {
         "partition": job.partitions().join(","),
         "start_time": number(step.start_time),
         "state": [step.state().name()],
-        "step_id": step_id(job, JobRef::step_name(step.id).into()),
+        "step_id": step_id(job, &JobRef::step_name(step.id)),
         "reserved_ports": step.ports.as_str(),
         "run_time": step.elapsed(site.facts.now),
         "srun": object! {"host": step.submit_host.as_str(), "pid": step.submit_pid},
@@ -184,7 +184,7 @@ pub fn step(job: &Job, step: &Step, site: &Site<'_>) -> Value {
     }
 }
 
-fn step_id(job: &Job, step: Value) -> Value {
+fn step_id(job: &Job, step: &str) -> Value {
     object! {"sluid": "", "job_id": number(job.id()), "step_het_component": unset(), "step_id": step}
 }
 

@@ -13,10 +13,10 @@ mod tests;
 mod value;
 mod yaml;
 
-pub use document::{Document, Style, Syntax};
+pub use document::{Document, Style, Syntax, meta};
 pub use group::group;
 pub use job::{job, job_state, step};
 pub use reservation::reservation;
-pub use site::{license, node, partition, ping};
-pub(crate) use value::object;
+pub use site::{controller_mode, license, node, partition, ping};
+pub use value::object;
 pub use value::{exit_code, infinite, limit, number, optional, time, unset};

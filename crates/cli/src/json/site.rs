@@ -160,6 +160,15 @@ pub fn license(license: &LicenseUse) -> Value {
     }
 }
 
+/// What Slurm calls the SlurmctldHost at `index` of `count`.
+pub fn controller_mode(index: usize, count: usize) -> String {
+    match index {
+        0 => "primary".to_owned(),
+        1 if count == 2 => "backup".to_owned(),
+        _ => format!("backup{index}"),
+    }
+}
+
 pub fn ping(host: &str, mode: &str, is_up: bool, latency: Duration) -> Value {
     object! {
         "hostname": host,

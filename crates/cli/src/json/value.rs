@@ -5,12 +5,13 @@ use drover_model::{Exit, Timestamp, UNLIMITED};
 use serde_json::Value;
 
 /// An object whose values are anything that `Value::from` takes. Unlike `json!`, it suits any number of keys.
+#[macro_export]
 macro_rules! object {
     ($($key:literal: $value:expr),* $(,)?) => {
         serde_json::Value::Object([$(($key.to_owned(), serde_json::Value::from($value))),*].into_iter().collect())
     };
 }
-pub(crate) use object;
+pub use object;
 
 pub(super) const NO_WORDS: [&str; 0] = [];
 

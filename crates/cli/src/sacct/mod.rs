@@ -44,7 +44,7 @@ fn run(words: Vec<OsString>, console: &mut Console) -> Result {
     if let Some(clusters) = &options.clusters {
         common::check_clusters(&client, clusters)?;
     }
-    let listing = Listing { options: &options, clock: &clock, window };
+    let listing = Listing { options: &options, clock: &clock, window, uid: drover_sys::users::own_uid() };
     match options.output {
         Output::Table => listing.print_table(&client, console),
         Output::Document(style) => listing.print_document(&client, style, console),
@@ -52,16 +52,33 @@ fn run(words: Vec<OsString>, console: &mut Console) -> Result {
     }
 }
 
+/// Passes `each` the jobs that `sacct --json` with these options would show to `uid`.
+pub fn documents(
+    client: &Client,
+    uid: u32,
+    words: Vec<OsString>,
+    console: &mut Console,
+    mut each: impl FnMut(serde_json::Value),
+) -> Result {
+    let (clock, names) = (Clock::local(), Names::default());
+    let options = Options::read(words, &clock, console)?;
+    options.clusters.as_ref().map(|wanted| common::check_clusters(client, wanted)).transpose()?;
+    let listing = Listing { options: &options, clock: &clock, window: options.selection.window(&clock)?, uid };
+    listing.for_each(client, |job| each(json::job(job, &names))).map(drop)
+}
+
 struct Listing<'a> {
     options: &'a Options,
     clock: &'a Clock,
     window: Window,
+    /// Whose jobs are listed if the options do not say.
+    uid: u32,
 }
 
 impl Listing<'_> {
     /// Passes each selected job to `each` as it arrives.
     fn for_each(&self, client: &Client, mut each: impl FnMut(Row)) -> Result<SiteFacts> {
-        let filter = self.options.selection.history_filter(self.window, drover_sys::users::own_uid());
+        let filter = self.options.selection.history_filter(self.window, self.uid);
         Ok(client.history(filter, |site, job| self.visit(site, job, &mut each))?)
     }
 

@@ -86,7 +86,8 @@ fn array() -> Job {
 /// What `each` makes of the job's rows under these options.
 fn list<T>(line: &str, job: Job, each: impl Fn(&Options, super::Row) -> T) -> Vec<T> {
     let (options, clock, mut results) = (read(line).unwrap(), clock(), Vec::new());
-    let listing = Listing { options: &options, clock: &clock, window: options.selection.window(&clock).unwrap() };
+    let listing =
+        Listing { options: &options, clock: &clock, window: options.selection.window(&clock).unwrap(), uid: 0 };
     let site = SiteFacts { cluster: "lab".to_owned(), now: NOW, ..SiteFacts::default() };
     listing.visit(&site, job, |row| results.extend(listing.rows(row).map(|row| each(&options, row))));
     results

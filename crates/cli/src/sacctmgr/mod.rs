@@ -4,6 +4,7 @@ mod archive;
 mod change;
 mod clauses;
 mod commands;
+pub mod documents;
 mod file;
 mod jobs;
 mod json;

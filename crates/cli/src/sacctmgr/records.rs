@@ -19,8 +19,12 @@ pub struct Records {
 impl Records {
     /// `users`, if given, are the only ones that are wanted.
     pub fn fetch(users: Option<Vec<String>>) -> Result<Self> {
+        Self::fetch_from(&Client::find()?, users)
+    }
+
+    pub fn fetch_from(client: &Client, users: Option<Vec<String>>) -> Result<Self> {
         let list = ListAccounts { narrow: users.is_some(), users: users.unwrap_or_default() };
-        let page = Client::find()?.account_pages(request::Body::ListAccounts(list))?;
+        let page = client.account_pages(request::Body::ListAccounts(list))?;
         Ok(Self {
             cluster: page.cluster,
             tracks_wckeys: page.tracks_wckeys,

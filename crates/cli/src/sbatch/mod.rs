@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use drover_client::{Client, unexpected_reply};
 use drover_wire::command::{reply, request};
 pub use options::TABLE;
+pub use script::check as check_script;
 pub(crate) use submission::Submission;
 use submission::refusal;
 

@@ -62,7 +62,7 @@ fn unreadable(name: &Path, error: &io::Error) -> Error {
     Error::new(format_args!("Unable to open file {}", name.display()), cause)
 }
 
-fn check(text: &[u8]) -> Result {
+pub fn check(text: &[u8]) -> Result {
     let line_of = |position: usize| 1 + text[..position].iter().filter(|byte| **byte == b'\n').count();
     let first_line = text.split(|byte| *byte == b'\n').next().unwrap_or_default();
     if text.is_empty() {

@@ -6,7 +6,7 @@ use self::Command::{Act, Run, Switch, Unsupported};
 use super::options::{Key, TABLE};
 use super::session::{Session, unsupported};
 use super::words::{self, Keyword};
-use super::{daemons, jobs, power, show, update};
+use super::{daemons, jobs, power, show, token, update};
 use crate::common::{Error, Result, version};
 
 const ANY: usize = usize::MAX;
@@ -63,7 +63,7 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     ("shutdown", 8, Run(0, 1, daemons::shut_down)),
     ("suspend", 2, Act(Action::Suspend)),
     ("takeover", 8, Run(0, 1, daemons::take_over)),
-    ("token", 3, Unsupported("Drover has no REST API to which a token would admit")),
+    ("token", 3, Run(0, 2, token::print)),
     ("top", 3, Act(Action::Top)),
     ("uhold", 2, Act(Action::UserHold)),
     ("update", 1, Run(1, ANY, update::run)),

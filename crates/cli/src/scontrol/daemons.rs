@@ -22,11 +22,7 @@ pub fn ping(session: &mut Session, _: &[String]) -> Result {
         Ok(Some(reply::Body::Pong(pong))) => (pong.controllers.clone(), &pong.cluster[..]),
         _ => (alone(controller_host(client.directory()).unwrap_or_else(|| "(unknown)".to_owned())), ""),
     };
-    let mode = |index| match index {
-        0 => "primary".to_owned(),
-        1 if controllers.len() == 2 => "backup".to_owned(),
-        _ => format!("backup{index}"),
-    };
+    let mode = |index| json::controller_mode(index, controllers.len());
     let all = controllers.iter().enumerate().map(|(index, controller)| (mode(index), controller));
     match session.settings.document {
         Some(style) => {

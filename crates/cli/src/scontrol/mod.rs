@@ -9,6 +9,7 @@ mod session;
 mod show;
 #[cfg(test)]
 mod tests;
+mod token;
 mod update;
 pub(crate) mod words;
 
@@ -16,6 +17,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use self::session::Session;
+pub use self::update::{new_reservation, request as update_request};
 use crate::common::{self, Console, Error, Result};
 
 pub fn main(words: Vec<OsString>) -> ExitCode {

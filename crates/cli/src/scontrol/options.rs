@@ -41,6 +41,7 @@ Commands:
   wait_job JOB                     return once the job's nodes are ready
   write batch_script JOB [FILE|-]
   completing                       list jobs that have ended and still hold nodes
+  token [lifespan=SECONDS] [username=NAME]
   ping | reconfigure | shutdown | version | help | exit";
 
 const OPTIONS: &[Opt<Key>] = &[

@@ -14,6 +14,7 @@ use drover_client::Client;
 use drover_wire::command::SharePage;
 
 use self::fields::Row;
+pub use self::json::shares as document;
 use self::options::Options;
 use crate::common::{Console, Error, Result, check_clusters, run};
 use crate::report_table::ReportTable;
@@ -36,7 +37,7 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
 fn print(listing: &SharePage, options: &Options, console: &mut Console) -> Result {
     let shares = listing.shares.iter().filter(|share| !options.only_users || !share.user.is_empty());
     if let Some(style) = options.structured {
-        style.print_value(console, "shares", json::shares(shares, listing), &listing.cluster);
+        style.print_value(console, "shares", document(shares, listing), &listing.cluster);
         return Ok(());
     }
     let (columns, values): (Vec<_>, Vec<_>) =

@@ -97,8 +97,11 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ),
     (
         "AuthAltTypes AuthAltParameters SlurmctldHttpAuthParameters SlurmdHttpAuthParameters",
-        Missing("there is no REST interface, and there are no tokens for one"),
+        Missing("tokens are always on offer, and are signed with the cluster's own key; no other key or limit is read"),
     ),
-    ("MetricsType MetricsParameters MetricsAuthUsers", Missing("no metrics are served")),
+    (
+        "MetricsType MetricsParameters MetricsAuthUsers",
+        Missing("metrics are served by slurmrestd, at /metrics, to anyone with a token"),
+    ),
     ("DataParserParameters", Missing("--json always has its usual form")),
 ];

@@ -1,5 +1,6 @@
 //! The state, and the way in and out of it.
 
+pub(crate) mod census;
 mod index;
 #[cfg(test)]
 mod invariants;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use drover_model::{IndexSet, Job, JobId, JobRef, JobRequest, JobState, PackedJob};
 use imbl::{OrdMap, OrdSet};
 
+use super::census::Census;
 use super::holds_resources;
 use super::record::Record;
 
@@ -20,6 +21,7 @@ pub(crate) struct JobTable {
     unfinished_by_user: OrdSet<(u32, JobId)>,
     /// Jobs that are unfinished, counting each task of an array.
     unfinished_tasks: u64,
+    pub census: Census,
 }
 
 /// What is known of an array as a whole. It lasts as long as any of its records is in memory.
@@ -192,6 +194,8 @@ impl JobTable {
     fn count(&mut self, old: Option<&Job>, job: &Job) {
         self.unfinished_tasks += unfinished_tasks(job);
         self.unfinished_tasks -= old.map_or(0, unfinished_tasks);
+        self.census.add(job);
+        old.iter().for_each(|old| self.census.remove(old));
         if job.is_finished() {
             self.unfinished.remove(&job.id());
             self.unfinished_by_user.remove(&(job.request.uid(), job.id()));

@@ -31,6 +31,7 @@ use crate::editions::Scripts;
 use crate::nodes::Link;
 use crate::policy::UsageRecords;
 use crate::queue::{ClassKey, Verdict};
+use crate::state::census::Census;
 use crate::state::{JobTable, Site};
 use crate::steps::StepTable;
 use crate::{Caller, Control};
@@ -108,6 +109,16 @@ impl View {
             classes,
             ..self.statistics
         }
+    }
+
+    /// It reads no job, unless PrivateData leaves the caller only their own.
+    pub fn census(&self, caller: &Caller) -> drover_wire::command::Census {
+        let mut own = Census::default();
+        let sees_all = !self.config().accounting.private.jobs || caller.is_operator();
+        if !sees_all {
+            self.jobs.unfinished_of(&[caller.identity.uid]).for_each(|job| own.add(&job));
+        }
+        drover_wire::command::Census { counts: if sees_all { &self.jobs.census } else { &own }.counts() }
     }
 
     pub fn site_facts(&self, now: Timestamp) -> SiteFacts {

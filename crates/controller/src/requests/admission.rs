@@ -5,10 +5,10 @@ use std::sync::Arc;
 use drover_control::Caller;
 use drover_model::{Code, Failure, Identity, RELEASE};
 use drover_wire::Hello;
-use drover_wire::command::{Need, Request, request::Body};
+use drover_wire::command::{Bearer, Need, Request, request::Body};
 use prost::Message;
 
-use super::Call;
+use super::{Call, tokens};
 use crate::callers;
 use crate::shared::Shared;
 
@@ -40,19 +40,26 @@ pub(super) async fn admit<'a>(
     origin: &Origin,
     request: &[u8],
 ) -> Result<(Call<'a>, Body), Failure> {
-    let (key, body) = understand(request, &origin.release).inspect_err(|failure| {
+    let (key, bearer, body) = understand(request, &origin.release).inspect_err(|failure| {
         shared.mismatches.note(&format!("A request of uid {} was refused: {}", origin.identity.uid, failure.detail));
     })?;
-    let Identity { uid, gid, groups } = &origin.identity;
+    let from_token = match bearer {
+        Some(bearer) => Some(tokens::identity_of(shared, origin, bearer).await?),
+        None => None,
+    };
+    let identity @ Identity { uid, gid, groups } = from_token.as_ref().unwrap_or(&origin.identity);
     if groups.len() > MAX_GROUPS || [uid, gid].into_iter().chain(groups).any(|id| *id == NO_ID) {
         return Err(Code::InvalidUserId.because("no process can have that user and those groups"));
     }
-    let caller = vouch(callers::resolve(shared, &origin.identity).await?, &origin.trust, &body)?;
+    let caller = vouch(callers::resolve(shared, identity).await?, &origin.trust, &body)?;
+    if matches!(body, Body::IssueToken(_)) {
+        tokens::check_asker(shared, origin, &caller, from_token.is_some()).await?;
+    }
     let caller = caller.ranked(shared.view().accounts(), matches!(origin.trust, Trust::Full));
     Ok((Call { shared, caller, key }, body))
 }
 
-fn understand(bytes: &[u8], release: &str) -> Result<(Vec<u8>, Body), Failure> {
+fn understand(bytes: &[u8], release: &str) -> Result<(Vec<u8>, Option<Bearer>, Body), Failure> {
     let refuse = |what: &str| {
         let theirs = release.escape_debug();
         let releases = format!("the command is Drover {theirs} and the controller is Drover {RELEASE}");
@@ -68,7 +75,7 @@ fn understand(bytes: &[u8], release: &str) -> Result<(Vec<u8>, Body), Failure> {
         None => Err(refuse("the controller does not know this kind of request")),
         Some(_) if !is_whole => Err(refuse("the request has a field that the controller does not know")),
         Some(_) if request.key.len() > MAX_KEY_BYTES => Err(refuse("the request's key is too long")),
-        Some(body) => Ok((request.key, body)),
+        Some(body) => Ok((request.key, request.bearer, body)),
     }
 }
 
@@ -103,6 +110,8 @@ fn is_open_to_all(body: &Body) -> bool {
             | Doctor(_)
             | Ping(_)
             | Recognise(_)
+            | Body::Identify(_)
+            | Body::Census(_)
             | Body::ListAccounts(_)
             | Body::ListTransactions(_)
             | Body::ListEvents(_)

@@ -10,6 +10,7 @@ mod jobs;
 mod listings;
 mod policy;
 mod review;
+mod tokens;
 mod transport;
 mod upgrade;
 mod watch;
@@ -111,6 +112,11 @@ impl Call<'_> {
             Body::Agents(_) => self.agents(),
             Body::Snapshot(_) => self.snapshot().await,
             Body::Takeover(index) => self.takeover(index).await,
+            Body::IssueToken(asked) => self.issue_token(asked).await,
+            Body::Identify(_) => Ok(self.identify()),
+            Body::Census(_) => {
+                self.read(|shared, caller| Ok(reply::Body::Census(shared.view().census(caller)).into())).await
+            }
             Body::Invite(invite) => self.invite(invite).await,
             Body::ListJobs(query) => self.list_jobs(query, writer).await?,
             Body::History(filter) => self.history(filter, writer).await?,

@@ -72,6 +72,10 @@ pub fn request(arguments: &[String], clock: &Clock) -> Result<request::Body> {
     }
 }
 
+pub fn new_reservation(arguments: &[String], clock: &Clock) -> Result<request::Body> {
+    reservation::read(Edit::Create, &pairs(arguments), clock).map(request::Body::EditReservation)
+}
+
 pub fn create(session: &mut Session, arguments: &[String]) -> Result {
     edit(session, Edit::Create, arguments, "Error creating the partition")
 }

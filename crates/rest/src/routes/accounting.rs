@@ -1,0 +1,158 @@
+//! The record of jobs, and the accounts. These routes only read.
+
+use std::ffi::OsString;
+
+use drover_cli::sacct;
+use drover_cli::sacctmgr::documents::{self, Entity, With};
+use serde_json::Value;
+
+use super::jobs::job_id;
+use super::{Parameter, Route, found, missing, switch, text};
+use crate::answer::{Answer, List};
+use crate::call::Call;
+use crate::problem::{Problem, Result};
+
+/// Each one's meaning is the option of `sacct` that it becomes.
+const HISTORY: &[Parameter] = &[
+    text("account", "--accounts"),
+    text("association", "--associations"),
+    text("cluster", "--clusters"),
+    text("constraints", "--constraints"),
+    text("end_time", "--endtime"),
+    text("groups", "--group"),
+    text("job_name", "--name"),
+    text("node", "--nodelist"),
+    text("partition", "--partition"),
+    text("qos", "--qos"),
+    text("reason", "--reason"),
+    text("start_time", "--starttime"),
+    text("state", "--state"),
+    text("step", "--jobs"),
+    text("users", "--user"),
+    text("wckey", "--wckeys"),
+    switch("show_duplicates", "--duplicates"),
+    switch("skip_steps", "--allocations"),
+];
+
+const DELETED: Parameter = switch("with_deleted", "Also those that were deleted");
+const ASSOCIATIONS: Parameter = switch("with_assocs", "With their associations");
+const COORDINATORS: Parameter = switch("with_coords", "With coordinators");
+const WCKEYS: Parameter = switch("with_wckeys", "Keys are always listed");
+
+// A parameter that picks records has for its meaning a pointer to the member that must be one of its items.
+const OF_ACCOUNTS: &[Parameter] = &[
+    text("description", "/description"),
+    switch("DELETED", DELETED.meaning),
+    switch("WithAssociations", ASSOCIATIONS.meaning),
+    switch("WithCoordinators", COORDINATORS.meaning),
+];
+const OF_USERS: &[Parameter] = &[
+    text("admin_level", "/administrator_level"),
+    text("default_account", "/default/account"),
+    text("default_wckey", "/default/wckey"),
+    DELETED,
+    ASSOCIATIONS,
+    COORDINATORS,
+    WCKEYS,
+];
+const OF_ASSOCIATIONS: &[Parameter] = &[
+    text("account", "/account"),
+    text("cluster", "/cluster"),
+    text("default_qos", "/default/qos"),
+    text("id", "/id"),
+    text("parent_account", "/parent_account"),
+    text("partition", "/partition"),
+    text("qos", "/qos"),
+    text("user", "/user"),
+    DELETED,
+];
+const OF_QOS: &[Parameter] = &[
+    text("description", "/description"),
+    text("id", "/id"),
+    text("name", "/name"),
+    text("preempt_mode", "/preempt/mode"),
+    DELETED,
+];
+const OF_ONE: &[Parameter] = &[DELETED, ASSOCIATIONS, COORDINATORS];
+const OF_USER: &[Parameter] = &[DELETED, ASSOCIATIONS, COORDINATORS, WCKEYS];
+
+pub static ROUTES: &[Route] = &[
+    Route::get("slurmdb/jobs/", "get_jobs", "Past and present jobs, as sacct --allusers", HISTORY, "history", jobs),
+    Route::get("slurmdb/job/{job_id}", "get_job", "A job's record", &[], "history", jobs),
+    Route::get("slurmdb/accounts/", "get_accounts", "Accounts", OF_ACCOUNTS, "accounts", accounts),
+    Route::get("slurmdb/account/{account_name}", "get_account", "An account", OF_ONE, "accounts", accounts),
+    Route::get("slurmdb/users/", "get_users", "Users", OF_USERS, "users", users),
+    Route::get("slurmdb/user/{name}", "get_user", "A user", OF_USER, "users", users),
+    Route::get("slurmdb/associations/", "get_associations", "Associations", OF_ASSOCIATIONS, "associations", members),
+    Route::get("slurmdb/association/", "get_association", "The same", OF_ASSOCIATIONS, "associations", members),
+    Route::get("slurmdb/qos/", "get_qos", "Qualities of service", OF_QOS, "qos", qos),
+    Route::get("slurmdb/qos/{qos}", "get_single_qos", "A quality of service", &[DELETED], "qos", qos),
+    Route::get("slurmdb/tres/", "get_tres", "The resources that are tracked", &[], "tres", tres),
+];
+
+fn jobs(call: &mut Call) -> Result<Answer> {
+    let mut words = Vec::from_iter((!call.has("users")).then(|| "--allusers".to_owned()));
+    words.extend(call.subject.as_deref().map(job_id).transpose()?.map(|job| format!("--jobs={job}")));
+    for &Parameter { name, is_switch, meaning: option } in HISTORY.iter().filter(|it| call.has(it.name)) {
+        let value = call.listed(name).join(",");
+        words.push(match name {
+            _ if is_switch => option.to_owned(),
+            "node" if value.contains('/') => return Err(Problem::bad(name, "it must name nodes, and no file")),
+            "start_time" | "end_time" if value.parse::<u64>().is_ok() => format!("{option}=uts{value}"),
+            _ => format!("{option}={value}"),
+        });
+    }
+    let (mut list, mut is_empty) = (List::new("jobs"), true);
+    let words = words.into_iter().map(OsString::from).collect();
+    sacct::documents(&call.client, call.caller.uid, words, &mut call.console, |job| {
+        is_empty = false;
+        list.push(&job);
+    })?;
+    match &call.subject {
+        Some(id) if is_empty => Err(missing("job", id)),
+        _ => list.finish(),
+    }
+}
+
+fn accounts(call: &mut Call) -> Result<Answer> {
+    records(call, Entity::Accounts, "account", "accounts", OF_ACCOUNTS)
+}
+
+fn users(call: &mut Call) -> Result<Answer> {
+    records(call, Entity::Users, "user", "users", OF_USERS)
+}
+
+fn members(call: &mut Call) -> Result<Answer> {
+    records(call, Entity::Associations, "association", "associations", OF_ASSOCIATIONS)
+}
+
+fn qos(call: &mut Call) -> Result<Answer> {
+    records(call, Entity::Qos, "QOS", "qos", OF_QOS)
+}
+
+fn tres(call: &mut Call) -> Result<Answer> {
+    records(call, Entity::Tres, "resource", "TRES", &[])
+}
+
+fn records(call: &Call, entity: Entity, kind: &str, key: &str, parameters: &[Parameter]) -> Result<Answer> {
+    let with = With {
+        associations: call.has(ASSOCIATIONS.name) || call.has("WithAssociations"),
+        coordinators: call.has(COORDINATORS.name) || call.has("WithCoordinators"),
+        deleted: call.has(DELETED.name) || call.has("DELETED"),
+    };
+    let picking = parameters.iter().filter(|it| !it.is_switch && call.has(it.name));
+    let mut conditions: Vec<_> = picking.map(|it| (it.meaning, call.listed(it.name))).collect();
+    conditions.extend(call.subject.as_deref().map(|name| ("/name", vec![name])));
+    let fits = |record: &Value| {
+        conditions.iter().all(|(pointer, wanted)| record.pointer(pointer).is_some_and(|it| is_among(it, wanted)))
+    };
+    found(call, kind, key, documents::list(&call.client, entity, with)?.into_iter().filter(fits))
+}
+
+fn is_among(value: &Value, wanted: &[&str]) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| is_among(item, wanted)),
+        Value::String(text) => wanted.iter().any(|it| it.eq_ignore_ascii_case(text)),
+        other => wanted.contains(&other.to_string().as_str()),
+    }
+}

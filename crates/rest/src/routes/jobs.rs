@@ -1,0 +1,149 @@
+//! Jobs in the queue.
+
+use axum::http::Method;
+use drover_cli::common::Clock;
+use drover_cli::json::{self, object};
+use drover_cli::scontrol::update_request;
+use drover_cli::site::Site;
+use drover_client::unexpected_reply;
+use drover_model::text::signal;
+use drover_model::{Code, Failure, JobFilter, JobRef, JobState};
+use drover_wire::command::{Act, Action, ListJobs, SignalScope, reply, request};
+use serde_json::Value;
+
+use super::{Route, SHOW, dated, found, shows_future, submit, text};
+use crate::answer::Answer;
+use crate::call::Call;
+use crate::fields;
+use crate::problem::{Problem, Result};
+
+const JOB: &str = "slurm/job/{job_id}";
+
+pub static ROUTES: &[Route] = &[
+    Route::get("slurm/jobs/", "get_jobs", "Jobs in the queue, as scontrol show job", SHOW, "jobs", list),
+    Route::get(JOB, "get_job", "A job, or the tasks of an array", SHOW, "jobs", list),
+    Route::get(
+        "slurm/jobs/state/",
+        "get_jobs_state",
+        "The states of jobs",
+        &[text("job_id", "Only these jobs")],
+        "job_states",
+        states,
+    ),
+    Route {
+        method: Method::POST,
+        path: "slurm/job/submit",
+        operation: "post_job_submit",
+        summary: "Submit a batch job, as sbatch",
+        parameters: &[],
+        takes: "submission",
+        gives: "submitted",
+        handler: submit::submit,
+    },
+    Route {
+        method: Method::POST,
+        path: JOB,
+        operation: "post_job",
+        summary: "Change, hold or release a job, as scontrol update",
+        parameters: &[],
+        takes: "job_update",
+        gives: "job_updated",
+        handler: update,
+    },
+    Route {
+        method: Method::DELETE,
+        path: JOB,
+        operation: "delete_job",
+        summary: "Cancel or signal a job, as scancel",
+        parameters: &[text("signal", "Send this, and do not cancel"), text("flags", "BATCH_JOB or FULL_JOB")],
+        takes: "",
+        gives: "job_signalled",
+        handler: cancel,
+    },
+];
+
+/// An empty filter would match every job, so an id must be there.
+pub fn job_id(text: &str) -> Result<JobRef> {
+    let id = text.parse::<JobRef>().ok().filter(|job| job.id > 0);
+    id.ok_or_else(|| Code::InvalidJobId.because(format!("{text:?} is not an id such as 7 or 7_3")).into())
+}
+
+fn in_any_state(ids: Vec<JobRef>) -> ListJobs {
+    let filter = JobFilter { states: JobState::all().map(i32::from).collect(), ..JobFilter::of(ids) };
+    ListJobs { filter: Some(filter), hidden: true, ..ListJobs::default() }
+}
+
+fn list(call: &mut Call) -> Result<Answer> {
+    shows_future(call)?;
+    let ids = Vec::from_iter(call.subject.as_deref().map(job_id).transpose()?);
+    let (facts, jobs) = call.client.jobs(ListJobs { estimate_starts: true, ..in_any_state(ids) })?;
+    let nodes = call.client.nodes()?;
+    let site = Site::new(&nodes);
+    let answer = found(call, "job", "jobs", jobs.iter().map(|job| json::job(job, &site)))?;
+    Ok(dated(answer.with("last_backfill", json::time(None)), &facts))
+}
+
+fn states(call: &mut Call) -> Result<Answer> {
+    let ids = call.listed("job_id").into_iter().map(job_id).collect::<Result<_>>()?;
+    Answer::list("jobs", call.client.jobs(in_any_state(ids))?.1.iter().map(json::job_state))
+}
+
+fn update(call: &mut Call) -> Result<Answer> {
+    let job = job_id(call.subject())?;
+    // Some clients send what they would submit.
+    let body = std::mem::take(&mut call.body);
+    let mut body = match body.get("job") {
+        Some(Value::Object(inner)) if body.len() == 1 => inner.clone(),
+        _ => body,
+    };
+    let hold = match body.remove("hold") {
+        None | Some(Value::Null) => None,
+        Some(Value::Bool(hold)) => Some(if hold { Action::Hold } else { Action::Release }),
+        Some(_) => return Err(Problem::bad("hold", "it must be true or false")),
+    };
+    let settings = fields::settings(fields::JOB, &body, &mut call.console)?;
+    if hold.is_none() || !settings.is_empty() {
+        let words = [vec![format!("JobId={job}")], settings].concat();
+        change(call, update_request(&words, &Clock::local())?, |_| false)?;
+    }
+    if let Some(action) = hold {
+        let act = Act { action: action.into(), filter: Some(JobFilter::of(vec![job.clone()])), ..Act::default() };
+        change(call, request::Body::Act(act), |_| false)?;
+    }
+    let result = object! {"job_id": job.id, "step_id": "", "error": "", "error_code": 0, "why": ""};
+    Answer::list("results", [result])
+}
+
+fn cancel(call: &mut Call) -> Result<Answer> {
+    let filter = Some(JobFilter::of(vec![job_id(call.subject())?]));
+    let named = call.has("signal").then(|| signal::parse(&call.listed("signal").join(",")));
+    let signal = named.transpose().map_err(|why| Problem::bad("signal", why))?;
+    let mut scope = SignalScope::Steps;
+    for flag in call.listed("flags") {
+        scope = scope.max(match flag.to_ascii_uppercase().as_str() {
+            "BATCH_JOB" => SignalScope::Script,
+            "FULL_JOB" => SignalScope::Everything,
+            _ => return Err(Problem::unsupported("flags", format_args!("{flag:?} is not BATCH_JOB or FULL_JOB"))),
+        });
+    }
+    let cancels = signal.is_none_or(|signal| signal == signal::KILL && scope != SignalScope::Script);
+    let action = if cancels { Action::Cancel } else { Action::Signal }.into();
+    let act = Act { action, filter, signal: signal.unwrap_or_default(), scope: scope.into(), ..Act::default() };
+    let has_ended = |failure: &Failure| matches!(failure.code(), Code::AlreadyFinished | Code::AlreadyCompleting);
+    change(call, request::Body::Act(act), |failure| cancels && has_ended(failure))?;
+    Answer::list("status", [])
+}
+
+/// The first refusal that matters is the error. Those of other tasks become warnings.
+fn change(call: &mut Call, body: request::Body, is_harmless: impl Fn(&Failure) -> bool) -> Result {
+    let Some(reply::Body::Acted(acted)) = call.ask(body)? else { return Err(unexpected_reply().into()) };
+    let mut result = Ok(());
+    for failure in acted.failures {
+        if result.is_ok() && !is_harmless(&failure) {
+            result = Err(failure.into());
+        } else {
+            call.console.warn(format_args!("job {}: {failure}", failure.job));
+        }
+    }
+    result
+}
