@@ -11,7 +11,7 @@ use super::holds_resources;
 use super::record::Record;
 
 /// A table that is no larger is not worth packing.
-const SMALL: usize = if cfg!(test) { 0 } else { 1000 };
+const SMALL: usize = 1000;
 
 #[derive(Clone, Default)]
 pub(crate) struct JobTable {
