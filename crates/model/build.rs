@@ -3,6 +3,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let files = protox::compile(
         [
             "request.proto",
+            "buffer.proto",
             "job.proto",
             "step.proto",
             "site.proto",
@@ -19,6 +20,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ],
         ["proto"],
     )?;
-    prost_build::Config::new().btree_map(["."]).compile_fds(files)?;
+    // Most jobs have no burst buffer, and should not be the larger for it.
+    prost_build::Config::new()
+        .boxed("JobRequest.buffer")
+        .boxed("JobStatus.buffer")
+        .boxed("JobStatus.buffer_failure")
+        .btree_map(["."])
+        .compile_fds(files)?;
     Ok(())
 }

@@ -13,6 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let protos = [
         "hello.proto",
         "accounting.proto",
+        "buffers.proto",
         "command.proto",
         "watch.proto",
         "agent.proto",

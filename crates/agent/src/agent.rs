@@ -28,6 +28,7 @@ use crate::hooks::Hooks;
 use crate::link::{Change, Link};
 use crate::runs::{News, Runs};
 use crate::self_test::{SelfTester, is_probe};
+use crate::staging::Staging;
 use crate::streams::{Caller, Lobby, Verdict, Waiting, port};
 use crate::{Arrival, commands, configuration, containment, hardware};
 
@@ -41,6 +42,7 @@ pub enum Message {
     Supervisor(Box<News>),
     Stream(Box<Waiting>),
     StreamOverdue,
+    Staging(report::Body),
     /// Why this agent cannot become the installed binary.
     NotRestarted(String),
     Boot(Box<Event>),
@@ -58,6 +60,7 @@ pub struct Agent<'a> {
     boots: Boots,
     hooks: Hooks,
     lobby: Lobby,
+    staging: Staging,
     /// The commands that have taken up grants, until their supervisors start.
     launchers: HashMap<RunKey, Caller>,
     tester: SelfTester,
@@ -106,6 +109,7 @@ impl<'a> Agent<'a> {
             to_inbox: sender.clone(),
             boots: Boots::new(dir, name, sender.clone()),
             hooks: Hooks::new(dir, name, sender.clone()),
+            staging: Staging::new(sender.clone()),
             accounts: Accounts::new(sender),
             lobby: Lobby::default(),
             launchers: HashMap::new(),
@@ -164,6 +168,7 @@ impl<'a> Agent<'a> {
     fn on_heartbeat(&mut self) {
         self.runs.tidy();
         self.hooks.look_for_missing();
+        self.staging.tidy(*self.in_touch.borrow());
         self.handle(Event::Tick);
         self.test_if_due();
         if self.link.count_heartbeat() {
@@ -188,6 +193,10 @@ impl<'a> Agent<'a> {
             Message::HooksMissing(missing) => {
                 self.hooks.note_missing(missing);
                 self.note_unenforced();
+            }
+            Message::Staging(news) => {
+                self.staging.remember(&news);
+                self.link.queue(&Report { body: Some(news) });
             }
             Message::Account(owner, answer) => {
                 let too_slow = matches!(answer, Answer::TooSlow);
@@ -331,6 +340,12 @@ impl<'a> Agent<'a> {
             Effect::Describe(node) => {
                 self.runs.warden.describe(node);
                 self.note_unenforced();
+            }
+            Effect::Stage(stage) => {
+                self.staging
+                    .begin(*stage)
+                    .into_iter()
+                    .for_each(|answer| self.link.queue(&Report { body: Some(answer) }));
             }
             Effect::HangUp(reason) => self.hang_up(reason),
             Effect::LookUp { key, uid, gid } => {

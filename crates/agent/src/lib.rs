@@ -13,6 +13,7 @@ mod hooks;
 mod link;
 mod runs;
 mod self_test;
+mod staging;
 mod streams;
 
 use std::time::Duration;
@@ -26,6 +27,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::agent::Agent;
 pub use crate::hardware::detect_hardware;
+pub use crate::staging::stager;
 
 /// How long an idle agent waits for its zygote and supervisors to leave before it does.
 const LEAVING_PATIENCE: Duration = Duration::from_secs(2);

@@ -70,6 +70,7 @@ pub struct Config {
     pub notices: crate::Notices,
     pub filters: crate::Filters,
     pub hooks: crate::Hooks,
+    pub buffers: crate::Buffers,
     pub preemption: crate::Preemption,
     /// ResvOverRun: minutes, or `UNLIMITED`.
     pub reservation_overrun: u32,
@@ -198,6 +199,7 @@ impl Default for Config {
             notices: crate::Notices::default(),
             filters: crate::Filters::default(),
             hooks: crate::Hooks::default(),
+            buffers: crate::Buffers::default(),
             preemption: crate::Preemption::default(),
             reservation_overrun: 0,
             config_overrides: false,

@@ -4,6 +4,7 @@
 
 mod accounting;
 mod backfill;
+mod buffers;
 mod config;
 mod database;
 mod filters;
@@ -20,6 +21,7 @@ mod text;
 
 pub use accounting::{Accounting, Enforce, PrivateData, StoreFlags};
 pub use backfill::BackfillTuning;
+pub use buffers::Buffers;
 pub use config::{BackfillPolicy, Config, EnforceLimits, Host};
 pub use database::{Database, SslMode};
 pub use filters::{Filters, SubmitPlugin};

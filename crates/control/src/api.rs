@@ -132,6 +132,8 @@ pub enum Event {
         errand: Errand,
         result: ProgramResult,
     },
+    BuffersSurveyed(Result<drover_model::BufferSurvey, String>),
+    BufferAnswered(drover_model::BufferAnswer),
     /// A command has begun to wait for a job or step.
     Attended {
         subject: Subject,
@@ -187,6 +189,7 @@ pub enum Effect {
         program: Box<Program>,
     },
     StopProgram(Errand),
+    Buffer(crate::BufferCall),
     Notice(Notice),
     /// A line for the controller's log.
     Log(String),

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod api;
+mod buffers;
 mod editions;
 mod gates;
 mod hooks;
@@ -22,6 +23,7 @@ mod steps;
 mod view;
 
 pub use api::{Attendant, Batch, Caller, Command, Effect, Event, Notice, Route, Session, Subject, Ticket};
+pub use buffers::{BufferCall, script_for_back_end};
 pub use programs::{Errand, Program, ProgramResult};
 pub use state::Control;
 pub use view::{Stage, View};

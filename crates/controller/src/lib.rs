@@ -5,6 +5,7 @@
 mod agents;
 mod archive;
 pub mod authority;
+mod buffers;
 mod callers;
 mod daemon;
 mod errands;

@@ -17,6 +17,10 @@ fn main() -> ExitCode {
     if program == drover_lua::NAME {
         return drover_lua::main();
     }
+
+    if program == drover_agent::stager::NAME {
+        return drover_agent::stager::main();
+    }
     if let Some(main) = Path::new(&program).file_name().and_then(command) {
         return main(words.collect());
     }

@@ -11,6 +11,8 @@ impl Code {
             Self::Other => "Unspecified error",
             Self::NodesBusy => "Requested nodes are busy",
             Self::BatchOnly => "Only batch jobs are accepted or processed",
+            Self::InvalidBuffer => "Burst Buffer request invalid",
+            Self::BufferDenied => "Burst Buffer permission denied",
             Self::StepLimit => "Step limit reached for this job",
             Self::PortsBusy => "Requires more ports than can be reserved",
             Self::InvalidPorts => "Requested ports are invalid",

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    AccountRecord, Crontab, IndexSet, Job, JobId, NodeEvent, NodeRecord, PackedJob, Partition, Payload, Reservation,
-    ScriptDifferences, StepRecord, Timestamp, Transaction, Trigger, UsageRecord,
+    AccountRecord, Crontab, IndexSet, Job, JobId, NodeEvent, NodeRecord, PackedJob, Partition, Payload,
+    PersistentBuffer, Reservation, ScriptDifferences, StepRecord, Timestamp, Transaction, Trigger, UsageRecord,
 };
 
 /// The next numbers to give out. They only grow.
@@ -50,6 +50,8 @@ pub struct Changes {
     pub reservations: Vec<Reservation>,
     /// Replaces them all.
     pub triggers: Option<Vec<Trigger>>,
+    /// Replaces them all.
+    pub buffers: Option<Vec<PersistentBuffer>>,
     pub crontabs: Vec<Crontab>,
     /// `Some` replaces the partitions as scontrol left them; `Some(None)` goes back to the configuration's.
     pub partitions: Option<Option<Vec<Partition>>>,
@@ -75,6 +77,7 @@ impl Changes {
         let Self {
             crontabs,
             triggers,
+            buffers,
             jobs,
             steps,
             payloads,
@@ -101,6 +104,7 @@ impl Changes {
             && nodes.is_empty()
             && reservations.is_empty()
             && triggers.is_none()
+            && buffers.is_none()
             && crontabs.is_empty()
             && partitions.is_none()
             && settings.is_none()
@@ -128,6 +132,7 @@ pub struct Stored {
     /// Those that are not over, and the one with the highest id.
     pub reservations: Vec<Reservation>,
     pub triggers: Vec<Trigger>,
+    pub buffers: Vec<PersistentBuffer>,
     pub crontabs: Vec<Crontab>,
     pub partitions: Option<Vec<Partition>>,
     pub settings: Vec<(String, String)>,

@@ -3,6 +3,7 @@
 //! Whatever is stored or sent is generated from `proto/`; the modules here add behaviour to those types.
 
 pub mod accounts;
+mod buffer_paths;
 mod containment;
 mod cron;
 pub mod edition;
@@ -24,6 +25,7 @@ mod generated {
 }
 
 pub use accounts::{Accounts, AssociationId, Member, NORMAL_QOS, QosId, ROOT, ROOT_ASSOCIATION, TresAmounts};
+pub use buffer_paths::split_buffer_path;
 pub use edition::Edition;
 pub use generated::*;
 pub use job::{

@@ -31,6 +31,8 @@ pub enum Event {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
+    /// A step for a burst buffer, which is safe to repeat. Its answer goes straight to the controller.
+    Stage(Box<drover_wire::buffers::Stage>),
     /// Apply the controller's settings.
     Configure(Welcome),
     /// Take note of what this node is declared to have.

@@ -119,6 +119,7 @@ impl Node {
             Body::ReadModes(order) => self.boots.on_read_order(order, out),
             Body::Reboot(order) if order.boot_id == self.boot_id => self.boots.on_reboot_order(order, out),
             Body::Reboot(_) => {}
+            Body::Stage(stage) => out.push(Effect::Stage(stage.into())),
             Body::Launch(launch) => self.on_launch(launch, out),
             Body::Grant(grant) => self.on_grant(grant, now),
             Body::Terminate(order) => self.on_terminate(order, now, out),

@@ -154,7 +154,7 @@ impl World {
             Effect::ReadModes(_) | Effect::SetModes { .. } | Effect::Reboot(_) | Effect::TellOfBoot(_) => {
                 panic!("nobody asked for a boot")
             }
-            Effect::RunHook(_) | Effect::ReportHook(_) => {}
+            Effect::RunHook(_) | Effect::ReportHook(_) | Effect::Stage(_) => {}
         }
     }
 

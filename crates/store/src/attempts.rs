@@ -38,7 +38,7 @@ pub fn write(connection: &Connection, jobs: &[Job], stored_revisions: &mut LruCa
         }
         let (record, submitted) = (record(status.id, status.attempt), job.submitted_id());
         let (task, submit_time, state) = (job.task().unwrap_or(NO_TASK), status.submit_time, status.state);
-        let finished = if job.is_finished() { status.end_time.unwrap_or(submit_time) } else { UNFINISHED };
+        let finished = if job.is_cleared() { status.end_time.unwrap_or(submit_time) } else { UNFINISHED };
         let blob = status.encode_to_vec();
         let row = (record, submitted, task, finished, submit_time, request.uid(), state, revision, &blob);
         // In SQLite, naming a column rewrites its index even if its value stays. So `PUT` is its last resort, for the

@@ -29,6 +29,7 @@ pub fn commit(connection: &Connection, written: &mut Written, changes: &Changes)
         crontabs,
         settings,
         triggers,
+        buffers,
         jobs,
         steps,
         payloads,
@@ -57,6 +58,7 @@ pub fn commit(connection: &Connection, written: &mut Written, changes: &Changes)
     crate::crontabs::write(connection, crontabs)?;
     crate::settings::write(connection, settings.as_deref())?;
     triggers.iter().try_for_each(|triggers| crate::triggers::write(connection, triggers))?;
+    buffers.iter().try_for_each(|buffers| crate::buffers::write(connection, buffers))?;
     crate::editions::write(connection, scripts)?;
     for node in nodes {
         connection.execute(

@@ -5,6 +5,7 @@
 mod accounts;
 mod archive;
 mod attempts;
+mod buffers;
 mod commit;
 mod copy;
 mod crontabs;

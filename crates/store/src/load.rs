@@ -23,6 +23,7 @@ pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<S
         steps: crate::steps::live(snapshot)?,
         crontabs: crate::crontabs::load(snapshot)?,
         settings: crate::settings::load(snapshot)?,
+        buffers: crate::buffers::load(snapshot)?,
         triggers: crate::triggers::load(snapshot)?,
         reservations: crate::reservations::load(snapshot)?,
         accounts: crate::accounts::load(snapshot)?,

@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/007-triggers.sql"),
     include_str!("../migrations/008-crontabs.sql"),
     include_str!("../migrations/009-settings.sql"),
+    include_str!("../migrations/010-buffers.sql"),
 ];
 
 #[derive(Clone, Debug, PartialEq)]

@@ -83,6 +83,11 @@ impl ClusterDir {
         self.state().join("drover.db.moved")
     }
 
+    /// What the controller shows a burst buffer back end of each job.
+    pub fn buffers(&self) -> PathBuf {
+        self.0.join("buffers")
+    }
+
     pub fn spool(&self, node: &str) -> PathBuf {
         self.0.join("spool").join(node)
     }

@@ -22,6 +22,13 @@ pub mod agent {
     include!(concat!(env!("OUT_DIR"), "/drover.agent.rs"));
 }
 
+pub mod buffers {
+    /// An agent that has been without its controller for this long stops its stages.
+    pub const OUT_OF_TOUCH_SECONDS: i64 = 60;
+
+    include!(concat!(env!("OUT_DIR"), "/drover.buffers.rs"));
+}
+
 pub mod join {
     include!(concat!(env!("OUT_DIR"), "/drover.join.rs"));
 }

@@ -9,7 +9,7 @@ use crate::command::{Ended, Progress, Reply, progress, reply};
 impl Ended {
     pub fn of_job(job: &Job) -> Self {
         let status = &job.status;
-        let gave_up = !job.has_started() && status.state() == JobState::Failed;
+        let gave_up = !job.has_started() && status.state() == JobState::Failed && status.launch_failure.is_none();
         let busy =
             || Code::NodesBusy.because(format!("--immediate was given, and the job waited for {}", status.reason));
         let cause = match status.state() {

@@ -1,5 +1,6 @@
 //! The options that describe a job, for every command that asks for one, and the request that they add up to.
 
+mod buffer;
 mod caller;
 mod component;
 mod environment;
@@ -36,6 +37,10 @@ pub struct JobOptions {
     pub test_only: bool,
     /// It describes a step of a job that is there already.
     pub is_for_step: bool,
+    /// `-N0` is for the controller to judge.
+    pub may_have_no_nodes: bool,
+    /// Which of `--bb` and `--bbf` has been given.
+    buffer_option: Option<&'static str>,
     pub umask: Option<u32>,
     /// For the command to print.
     pub warnings: Vec<String>,

@@ -67,7 +67,7 @@ impl JobOptions {
                 NodeCount { min: least, max: least }
             }
         };
-        if count.min == 0 {
+        if count.min == 0 && !(self.may_have_no_nodes && count.max == 0) {
             return Err(invalid(Invalid("a job needs at least one node".to_owned())));
         }
         self.resources.min_nodes = Some(count.min);

@@ -71,6 +71,7 @@ impl Submission {
         let (mut components, mut requests) = (Vec::new(), Vec::new());
         for position in 0..count {
             let mut reader = Reader { component: Component::default(), clock: caller.clock, console };
+            reader.component.job.may_have_no_nodes = true;
             edition.clone_into(&mut reader.component.job.request.edition);
             filters.set_defaults(reader.reading())?;
             from_script = reader.read_directives(&from_script, written.next().unwrap_or_default())?;

@@ -17,6 +17,7 @@ pub enum Key {
     Clusters,
     Full,
     /// It asks for what Drover does anyway.
+    Hurry,
     Implied,
     Interactive,
     Me,
@@ -67,7 +68,7 @@ const GENERAL: &[Opt<Key>] = &[
         .aliases(&["cluster"])
         .env(&["SLURM_CLUSTERS"]),
     Opt::flag(Key::Implied, "ctld", "go through the controller, as every request does").env(&["SCANCEL_CTLD"]),
-    Opt::flag(Key::Implied, "hurry", "copy no burst buffer out; no job has one").short('H').env(&["SCANCEL_HURRY"]),
+    Opt::flag(Key::Hurry, "hurry", "discard burst buffers without staging them out").short('H').env(&["SCANCEL_HURRY"]),
     Opt::flag(Key::Quiet, "quiet", "say nothing of jobs that have already ended").short('Q'),
     Opt::flag(Key::Verbose, "verbose", "say what is done").short('v').env(&["SCANCEL_VERBOSE"]),
     Opt::ignored("cron", "recurring jobs are cancelled like any other").short('c').env(&["SCANCEL_CRON"]),
@@ -83,6 +84,7 @@ pub struct Options {
     pub signal: Option<u32>,
     scope: SignalScope,
     pub clusters: Option<String>,
+    hurry: bool,
     pub interactive: bool,
     pub quiet: bool,
     pub verbose: bool,
@@ -132,6 +134,7 @@ impl Options {
             Key::Batch => self.scope = self.scope.max(SignalScope::Script),
             Key::Full => self.scope = SignalScope::Everything,
             Key::Clusters => self.clusters = Some(text).filter(|list| !list.is_empty()),
+            Key::Hurry => self.hurry = true,
             Key::Interactive => self.interactive = true,
             Key::Quiet => self.quiet = true,
             Key::Verbose => self.verbose = true,
@@ -151,6 +154,7 @@ impl Options {
             filter: Some(JobFilter { jobs, ..self.filter.clone() }),
             signal: self.signal.unwrap_or_default(),
             scope: self.scope.into(),
+            hurry: self.hurry,
             ..Act::default()
         }
     }
@@ -173,7 +177,7 @@ fn parse_nodes(text: &str) -> Result<Vec<String>> {
 }
 
 fn parse_state(text: &str) -> Result<JobState> {
-    JobState::named(text).filter(|state| !state.has_ended()).ok_or_else(|| {
+    JobState::named(text).filter(|state| !state.has_ended() || *state == JobState::StageOut).ok_or_else(|| {
         Error::new(format_args!("Invalid job state specified: {text}"), "write PENDING, RUNNING or SUSPENDED").bare()
     })
 }

@@ -28,7 +28,8 @@ standard input. Commands and keys may be abbreviated, and their case does not co
 
 Commands:
   show job|step|node|partition|licenses|reservation [NAME]
-  show config|daemons|aliases
+  show config|daemons|aliases|burst
+  show bbstat|dwstat [WORD...]     ask the burst buffer back end for its status
   show hostnames [HOSTLIST]        one name a line; the default is this job's nodes
   show hostlist[sorted] NAMES      fold names, or those in /FILE or on standard input (-)
   update JobId=JOBS|JobName=NAME|NodeName=HOSTLIST|PartitionName=NAME KEY=VALUE...

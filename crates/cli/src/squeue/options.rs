@@ -107,7 +107,7 @@ const TABLE: Table<Key> = Table {
 };
 
 /// States of Slurm's that no job is ever in. Pollers name them, so they are taken, and match nothing.
-const ABSENT_STATES: [[&str; 2]; 10] = [
+const ABSENT_STATES: [[&str; 2]; 9] = [
     ["RESV_DEL_HOLD", "RD"],
     ["REQUEUE_FED", "RF"],
     ["REQUEUE_HOLD", "RH"],
@@ -115,7 +115,6 @@ const ABSENT_STATES: [[&str; 2]; 10] = [
     ["REVOKED", "RV"],
     ["SIGNALING", "SI"],
     ["SPECIAL_EXIT", "SE"],
-    ["STAGE_OUT", "SO"],
     ["STOPPED", "ST"],
     ["EXPEDITING", "EX"],
 ];

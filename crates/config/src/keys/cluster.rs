@@ -29,6 +29,7 @@ pub const KEYS: Table<Config> = Table {
         super::filters::ROWS,
         super::power::ROWS,
         super::hooks::ROWS,
+        super::buffers::SITE,
         unused::NOT_NEEDED,
         unused::NOT_SUPPORTED,
     ],

@@ -31,6 +31,7 @@ pub const SELECT: Rows<Config> = &[
 
 pub const SCHEDULER: Rows<Config> = &[
     ("kill_invalid_depend", Read(kill_invalid_depend)),
+    ("bb_array_stage_cnt", Read(|c, v| set(&mut c.buffers.staged_tasks, within(v, 1, u32::MAX.into())))),
     ("max_script_size", Read(|c, v| set(&mut c.max_script_bytes, within(v, 1, 512 << 20)))),
     (
         "batch_sched_delay build_queue_timeout default_queue_depth defer defer_batch max_rpc_cnt max_sched_time

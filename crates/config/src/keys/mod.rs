@@ -3,6 +3,7 @@
 //! A row names its keys and gives their rule. To honour a key, move it to a `Read` row.
 
 mod accounting;
+pub mod buffers;
 pub mod cluster;
 pub mod containment;
 mod filters;
@@ -171,6 +172,7 @@ mod tests {
             repeats(node::KEYS.topics),
             repeats(partition::KEYS.topics),
             repeats(gres::KEYS.topics),
+            repeats(buffers::KEYS.topics),
             repeats(containment::KEYS.topics),
         ];
         assert_eq!(tables.chain(others).flatten().collect::<Vec<_>>(), [""; 0]);

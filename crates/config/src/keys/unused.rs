@@ -71,7 +71,7 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     // Programs and plugins.
     ("PlugStackConfig PrioritySiteFactorPlugin PrioritySiteFactorParameters", Missing(why::PLUGINS)),
     ("ResvProlog ResvEpilog UnkillableStepProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg", Missing(why::HOOKS)),
-    ("BurstBufferType BurstBufferParameters", Missing("there are no burst buffers: nothing is staged in or out")),
+    ("BurstBufferParameters", Missing(why::NO_EFFECT)),
     // Steps.
     ("SallocDefaultCommand", Missing("salloc runs the user's shell; see LaunchParameters=use_interactive_step")),
     ("BcastParameters BcastExclude SbcastParameters", Missing("sbcast and srun --bcast follow only their own options")),

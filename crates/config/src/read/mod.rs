@@ -1,5 +1,6 @@
 //! Builds a [`Config`] from lines, and gathers every mistake on the way.
 
+mod buffers;
 mod dynamic;
 mod gres;
 mod helpers;
@@ -50,6 +51,7 @@ impl Config {
             let lines = read_optional(&path.with_file_name(HELPERS_FILE), &config, &mut report);
             helpers::read(&mut config, &lines, &mut report);
         }
+        buffers::read(&mut config, path, &mut report);
         if config.uses_topology {
             let file = path.with_file_name(TOPOLOGY_FILE);
             let lines = read_optional(&file, &config, &mut report);

@@ -42,12 +42,17 @@ impl Control {
 
     fn act_on(&mut self, caller: &Caller, act: &Act, target: Target) -> Result<(), Failure> {
         match act.action() {
+            Action::Cancel if act.hurry && target.step.is_none() => {
+                let cancelled = self.cancel_or_signal(caller, act, &target);
+                if self.hurry_buffers(caller, &target.job) { Ok(()) } else { cancelled }
+            }
             Action::Cancel | Action::Signal => self.cancel_or_signal(caller, act, &target),
             Action::Suspend | Action::Resume if !caller.governs(&target.job.request.account) => {
                 Err(Code::AccessDenied.because("only an operator or a coordinator may suspend or resume a job"))
             }
             Action::Hold => self.hold(caller, &target, caller.hold_on(&target.job)),
             Action::UserHold => self.hold(caller, &target, Hold::User),
+            Action::Release if self.retry_stage_out(caller, &target.job) && target.job.is_finished() => Ok(()),
             Action::Release => self.hold(caller, &target, Hold::None),
             Action::Requeue => self.requeue(caller, &target.job, Hold::None, act.incomplete_only),
             Action::RequeueHold => self.requeue(caller, &target.job, Hold::User, act.incomplete_only),

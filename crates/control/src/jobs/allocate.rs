@@ -59,6 +59,7 @@ impl Control {
                 // They start again together, or not at all.
                 request.requeue = Some(leader.status.requeue);
             }
+            self.read_buffer(caller, &mut request, script.map_or(&[], |it| &it.script), offset as usize)?;
             let mut job = self.draft(caller, request, script)?;
             let leader = jobs.first().unwrap_or(&job).id();
             job.status.het = (size > 1).then_some(HetPart { leader, offset, size: size as u32 });

@@ -31,7 +31,8 @@ impl Control {
             return Err(Code::TooLarge.because(format!("a crontab may have {MAX_TEXT_BYTES} bytes")));
         }
         let mut drafts = Vec::new();
-        for (request, payload) in entries {
+        for (mut request, payload) in entries {
+            self.read_buffer(caller, &mut request, &payload.script, 0)?;
             let never = || Code::InvalidTime.because(format!("the time of {:?} never comes", request.name));
             let begin = request
                 .cron

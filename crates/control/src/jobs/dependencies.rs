@@ -47,6 +47,7 @@ struct Progress {
     began: Option<Timestamp>,
     /// Whether it completed, once it has finished.
     succeeded: Option<bool>,
+    stages_out: bool,
 }
 
 fn conditions(job: &Job) -> &[Condition] {
@@ -204,7 +205,8 @@ impl Control {
         let mut groups: Vec<(Vec<Standing>, Vec<u32>)> = Vec::new();
         let tasks: Vec<u32> = only.map_or_else(|| waiting.iter().collect(), |task| vec![task]);
         for task in tasks.into_iter().filter(|task| waiting.contains(*task)) {
-            let standings = corresponding.iter().map(|it| standing(&self.jobs, it, Some(task), self.now)).collect();
+            let standings =
+                corresponding.iter().map(|it| standing(&self.jobs, it, &job, Some(task), self.now)).collect();
             match groups.iter_mut().find(|(others, _)| *others == standings) {
                 Some((_, tasks)) => tasks.push(task),
                 None => groups.push((standings, vec![task])),
@@ -229,7 +231,7 @@ impl Control {
                 _ if condition.failed => Standing::Failed,
                 DependencyKind::Singleton if self.has_elder_namesake(job) => Standing::Unmet,
                 DependencyKind::Singleton => Standing::Met,
-                _ => standing(&self.jobs, condition, task, self.now),
+                _ => standing(&self.jobs, condition, job, task, self.now),
             };
             match standing {
                 Standing::Met => any_met = true,
@@ -267,11 +269,14 @@ impl Control {
 }
 
 /// How a condition stands for a job whose own index, if it has one, is `own_task`.
-fn standing(jobs: &JobTable, condition: &Condition, own_task: Option<u32>, now: Timestamp) -> Standing {
+fn standing(jobs: &JobTable, condition: &Condition, waiter: &Job, own_task: Option<u32>, now: Timestamp) -> Standing {
     let counterpart = own_task.filter(|task| {
         condition.kind() == DependencyKind::AfterCorr && jobs.array(condition.job).is_some_and(|it| it.has_task(*task))
     });
-    let Progress { began, succeeded } = progress(jobs, condition.job, counterpart.or(condition.task));
+    let Progress { began, succeeded, stages_out } = progress(jobs, condition.job, counterpart.or(condition.task));
+    // A job with a burst buffer may stage in what the other stages out.
+    let needs_data = condition.kind() == DependencyKind::AfterBurstBuffer || waiter.request.buffer.is_some();
+    let succeeded = succeeded.filter(|_| !(needs_data && stages_out));
     let met_if = |wanted: bool| {
         succeeded.map_or(Standing::Unmet, |it| if it == wanted { Standing::Met } else { Standing::Failed })
     };
@@ -291,8 +296,9 @@ fn progress(jobs: &JobTable, id: JobId, task: Option<u32>) -> Progress {
     let of_record = |job: &Job| Progress {
         began: job.status.start_time.or(job.status.end_time).filter(|_| job.status.state() != JobState::Configuring),
         succeeded: job.is_finished().then(|| job.status.state() == JobState::Completed),
+        stages_out: job.is_staging_out(),
     };
-    let long_gone = |succeeded: bool| Progress { began: Some(0), succeeded: Some(succeeded) };
+    let long_gone = |succeeded: bool| Progress { began: Some(0), succeeded: Some(succeeded), stages_out: false };
     match (jobs.array(id), task) {
         (None, _) => jobs.get(id).map_or(long_gone(true), |job| of_record(job)),
         (Some(array), Some(task)) => {
@@ -302,6 +308,7 @@ fn progress(jobs: &JobTable, id: JobId, task: Option<u32>) -> Progress {
             // The record with the array's id is the last to start.
             began: (array.pending_records == 0).then(|| jobs.get(id).and_then(|job| of_record(job).began).unwrap_or(0)),
             succeeded: (array.unfinished_records == 0).then(|| !array.any_failed()),
+            stages_out: array.staging_out > 0,
         },
     }
 }

@@ -238,7 +238,8 @@ impl Control {
         self.begin_attempt_at(last, hold, pause.map(|pause| self.now + pause));
     }
 
-    fn begin_attempt_at(&mut self, last: Job, hold: Hold, begin: Option<drover_model::Timestamp>) {
+    fn begin_attempt_at(&mut self, mut last: Job, hold: Hold, begin: Option<drover_model::Timestamp>) {
+        let buffer = last.status.buffer.take();
         let earlier_failure = last.status.launch_failure.clone().filter(|_| last.status.stopped_at.is_some());
         let reason = match hold {
             Hold::None => "",
@@ -252,6 +253,8 @@ impl Control {
             reason: reason.to_owned(),
             // One that is held starts its count again when someone releases it.
             setbacks: if earlier_failure.is_some() && hold == Hold::None { last.status.setbacks } else { 0 },
+            buffer_failure: last.status.buffer_failure.clone().filter(|_| buffer.is_some()),
+            buffer,
             earlier_failure,
             array: last.status.array.clone(),
             het: last.status.het,

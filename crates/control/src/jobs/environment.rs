@@ -79,6 +79,8 @@ fn component(site: &Site, job: &Job) -> Variables {
     array(&mut variables, job);
     options(&mut variables, job);
     layout(&mut variables, job);
+    let of_buffer = job.buffer().into_iter().flat_map(|buffer| &buffer.variables).filter_map(|it| it.split_once('='));
+    of_buffer.for_each(|(name, value)| variables.set(name, value));
     variables
 }
 

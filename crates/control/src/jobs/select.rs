@@ -34,7 +34,7 @@ impl Control {
         };
         let mut acted = Acted::default();
         if filter.jobs.is_empty() {
-            let jobs = self.jobs.unfinished_of(&filter.uids).filter(|job| caller.may_touch(job) && picks(job));
+            let jobs = self.jobs.in_queue(&filter.uids).filter(|job| caller.may_touch(job) && picks(job));
             for job in jobs.collect::<Vec<_>>() {
                 let Some(job) = self.still(&job) else { continue };
                 note(&mut acted, &job.label(), deed(self, Target { job, tasks: None, step: None }));
@@ -47,8 +47,9 @@ impl Control {
                 continue;
             }
             // Of an array's tasks, those that have finished are passed over unless all have.
-            let skip_finished = found.iter().any(|job| !job.is_finished());
-            let chosen = found.into_iter().filter(|job| picks(job) && !(skip_finished && job.is_finished()));
+            let has_left = |job: &Job| job.is_finished() && !job.is_staging_out();
+            let skip_finished = found.iter().any(|job| !has_left(job));
+            let chosen = found.into_iter().filter(|job| picks(job) && !(skip_finished && has_left(job)));
             for job in chosen.cloned().collect::<Vec<_>>() {
                 let Some(job) = self.still(&job) else { continue };
                 let label = name

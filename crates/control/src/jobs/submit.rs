@@ -19,6 +19,7 @@ impl Control {
     ) -> Result<Reply, Failure> {
         request.heterogeneous = false;
         request.cron = None;
+        self.read_buffer(caller, &mut request, &payload.script, 0)?;
         let asked = (request.account.clone(), request.qos.clone());
         let job = self.draft(caller, request, Some(&payload))?;
         let bound = job.request.clone();
@@ -77,6 +78,7 @@ impl Control {
         test_only: bool,
     ) -> Result<Reply, Failure> {
         let id = jobs[0].id();
+        let warnings = jobs.iter().flat_map(|job| self.buffer_warnings(&job.request)).collect();
         let mut submitted = Submitted { id, cluster: self.site.config.cluster_name.clone(), ..Submitted::default() };
         if test_only {
             self.refresh_node_infos();
@@ -88,7 +90,7 @@ impl Control {
                 self.index.dependents.wake(id);
             }
         }
-        Ok(reply::Body::Submitted(submitted).into())
+        Ok(Reply { warnings, ..reply::Body::Submitted(submitted).into() })
     }
 
     /// Ids never wrap around, so one names one job for ever.
@@ -110,10 +112,15 @@ impl Control {
 
     /// Gives new or changed content a revision of its own.
     pub(crate) fn revise(&mut self, mut request: JobRequest) -> Arc<JobRequest> {
-        request.revision = self.counters.next_revision.max(1);
-        self.counters.next_revision = request.revision + 1;
-        self.out.changes.counters = Some(self.counters);
+        request.revision = self.next_revision();
         Arc::new(request)
+    }
+
+    pub(crate) fn next_revision(&mut self) -> u64 {
+        let revision = self.counters.next_revision.max(1);
+        self.counters.next_revision = revision + 1;
+        self.out.changes.counters = Some(self.counters);
+        revision
     }
 
     fn check_script(&self, payload: &Payload) -> Result<(), Failure> {

@@ -38,6 +38,7 @@ pub(crate) struct Link {
     pub inabilities: Arc<[Inability]>,
     pub runs_hooks: bool,
     pub health: Health,
+    pub stages: bool,
     /// It shares no protocol, in these words.
     unusable: Option<String>,
     /// It shares one, but can take no new job.
@@ -94,6 +95,7 @@ impl Control {
             modes_failure: String::new(),
             hardware,
             load: register.load,
+            stages: hello.can("buffers"),
             agent_start_time: register.start_time,
             unusable: refusal.as_ref().map(|failure| failure.detail.clone()),
             too_old: refusal.is_none().then(|| super::releases::too_old(hello)).flatten(),
@@ -244,6 +246,11 @@ impl Control {
             Some(report::Body::Rebooting(news)) => {
                 self.site.inventory.index(name).into_iter().for_each(|node| self.on_rebooting(node, news.clone()));
             }
+            Some(report::Body::Staged(answer)) if self.is_stager_of(answer.job, name) => {
+                self.on_buffer_answered(answer)
+            }
+            Some(report::Body::Copying(done)) if self.is_stager_of(done.job, name) => self.on_copy_progress(done),
+            Some(report::Body::Staged(_) | report::Body::Copying(_)) => {}
             Some(report::Body::SelfTest(self_test)) => self.on_self_test(name, self_test),
             // The daemon passes it to whoever asked.
             Some(report::Body::NotRestarted(_)) => {}

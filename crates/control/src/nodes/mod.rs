@@ -86,6 +86,7 @@ impl Control {
         let info = self.node_info(node);
         self.index.inventory.set_condition(node, &info);
         self.index.queue.touch();
+        self.review_stager(&self.site.clone().nodes[node].name);
         self.index.stale_nodes.insert(node);
         let resume = info.record.and_then(|record| record.resume_time);
         let due = self.lost_time(node).into_iter().chain(resume).min();

@@ -62,6 +62,17 @@ impl Control {
         self.edit(job.id(), |job| job.status.mailed_percent = percent);
     }
 
+    /// Called when a job's data is out, or has failed to get out.
+    pub(crate) fn mail_about_buffer(&mut self, job: &Arc<Job>) {
+        if job.status.buffer_failure.is_none() {
+            let is_last =
+                self.jobs.array(job.submitted_id()).is_none_or(|it| it.unfinished_records + it.staging_out == 0);
+            self.mail(job, "STAGE_OUT", is_last);
+        } else if ["STAGE_OUT", "FAIL", "END"].iter().any(|kind| wants(job, kind)) {
+            self.out.effects.push(Effect::Notice(Notice::Mail { job: job.clone(), kind: "STAGE_OUT" }));
+        }
+    }
+
     /// Without ARRAY_TASKS an array gets one mail of each kind, for the task that `speaks_for_array`.
     fn mail(&mut self, job: &Arc<Job>, kind: &'static str, speaks_for_array: bool) {
         if wants(job, kind) && (speaks_for_array || job.status.array.is_none() || wants(job, "ARRAY_TASKS")) {

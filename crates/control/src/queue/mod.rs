@@ -49,6 +49,7 @@ pub(crate) struct ClassKey {
     qos_is_granted: bool,
     site_factor: i32,
     time_limit_is_granted: bool,
+    buffer_mib: u64,
 }
 
 impl ClassKey {
@@ -69,6 +70,7 @@ impl ClassKey {
             qos_is_granted: request.qos_is_granted,
             site_factor: request.site_factor,
             time_limit_is_granted: request.time_limit_is_granted,
+            buffer_mib: request.buffer.as_ref().map_or(0, |buffer| buffer.mib()),
         }
     }
 }
@@ -252,6 +254,11 @@ fn is_held_back(job: &Job) -> bool {
 
 /// Whether a job waits for nothing but its turn.
 pub(crate) fn is_eligible(job: &Job, now: Timestamp) -> bool {
+    is_due(job, now) && job.is_staged_in()
+}
+
+/// Whether a job waits for nothing but its burst buffer and its turn.
+pub(crate) fn is_due(job: &Job, now: Timestamp) -> bool {
     job.status.state() == JobState::Pending
         && !is_held_back(job)
         && job.status.eligible_time.is_some_and(|at| at <= now)

@@ -22,6 +22,7 @@ impl Control {
             if queue.needs_pass && queue.pace.allows_pass(self.now) {
                 self.wake_sleepers();
                 self.statistics.passes += 1;
+                self.grant_buffers();
                 self.run_pass();
                 (self.index.queue.needs_pass, self.index.queue.has_passed) = (false, true);
             } else if !queue.newcomers.is_empty() {

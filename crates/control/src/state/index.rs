@@ -96,7 +96,7 @@ pub(crate) fn holds_resources(job: &Job) -> bool {
 }
 
 fn finish_key(job: &Job) -> Option<(Timestamp, JobId)> {
-    job.is_finished().then(|| (job.status.end_time.unwrap_or_default(), job.id()))
+    job.is_cleared().then(|| (job.status.end_time.unwrap_or_default(), job.id()))
 }
 
 impl Control {
@@ -138,6 +138,7 @@ impl Control {
 
     pub(super) fn reindex(&mut self, old: Option<&Job>, job: &Job) {
         self.recount(old, job);
+        self.reindex_buffer(old, job);
         let index = &mut self.index;
         if let Some(old) = old {
             index.queue.remove(&self.site, old);
@@ -166,7 +167,12 @@ impl Control {
     /// Tells those who wait for a job that it has started or finished.
     fn announce(&mut self, old: &Job, job: &Job) {
         let finished = job.is_finished() && !old.is_finished();
-        if finished || (job.has_launched() && !old.has_launched()) || job.request.name != old.request.name {
+        let has_staged_out = old.is_staging_out() && !job.is_staging_out();
+        if finished
+            || has_staged_out
+            || (job.has_launched() && !old.has_launched())
+            || job.request.name != old.request.name
+        {
             self.wake_dependents(old, job);
         }
         self.tell_attendant(old, job);

@@ -13,6 +13,7 @@ impl Control {
         self.check_nothing_is_given_twice();
         self.check_arrays();
         self.check_ledger();
+        self.check_buffers();
         self.check_steps();
     }
 

@@ -26,6 +26,7 @@ pub(crate) use table::JobTable;
 pub(crate) use timers::Timer;
 
 use self::receipts::Receipts;
+use crate::buffers::Buffers;
 use crate::editions::Editions;
 use crate::nodes::{Link, PowerDesk};
 use crate::policy::UsageRecords;
@@ -39,6 +40,7 @@ pub struct Control {
     pub(crate) jobs: JobTable,
     pub(crate) steps: StepTable,
     pub(crate) editions: Editions,
+    pub(crate) buffers: Buffers,
     /// For each job and step that must have a command waiting for it.
     pub(crate) attendance: BTreeMap<Subject, Attendance>,
     pub(crate) node_records: BTreeMap<String, NodeRecord>,
@@ -93,6 +95,7 @@ impl Control {
             jobs: JobTable::restore(stored.jobs, stored.failed_tasks, |job| attended.extend(Subject::awaiting(job))),
             steps: StepTable::restore(stored.steps),
             editions: Editions::restore(stored.scripts),
+            buffers: Buffers::restore(stored.buffers),
             attendance: BTreeMap::new(),
             node_records: stored.nodes.into_iter().map(|record| (record.name.clone(), record)).collect(),
             edited_partitions: stored.partitions,
@@ -131,6 +134,8 @@ impl Control {
                 self.on_node_connected(&node, session, &hello, *register);
             }
             Event::ProgramEnded { errand, result } => self.on_program_ended(errand, result),
+            Event::BuffersSurveyed(answer) => self.on_buffers_surveyed(answer),
+            Event::BufferAnswered(answer) => self.on_buffer_answered(answer),
             Event::Attended { subject, attendant } => self.on_attended(subject, attendant),
             Event::Deserted { subject, attendant, route } => self.on_deserted(subject, attendant, route),
             Event::NodeReported { node, session, report } => self.on_node_reported(&node, session, report),
@@ -175,7 +180,7 @@ impl Control {
         loop {
             self.schedule();
             // A gate that fails a job, or a first step that is refused, makes room for another.
-            let jobs_moved = self.attend_gates() | self.start_waiting_steps();
+            let jobs_moved = self.tend_buffers() | self.attend_gates() | self.start_waiting_steps();
             if !(self.tend_nodes(!jobs_moved) || jobs_moved) {
                 return;
             }
@@ -200,6 +205,8 @@ impl Control {
                 Timer::Attendant(subject) => self.on_attendant_timer(subject),
                 Timer::Node(node) => self.on_node_timer(node),
                 Timer::HealthChecks(due) => self.on_health_timer(due),
+                Timer::Buffer(id) => self.wake_buffer(id),
+                Timer::BufferSurvey => self.on_survey_timer(),
                 Timer::Triggers => self.on_trigger_timer(),
                 Timer::Power(node) => _ = self.index.stale_nodes.insert(node),
                 Timer::Reservations => {
@@ -289,6 +296,7 @@ impl Control {
         self.index.timers.set(Timer::Reservations, Some(self.now));
         self.index.timers.set(Timer::Triggers, Some(self.now));
         self.plan_health_checks(self.now);
+        self.adopt_buffers();
         self.adopt_nodes();
         let (jobs, mut outdated) = (self.jobs.clone(), Vec::new());
         for job in jobs.iter() {

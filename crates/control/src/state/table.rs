@@ -19,6 +19,7 @@ pub(crate) struct JobTable {
     arrays: OrdMap<JobId, Arc<Array>>,
     unfinished: OrdSet<JobId>,
     unfinished_by_user: OrdSet<(u32, JobId)>,
+    with_buffers: OrdSet<JobId>,
     /// Jobs that are unfinished, counting each task of an array.
     unfinished_tasks: u64,
     pub census: Census,
@@ -36,6 +37,9 @@ pub(crate) struct Array {
     pub pending_records: u32,
     /// The tasks that hold resources, which is what a throttle counts.
     pub active: u32,
+    /// The tasks that have burst buffers and wait, and those that have finished and stage out.
+    pub staged: u32,
+    pub staging_out: u32,
     /// These two outlast the records, for the sake of dependencies.
     failed_tasks: OrdSet<u32>,
     failed_groups: OrdMap<JobId, Arc<IndexSet>>,
@@ -59,6 +63,8 @@ impl Array {
             (&mut self.unfinished_records, !job.is_finished()),
             (&mut self.pending_records, job.status.state() == JobState::Pending),
             (&mut self.active, holds_resources(job)),
+            (&mut self.staged, job.buffer().is_some() && job.status.state() == JobState::Pending),
+            (&mut self.staging_out, job.is_staging_out()),
         ];
         for (count, _) in counts.into_iter().filter(|(_, applies)| *applies) {
             *count = count.saturating_add_signed(change);
@@ -145,6 +151,17 @@ impl JobTable {
         self.unfinished.len()
     }
 
+    pub fn with_buffers(&self) -> impl Iterator<Item = &Arc<Job>> {
+        self.with_buffers.iter().filter_map(|id| self.get(*id))
+    }
+
+    /// Those that `squeue` lists.
+    pub fn in_queue<'a>(&'a self, uids: &'a [u32]) -> impl Iterator<Item = Arc<Job>> {
+        let is_listed =
+            |job: &&Arc<Job>| job.is_staging_out() && (uids.is_empty() || uids.contains(&job.request.uid()));
+        self.unfinished_of(uids).chain(self.with_buffers().filter(is_listed).cloned())
+    }
+
     pub fn unfinished_tasks(&self) -> u64 {
         self.unfinished_tasks
     }
@@ -203,6 +220,11 @@ impl JobTable {
             self.unfinished.insert(job.id());
             self.unfinished_by_user.insert((job.request.uid(), job.id()));
         }
+        match (old.is_some_and(|old| old.buffer().is_some()), job.buffer().is_some()) {
+            (false, true) => drop(self.with_buffers.insert(job.id())),
+            (true, false) => drop(self.with_buffers.remove(&job.id())),
+            _ => {}
+        }
         if let Some(part) = &job.status.array {
             let fresh = || Arc::new(Array { request: job.request.clone(), ..Array::default() });
             let array = Arc::make_mut(self.arrays.entry(part.job).or_insert_with(fresh));
@@ -213,7 +235,7 @@ impl JobTable {
 
     /// Packs a record that has just been written, unless it will soon be needed.
     pub fn shelve(&mut self, job: &Job) {
-        if self.records.len() > SMALL && !holds_resources(job) {
+        if self.records.len() > SMALL && !holds_resources(job) && job.buffer().is_none() {
             self.records.insert(job.id(), Record::packed(PackedJob::new(job)));
         }
     }

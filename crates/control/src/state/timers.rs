@@ -16,6 +16,8 @@ pub(crate) enum Timer {
     /// Those that are due at this time.
     HealthChecks(Timestamp),
     Triggers,
+    Buffer(JobId),
+    BufferSurvey,
     /// A job in the way of this one can be preempted from then on.
     Pass(JobId),
     Step(JobId, u32),

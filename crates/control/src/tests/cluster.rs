@@ -24,6 +24,14 @@ pub const USER: u32 = 1000;
 
 type Attempt = (JobId, u32);
 
+#[derive(Clone, Debug)]
+pub struct BufferCall {
+    pub step: BufferStep,
+    pub serial: u64,
+    /// Absent for one that the daemon makes.
+    pub agent: Option<(String, u64)>,
+}
+
 #[derive(Default)]
 struct Agent {
     session: Option<u64>,
@@ -48,6 +56,8 @@ pub struct Cluster {
     /// The hooks that have been asked for and have not ended: the nodes', and the controller's.
     pub node_hooks: BTreeSet<(String, HookKey)>,
     pub hooks: BTreeSet<Errand>,
+    /// The last call about each job's burst buffer, until it is answered.
+    pub buffer_calls: BTreeMap<JobId, BufferCall>,
     /// Those that have been told to stop.
     pub terminated: BTreeSet<Attempt>,
     /// The kind of each mail.
@@ -88,6 +98,7 @@ impl Cluster {
             launched: BTreeSet::new(),
             node_hooks: BTreeSet::new(),
             hooks: BTreeSet::new(),
+            buffer_calls: BTreeMap::new(),
             terminated: BTreeSet::new(),
             mails: Vec::new(),
             node_programs: Vec::new(),
@@ -114,6 +125,7 @@ impl Cluster {
         };
         assert!(!batch.changes.only_steps || batch.changes.jobs.iter().all(is_known), "a job's state is not synced");
         self.stored.settings = batch.changes.settings.clone().unwrap_or(std::mem::take(&mut self.stored.settings));
+        self.stored.buffers = batch.changes.buffers.clone().unwrap_or(self.stored.buffers.clone());
         let Changes { reservations, jobs, steps, accounts, nodes, partitions, counters, receipts, usage, .. } =
             batch.changes;
         self.stored.usage.extend(usage);
@@ -147,6 +159,10 @@ impl Cluster {
             }
             Effect::StopProgram(errand @ Errand::Hook { .. }) => return self.hooks.retain(|it| it != errand),
             Effect::Launch { session, .. } | Effect::Order { session, .. } => *session,
+            Effect::Buffer(crate::BufferCall::Step { job, .. }) => {
+                let (step, serial) = job.buffer().map(|buffer| (buffer.step(), buffer.serial)).unwrap();
+                return drop(self.buffer_calls.insert(job.id(), BufferCall { step, serial, agent: None }));
+            }
             _ => return,
         };
         let Some((name, agent)) = self.agents.iter_mut().find(|(_, agent)| agent.session == Some(session)) else {
@@ -165,6 +181,10 @@ impl Cluster {
                 }
                 order::Body::ReadModes(_) | order::Body::Reboot(_) => self.boot_orders.push((name.clone(), *order)),
                 order::Body::RunHook(hook) => drop(self.node_hooks.insert((name.clone(), hook.key.unwrap()))),
+                order::Body::Stage(stage) => {
+                    let agent = Some((name.clone(), session));
+                    self.buffer_calls.insert(stage.job, BufferCall { step: stage.step(), serial: stage.serial, agent });
+                }
                 order::Body::Forget(key) if key.step != BATCH_STEP => drop(agent.grants.remove(&key)),
                 order::Body::Terminate(Terminate { key: Some(key), .. })
                 | order::Body::Signal(Signal { key: Some(key), .. })
@@ -339,6 +359,7 @@ impl Cluster {
         self.control = Control::restore(self.view.config().clone(), stored, self.now);
         self.control.check_invariants();
         self.agents.values_mut().for_each(|agent| agent.session = None);
+        self.buffer_calls.clear();
     }
 
     pub fn wait(&mut self, seconds: i64) {
@@ -433,6 +454,7 @@ pub fn request(options: &str) -> JobRequest {
             "--begin" => request.begin = value.parse().ok(),
             "--deadline" => request.deadline = value.parse().ok(),
             "--nice" => request.nice = value.parse().unwrap(),
+            "--bb" => request.burst_buffer = value.replace('+', " ").replace('|', "\n"),
             "--hold" => request.hold = true,
             "--reservation" => request.reservation = value.to_owned(),
             "-C" => shape.constraint = value.to_owned(),

@@ -3,6 +3,7 @@
 mod accounts;
 mod allocations;
 mod backfill;
+mod buffers;
 mod cluster;
 mod dependencies;
 mod faults;

@@ -13,6 +13,7 @@ use crate::queue::Obstacle;
 impl View {
     pub fn doctor(&self, now: Timestamp) -> Vec<Finding> {
         let mut problems = self.node_problems();
+        problems.extend(self.buffer_problems());
         let mut notes = self.with_inabilities(BTreeMap::new(), |ability| ability == Ability::Containment);
         problems.extend(self.helper_problems());
         notes.extend(self.power_notes(now));

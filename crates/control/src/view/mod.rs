@@ -1,5 +1,6 @@
 //! A snapshot of the committed state. It answers questions on other threads, so that reads never occupy `control`.
 
+mod buffers;
 mod doctor;
 mod forecast;
 mod history;
@@ -11,6 +12,7 @@ mod reasons;
 mod reservations;
 mod shares;
 mod why;
+mod why_buffers;
 mod why_policy;
 
 use std::collections::BTreeMap;
@@ -43,6 +45,7 @@ pub struct View {
     statistics: Statistics,
     crontabs: OrdMap<u32, Arc<str>>,
     jobs: JobTable,
+    buffers: Arc<crate::buffers::Depot>,
     calendar: Arc<crate::reservations::Calendar>,
     steps: StepTable,
     scripts: Scripts,
@@ -63,6 +66,7 @@ impl View {
             statistics: control.statistics,
             crontabs: control.crontabs.clone(),
             jobs: control.jobs.clone(),
+            buffers: control.buffers.depot.clone(),
             calendar: control.calendar.clone(),
             steps: control.steps.clone(),
             scripts: control.editions.scripts.clone(),
@@ -142,7 +146,7 @@ impl View {
         } else if filter.states().any(JobState::has_ended) {
             Box::new(self.jobs.iter())
         } else {
-            self.jobs.unfinished_of(&filter.uids)
+            Box::new(self.jobs.in_queue(&filter.uids))
         };
         let sees_all = list.hidden || caller.is_operator() || !filter.jobs.is_empty() || !filter.partitions.is_empty();
         let hidden: Vec<_> = self.site.partitions.iter().filter(|it| !sees_all && is_hidden(it, caller)).collect();
@@ -150,7 +154,7 @@ impl View {
             self.shows(job, caller) && !job.partitions().iter().all(|name| hidden.iter().any(|it| it.name == *name))
         };
         let in_state = move |job: &Job| match filter.states[..] {
-            [] => !job.is_finished(),
+            [] => !job.is_finished() || job.is_staging_out(),
             _ => filter.states.contains(&job.shown_state().into()),
         };
         let mut annotator = Annotator::new(self, now);
@@ -203,7 +207,7 @@ impl View {
 
     /// Whether this attempt of the job waits or runs.
     pub fn is_under_way(&self, id: JobId, attempt: u32) -> bool {
-        self.jobs.get(id).is_some_and(|job| job.status.attempt == attempt && !job.is_finished())
+        self.jobs.get(id).is_some_and(|job| job.status.attempt == attempt && !job.is_cleared())
     }
 
     /// Fills in the reason and the priority of a job that waits.

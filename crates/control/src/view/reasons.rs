@@ -7,6 +7,7 @@ use drover_model::{Code, Dependency, Hold, Job, JobState, PartitionState, Timest
 use super::View;
 use super::forecast::expect_start;
 use crate::Control;
+use crate::buffers::Hitch;
 use crate::policy::is_charged;
 use crate::queue::{ClassKey, Fit, Obstacle, Verdict, shown_priority};
 
@@ -17,6 +18,8 @@ pub(super) enum Wait {
     Dependency,
     BeginTime,
     Throttle,
+    /// With what keeps it from having one, if it has none yet.
+    Buffer(Option<Hitch>),
     Obstacle(Obstacle),
 }
 
@@ -30,6 +33,7 @@ impl Wait {
             Self::Dependency => "Dependency",
             Self::BeginTime => "BeginTime",
             Self::Throttle => "JobArrayTaskLimit",
+            Self::Buffer(hitch) => return super::buffers::reason(job, hitch.as_ref()),
             Self::Obstacle(Obstacle::Unfit(_)) => "BadConstraints",
             Self::Obstacle(Obstacle::OverLimit(failure)) => match failure.code() {
                 Code::InvalidTimeLimit => "PartitionTimeLimit",
@@ -80,6 +84,7 @@ impl View {
             Some(dependency) if Dependency::is_hopeless(dependency) => Wait::HopelessDependency,
             Some(_) => Wait::Dependency,
             None if status.eligible_time.is_some_and(|time| time > now) => Wait::BeginTime,
+            None if !job.is_staged_in() => self.buffer_wait(job),
             None if self.jobs.is_throttled(job) => Wait::Throttle,
             None => Wait::Obstacle(self.obstacle(job)?),
         })
@@ -145,6 +150,9 @@ impl<'a> Annotator<'a> {
             Some(wait) => {
                 expect_start(job, job.status.eligible_time.filter(|_| wait == Wait::BeginTime));
                 job.status.reason = wait.reason(job);
+            }
+            None if job.is_staging_out() && job.status.buffer_failure.is_some() => {
+                job.status.reason = job.buffer_complaint();
             }
             None if job.status.hold() != Hold::None && !job.status.state().has_ended() => {
                 job.status.reason = Wait::Held(job.status.hold()).reason(job);

@@ -40,7 +40,10 @@ impl View {
         let (label, nodes) = (job.label(), job.node_list());
         let elapsed = format_short_duration(job.elapsed(now));
         match job.status.state() {
-            JobState::Pending => return self.explain_wait(job, caller, now, lines),
+            JobState::Pending => {
+                self.explain_wait(job, caller, now, lines);
+                return self.explain_buffer(job, now, lines);
+            }
             JobState::Suspended if job.status.awaits_cpus => {
                 lines.push(format!("Job {label} is suspended while other jobs use its CPUs on {nodes}, and resumes by itself."));
             }
@@ -54,6 +57,7 @@ impl View {
             }
             _ => lines.push(format!("Job {label} {}.", fate(job, &elapsed))),
         }
+        self.explain_buffer(job, now, lines);
         lines.extend(super::memory::kills(job).take(MAX_NAMED));
         lines.extend(self.explain_gate(job, now));
         if job.status.completing && job.gate().is_none() {
@@ -136,6 +140,7 @@ impl View {
                 let left = format_short_duration(job.status.eligible_time.unwrap_or(now) - now);
                 format!("was asked not to begin for another {left} (--begin)")
             }
+            Some(Wait::Buffer(hitch)) => self.describe_buffer_wait(job, hitch.as_ref()),
             Some(Wait::Throttle) => {
                 let throttle = job.status.array.as_ref().map_or(0, |part| part.throttle);
                 format!("waits for other tasks of its array, which may run only {throttle} at once")
@@ -251,7 +256,8 @@ impl View {
             DependencyKind::AfterOk => "succeed".to_owned(),
             DependencyKind::AfterNotOk => "fail".to_owned(),
             DependencyKind::AfterCorr => "succeed in the task with the same index".to_owned(),
-            DependencyKind::AfterAny | DependencyKind::AfterBurstBuffer => "end".to_owned(),
+            DependencyKind::AfterAny => "end".to_owned(),
+            DependencyKind::AfterBurstBuffer => "end and stage out".to_owned(),
         };
         let found = self.jobs.find(&target);
         let telling = found.iter().find(|job| job.status.state() != JobState::Completed).or(found.first());
@@ -259,7 +265,7 @@ impl View {
         format!("It needs job {target} to {need}, and that job {state}.")
     }
 
-    fn label(&self, id: JobId) -> String {
+    pub(super) fn label(&self, id: JobId) -> String {
         self.jobs.get(id).map_or_else(|| id.to_string(), |job| job.label())
     }
 
@@ -311,6 +317,7 @@ pub(super) fn fate(job: &Job, elapsed: &str) -> String {
         return format!("never ran: {}", failure.to_string().trim_end_matches(['.', ' ']));
     }
     match (status.state(), status.exit.unwrap_or_default()) {
+        (JobState::Completed, _) if !job.has_started() => "completed without nodes".to_owned(),
         (JobState::Completed, _) => format!("completed on {} {when}", job.node_list()),
         (JobState::Cancelled, _) => match status.cancelled_by {
             Some(uid) if uid == job.request.uid() => {

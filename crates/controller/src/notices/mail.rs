@@ -18,6 +18,13 @@ pub fn program(job: &Job, kind: &str, config: &Config) -> Program {
     let (deed, detail) = match kind {
         "BEGIN" => ("Began", format!(", Queued time {queued}")),
         "INVALID_DEPEND" => ("Invalid dependency", String::new()),
+        "STAGE_OUT" if status.buffer_failure.is_some() => {
+            ("Failed to stage out", format!(", {}", job.buffer_complaint()))
+        }
+        "STAGE_OUT" => {
+            let seconds = crate::shared::now() - status.end_time.unwrap_or_default();
+            ("Staged Out", format!(", StageOut time {}", format_duration(seconds.max(0))))
+        }
         "REQUEUE" => ("Requeued", format!(", Run time {ran}")),
         "TIME_LIMIT" => ("Reached time limit", format!(", Run time {ran}")),
         "TIME_LIMIT_50" => ("Reached 50% of time limit", format!(", Run time {ran}")),

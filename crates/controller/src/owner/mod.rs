@@ -25,6 +25,7 @@ use drover_wire::command::Reply;
 use tokio::sync::{mpsc, oneshot};
 use tracing::info;
 
+use crate::buffers::BufferCalls;
 use crate::errands::{Errands, Serial};
 use crate::shared::{Shared, clock, lock, now, stopping};
 use crate::site;
@@ -77,6 +78,8 @@ pub enum Input {
         serial: Serial,
         result: ProgramResult,
     },
+    BuffersSurveyed(Result<drover_model::BufferSurvey, String>),
+    BufferAnswered(drover_model::BufferAnswer),
     /// Work for the disk, between two commits. Its sender waits for one before sending the next.
     Chore(Box<dyn FnOnce(&mut Store) + Send>),
     Stop,
@@ -95,6 +98,7 @@ pub struct Owner {
     disk: Disk,
     notices: crate::notices::Notices,
     errands: Errands,
+    buffer_calls: BufferCalls,
     epoch: u64,
     links: Links,
     answers: HashMap<Ticket, oneshot::Sender<Reply>>,
@@ -115,6 +119,7 @@ impl Owner {
             queue,
             disk,
             notices: crate::notices::Notices::start()?,
+            buffer_calls: BufferCalls::default(),
             epoch,
             links,
             answers: HashMap::new(),
@@ -203,6 +208,11 @@ impl Owner {
             Input::Attended { subject, attendant } => Event::Attended { subject, attendant },
             Input::Deserted { subject, attendant, route } => Event::Deserted { subject, attendant, route },
             Input::ProgramEnded { errand, serial, result } => return self.errands.ended(errand, serial, result),
+            Input::BuffersSurveyed(survey) => Event::BuffersSurveyed(survey),
+            Input::BufferAnswered(answer) => {
+                self.buffer_calls.note_answer(&answer);
+                Event::BufferAnswered(answer)
+            }
             Input::Chore(work) => {
                 drop(self.disk.run(work));
                 return None;
@@ -259,6 +269,7 @@ impl Owner {
                 Effect::Notice(notice) => self.notices.send(notice, self.shared.view().config().clone()),
                 Effect::RunProgram { errand, program } => self.errands.run(&self.shared, errand, *program),
                 Effect::StopProgram(errand) => self.errands.stop(&errand),
+                Effect::Buffer(call) => self.buffer_calls.make(&self.shared, call),
                 Effect::Log(line) => info!("{line}"),
             }
         }

@@ -113,6 +113,7 @@ fn is_open_to_all(body: &Body) -> bool {
             | Body::Identify(_)
             | Body::Census(_)
             | Body::ListAccounts(_)
+            | Body::Buffers(_)
             | Body::ListTransactions(_)
             | Body::ListEvents(_)
             | Body::ListReserved(_)

@@ -67,6 +67,9 @@ impl Call<'_> {
     }
 
     pub(super) async fn commit(&self, key: Vec<u8>, caller: Arc<Caller>, command: Command) -> Result<Reply, Failure> {
+        if self.shared.view().config().buffers.is_surveyed() {
+            Box::pin(self.vet_buffers(&command)).await?;
+        }
         let (answer, reply) = oneshot::channel();
         self.shared.tell(Input::Command { key, caller, command, answer }).await;
         reply.await.map_err(|_| stopping())

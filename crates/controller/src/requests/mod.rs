@@ -4,6 +4,7 @@ mod accounting;
 mod administration;
 mod admission;
 mod archive;
+mod buffers;
 mod changes;
 mod doctor;
 mod jobs;
@@ -124,6 +125,8 @@ impl Call<'_> {
             Body::ListPriorities(query) => self.list_priorities(query, writer).await?,
             Body::ListShares(query) => self.list_shares(query, writer).await?,
             Body::ListLimitsInUse(_) => self.list_limits_in_use(writer).await?,
+            Body::Buffers(_) => self.buffers().await,
+            Body::BufferStatus(arguments) => self.buffer_status(arguments.names).await,
             Body::Settings(_) => Ok(self.settings()),
             Body::Licenses(_) => Ok(reply::Body::Licenses(self.shared.view().licenses(crate::shared::now())).into()),
             Body::Payload(job) => self.payload(job).await,

@@ -211,6 +211,9 @@ impl Description {
             "user_name" => Value::unless_empty(&request.user_name),
             "alloc_node" => Value::unless_empty(request.submit_host.split('.').next().unwrap_or_default()),
             "submit_line" => Value::unless_empty(&request.submit_line),
+            "burst_buffer" => {
+                Value::unless_empty(request.buffer.as_ref().map_or(&request.burst_buffer, |it| &it.directives))
+            }
             "batch_features" => Value::unless_empty(&shape.batch_constraint),
             "cpus_per_tres" => shape.cpus_per_gpu.map(|cpus| format!("gres/gpu:{cpus}")).into(),
             "script" => self.script.as_ref().map(|payload| payload.script.as_slice()).into(),

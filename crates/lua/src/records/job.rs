@@ -100,6 +100,7 @@ fn by_id(tres: &Tres) -> Value {
 fn state_number(job: &Job) -> u32 {
     const CONFIGURING: u32 = 0x4000;
     const COMPLETING: u32 = 0x8000;
+    const STAGE_OUT: u32 = 0x80_0000;
     let base = match job.status.state() {
         JobState::Pending | JobState::Requeued => 0,
         JobState::Running | JobState::Completing => 1,
@@ -107,5 +108,9 @@ fn state_number(job: &Job) -> u32 {
         // The rest have Slurm's numbers.
         state => state as u32,
     };
-    if job.status.completing { base | COMPLETING } else { base }
+    match job.shown_state() {
+        JobState::Completing => base | COMPLETING,
+        JobState::StageOut => base | STAGE_OUT,
+        _ => base,
+    }
 }

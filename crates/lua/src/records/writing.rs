@@ -118,6 +118,7 @@ impl Description {
                 let array = text(value)?.map(|text| text.parse()).transpose();
                 request.array = array.map_err(|failure: drover_model::Failure| failure.detail)?;
             }
+            "burst_buffer" => request.burst_buffer = text(value)?.unwrap_or_default(),
             "batch_features" => shape.batch_constraint = text(value)?.unwrap_or_default(),
             "cpus_per_tres" => shape.cpus_per_gpu = per_gpu(value)?.map(|cpus| cpus.try_into().unwrap_or(u32::MAX)),
             "immediate" => request.immediate_seconds = count(value, 0)?,

@@ -157,7 +157,7 @@ impl Limit {
     }
 }
 
-fn is_mebibytes(name: &str) -> bool {
+pub(crate) fn is_mebibytes(name: &str) -> bool {
     name == "mem" || name.starts_with("bb/")
 }
 

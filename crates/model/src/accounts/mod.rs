@@ -8,6 +8,7 @@ mod values;
 
 pub use conditions::Conditions;
 pub use keys::{Key, Sign, Term, spelt};
+pub(crate) use limits::is_mebibytes;
 pub use limits::{Limit, TresAmounts, tres_text};
 pub use tree::{Accounts, Member};
 

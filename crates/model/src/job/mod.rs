@@ -1,5 +1,6 @@
 //! A job, and what can be worked out from its record.
 
+mod buffer;
 mod dependency;
 mod filter;
 mod gates;
@@ -142,7 +143,11 @@ impl Job {
 
     /// The state as the queue shows it.
     pub fn shown_state(&self) -> JobState {
-        if self.status.completing { JobState::Completing } else { self.status.state() }
+        match self.status.state() {
+            _ if self.status.completing => JobState::Completing,
+            _ if self.is_staging_out() => JobState::StageOut,
+            state => state,
+        }
     }
 
     /// It has ended, and its processes are gone.

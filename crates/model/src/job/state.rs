@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{Exit, JobState};
 
-const NAMES: [(JobState, &str, &str); 15] = [
+const NAMES: [(JobState, &str, &str); 16] = [
     (JobState::Pending, "PENDING", "PD"),
     (JobState::Running, "RUNNING", "R"),
     (JobState::Suspended, "SUSPENDED", "S"),
@@ -20,6 +20,7 @@ const NAMES: [(JobState, &str, &str); 15] = [
     (JobState::Requeued, "REQUEUED", "RQ"),
     (JobState::Configuring, "CONFIGURING", "CF"),
     (JobState::Completing, "COMPLETING", "CG"),
+    (JobState::StageOut, "STAGE_OUT", "SO"),
 ];
 
 impl JobState {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::accounts::is_mebibytes;
 use crate::{Allocation, BillingRule, GresScope, GresShare, Job, JobRequest, License, NodeSpec, Step, Totals};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,7 +40,7 @@ impl Tres {
     /// `memory` writes an amount of MiB.
     pub fn to_text(&self, tracked: &[String], order: TresOrder, memory: impl Fn(u64) -> String) -> String {
         let word =
-            |(name, amount)| if name == "mem" { format!("mem={}", memory(amount)) } else { format!("{name}={amount}") };
+            |(name, amount)| format!("{name}={}", if is_mebibytes(name) { memory(amount) } else { amount.to_string() });
         self.entries(tracked, order).into_iter().map(word).collect::<Vec<_>>().join(",")
     }
 
@@ -69,6 +70,11 @@ impl Tres {
 
     pub fn with_licenses(mut self, licenses: &[License]) -> Self {
         licenses.iter().for_each(|license| self.add(format!("license/{}", license.name), license.count.into()));
+        self
+    }
+
+    fn with_buffer(mut self, request: &JobRequest) -> Self {
+        request.buffer.iter().for_each(|buffer| self.add(buffer.resource(), buffer.mib()));
         self
     }
 
@@ -127,12 +133,12 @@ impl JobRequest {
             };
             tres.add_gres(&gres.name, &gres.kind, gres.count.saturating_mul(times));
         }
-        tres.with_licenses(&shape.licenses)
+        tres.with_licenses(&shape.licenses).with_buffer(self)
     }
 
     /// What it has with an allocation, with no billing.
     pub fn tres_of(&self, allocation: &Allocation) -> Tres {
-        Tres::of_allocation(allocation).with_licenses(&self.shape().licenses)
+        Tres::of_allocation(allocation).with_licenses(&self.shape().licenses).with_buffer(self)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a clock or the environment.
 
+pub mod capacity;
 pub mod distribution;
 pub mod gres;
 pub mod licenses;

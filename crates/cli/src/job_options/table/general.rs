@@ -23,6 +23,11 @@ impl<T: 'static> Shared<T> {
             .env(&["SBATCH_JOB_NAME"]),
         value("comment", "TEXT", "a note for people", |job, value| put(&mut job.request.comment, value.label())),
         value("extra", "TEXT", "a note for the site's tools", |job, value| put(&mut job.request.extra, value.label())),
+        value("bb", "SPEC", "a burst buffer, as capacity=SIZE or as directives", |job, value| {
+            job.set_burst_buffer("bb", value.text()?.to_owned())
+        })
+        .env(&["SBATCH_BURST_BUFFER"]),
+        value("bbf", "FILE", "a file of burst buffer directives", JobOptions::read_burst_buffer),
         value("mail-type", "EVENTS", "events to send mail about", JobOptions::add_mail_types),
         value("mail-user", "ADDRESS", "its recipient", |job, value| put(&mut job.request.mail_user, value.text()?)),
         value("chdir", "DIRECTORY", "where it runs", |job, value| put(&mut job.request.work_dir, value.text()?))

@@ -8,7 +8,6 @@ const NO_TOPOLOGY: &str = "nodes are kept under few switches or blocks, and no m
 const NO_SAMPLING: &str = "usage is recorded when the job ends, and is not sampled";
 const NO_FREQUENCY: &str = "clock rates are left as the node has them";
 const NO_SPECIALIZATION: &str = "no cores are set aside for the system; use --exclusive for whole nodes";
-const NO_BUFFERS: &str = "Drover has no burst buffers; copy the data in the script";
 const NO_CONTAINERS: &str = "Drover starts no containers; run the container's runtime from the script";
 const NO_OTHER_IDENTITY: &str = "a job runs as whoever submits it; submit it through sudo, runuser or sg";
 
@@ -37,8 +36,6 @@ impl<T: 'static> Shared<T> {
         Opt::ignored("segment", NO_TOPOLOGY).taking("SIZE").env(&["SBATCH_SEGMENT_SIZE"]),
         Opt::ignored("spread-segments", NO_TOPOLOGY),
         Opt::ignored("thread-spec", NO_SPECIALIZATION).taking("N").env(&["SBATCH_THREAD_SPEC"]),
-        Opt::refused("bb", NO_BUFFERS).taking("SPEC").env(&["SBATCH_BURST_BUFFER"]),
-        Opt::refused("bbf", NO_BUFFERS).taking("FILE"),
         Opt::refused("container", NO_CONTAINERS).taking("BUNDLE").env(&["SBATCH_CONTAINER"]),
         Opt::refused("container-id", NO_CONTAINERS).taking("ID").env(&["SBATCH_CONTAINER_ID"]),
         Opt::refused("container-type", NO_CONTAINERS).taking("TYPE").env(&["SBATCH_CONTAINER_TYPE"]),

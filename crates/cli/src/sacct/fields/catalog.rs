@@ -111,7 +111,7 @@ pub const FIELDS: &[Field] = &[
     date("Submit", |row| time(row, Some(row.submitted()))),
     text("SubmitLine", 20, Both(|row| row.submit_line().into())),
     number("Suspended", 10, Both(|row| format_duration(row.suspended()).into())),
-    text("SystemComment", 15, Blank),
+    text("SystemComment", 15, Job(|row| row.job.buffer_complaint().into())),
     text("SystemCPU", 10, Both(|row| format_cpu_time(row.cpu_time(|usage| usage.system_cpu_us)).into())),
     text("Timelimit", 10, Both(|row| limit(row, format_limit))),
     text("TimelimitRaw", 10, Both(|row| limit(row, |minutes| minutes.to_string()))),

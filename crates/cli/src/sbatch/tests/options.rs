@@ -64,7 +64,7 @@ fn a_mistake_has_slurms_phrase_and_code() {
     for (line, code, phrase) in [
         ("--n=2", 255, "is ambiguous"),
         ("-n0", 1, "Invalid numeric value \"0\" for --ntasks."),
-        ("-N0", 255, "is not a valid node count"),
+        ("-N0-2", 255, "is not a valid node count"),
         ("-bnow+9 --deadline=now+8", 1, "Incompatible begin and deadline"),
         ("-N3-2", 255, "is not a valid node count"),
         ("--mem-per-cpu=1.5G", 255, "Invalid --mem-per-cpu specification"),

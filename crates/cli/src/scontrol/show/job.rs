@@ -184,6 +184,7 @@ fn files(record: &mut Record, job: &Job) {
     {
         record.line().put_if_any(key, text);
     }
+    record.line().put_if_any("SystemComment", &job.buffer_complaint());
     if !job.has_script() {
         return;
     }
@@ -198,6 +199,8 @@ fn extras(record: &mut Record, job: &Job) {
     let per_gpu = |amount: Option<u64>| amount.map(|amount| format!("gres/gpu:{amount}")).unwrap_or_default();
     let gpu_memory = job.status.memory.filter(|memory| memory.scope() == MemoryScope::Gpu).map(|memory| memory.mib);
     for (key, text) in [
+        ("BurstBuffer", job.buffer_directives().replace('\n', if record.is_one_line() { " " } else { "\n" })),
+        ("BurstBufferState", job.buffer_state().to_owned()),
         ("CpusPerTres", per_gpu(shape.cpus_per_gpu.map(u64::from))),
         ("MemPerTres", per_gpu(gpu_memory)),
         ("TresPerJob", gres::format(&shape.gres, GresScope::Job)),

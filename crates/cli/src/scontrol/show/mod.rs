@@ -1,5 +1,6 @@
 //! `scontrol show`.
 
+mod buffers;
 mod hosts;
 pub mod job;
 mod limits;
@@ -20,8 +21,6 @@ use crate::common::{Clock, Error, Result};
 use crate::json;
 use crate::site::{Node, Site};
 
-const NO_BUFFERS: &str = "Drover has no burst buffers";
-
 #[derive(Clone, Copy)]
 enum Entity {
     /// It can also be shown with `--json` and `--yaml`.
@@ -29,17 +28,19 @@ enum Entity {
     Plain(fn(&mut Session, Option<&str>) -> Result),
     /// It takes any number of conditions.
     Limits,
+    /// It takes any arguments.
+    BufferStatus,
     Unsupported(&'static str),
 }
 
 const ENTITIES: &[Keyword<Entity>] = &[
     ("aliases", 1, Entity::Plain(aliases)),
     ("assoc_mgr", 2, Entity::Limits),
-    ("bbstat", 2, Entity::Unsupported(NO_BUFFERS)),
-    ("burstbuffer", 2, Entity::Unsupported(NO_BUFFERS)),
+    ("bbstat", 2, Entity::BufferStatus),
+    ("burstbuffer", 2, Entity::Plain(buffers::show)),
     ("config", 1, Entity::Plain(config)),
     ("daemons", 1, Entity::Plain(|session, _| daemons::show(session))),
-    ("dwstat", 2, Entity::Unsupported(NO_BUFFERS)),
+    ("dwstat", 2, Entity::BufferStatus),
     ("federation", 1, Entity::Unsupported("a cluster is in no federation")),
     ("hostnames", 5, Entity::Plain(hosts::expand)),
     ("hostlist", 5, Entity::Plain(|session, names| hosts::fold(session, names, false))),
@@ -63,11 +64,12 @@ const ENTITIES: &[Keyword<Entity>] = &[
 pub fn run(session: &mut Session, arguments: &[String]) -> Result {
     let Pair { key, value, .. } = Pair::of(&arguments[0]);
     let entity = words::find(ENTITIES, key);
-    if !matches!(entity, Some((.., Entity::Limits))) {
+    if !matches!(entity, Some((.., Entity::Limits | Entity::BufferStatus))) {
         words::count("show", arguments, 1, if value.is_some() { 1 } else { 2 })?;
     }
     let name = value.or(arguments.get(1).map(String::as_str));
     match entity {
+        Some((.., Entity::BufferStatus)) => buffers::status(session, &arguments[1..]),
         Some((entity, _, Entity::Plain(_) | Entity::Limits)) if session.settings.document.is_some() => {
             Err(unsupported(&format!("show {entity}"), "it has no JSON or YAML form; leave that option out"))
         }

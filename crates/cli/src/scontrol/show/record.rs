@@ -37,6 +37,10 @@ impl Record {
         Self { text: String::with_capacity(2048), one_line, starts_line: false }
     }
 
+    pub fn is_one_line(&self) -> bool {
+        self.one_line
+    }
+
     /// Makes the next field the first of a line.
     pub fn line(&mut self) -> &mut Self {
         self.starts_line = true;

@@ -34,7 +34,7 @@ const KEYS: &[Keyword<Key>] = &[
     ("Account", 1, Text(|job| &mut job.account)),
     ("AdminComment", 2, Text(|job| &mut job.admin_comment)),
     ("ArrayTaskThrottle", 2, Set(|job, text| set(&mut job.throttle, number(text)))),
-    ("BurstBuffer", 1, Foreign(NO_SUCH_SETTING)),
+    ("BurstBuffer", 1, Foreign("directives are checked at submission; `scancel --hurry` discards a buffer")),
     ("ClusterFeatures", 8, Foreign(NO_SUCH_SETTING)),
     ("Clusters", 8, Foreign(NO_SUCH_SETTING)),
     ("Comment", 3, Text(|job| &mut job.comment)),

@@ -42,6 +42,9 @@ const IDENTITY: &[Field<JobValue>] = &[
 
 #[rustfmt::skip]
 const PROGRESS: &[Field<JobValue>] = &[
+    field(' ', "BurstBuffer", "BURST_BUFFER", |row, _| values::unless_empty(row.job.buffer_directives().replace('\n', " "))),
+    field(' ', "BurstBufferState", "BURST_BUFFER_STATE", |row, _| values::unless_empty(row.job.buffer_state().to_owned())),
+    field(' ', "system_comment", "SYSTEM_COMMENT", |row, _| values::unless_empty(row.job.buffer_complaint())),
     field('t', "StateCompact", "ST", |row, _| Cell::text(row.job.shown_state().short_name())),
     field('T', "State", "STATE", |row, _| Cell::text(row.job.shown_state().name())),
     field('r', "Reason", "REASON", |row, _| Cell::or(&row.job.status.reason, "None")),
@@ -129,8 +132,6 @@ const UNUSED: &[Field<JobValue>] = &[
     field('X', "CoreSpec", "CORE_SPEC", |_, _| Cell::text("N/A")),
     field(' ', "AssocID", "ASSOC_ID", |row, _| Cell::Number(row.job.request.association_id.into())),
     field(' ', "BoardsPerNode", "BOARDS_PER_NODE", |_, _| Cell::Number(0)),
-    field(' ', "BurstBuffer", "BURST_BUFFER", |_, _| Cell::Null),
-    field(' ', "BurstBufferState", "BURST_BUFFER_STATE", |_, _| Cell::Null),
     field(' ', "ClusterFeature", "CLUSTER_FEATURES", |_, _| Cell::Null),
     field(' ', "Container", "CONTAINER", |_, _| Cell::Null),
     field(' ', "ContainerID", "CONTAINER_ID", |_, _| Cell::Null),
@@ -155,7 +156,6 @@ const UNUSED: &[Field<JobValue>] = &[
     field(' ', "SiblingsViable", "VIABLE_SIBLINGS", |_, _| Cell::text("NA")),
     field(' ', "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", |_, _| Cell::text("NA")),
     field(' ', "SPerBoard", "SOCKETS_PER_BOARD", |_, _| Cell::Number(0)),
-    field(' ', "system_comment", "SYSTEM_COMMENT", |_, _| Cell::Null),
     field(' ', "tres-bind", "TRES_BIND", |_, _| Cell::text("N/A")),
     field(' ', "tres-freq", "TRES_FREQ", |_, _| Cell::text("N/A")),
     field(' ', "Wait4Switch", "WAIT4SWITCH", |row, _| Cell::Seconds(row.job.request.shape().switch_wait_seconds.unwrap_or_default().into())),

@@ -68,11 +68,17 @@ pub fn nodes(job: &Job) -> Cell<'_> {
     Cell::Hosts { first: job.shares().first().map_or("", |share| &share.node), list: job.node_list() }
 }
 
+pub fn unless_empty<'a>(text: String) -> Cell<'a> {
+    if text.is_empty() { Cell::Null } else { Cell::text(text) }
+}
+
 pub fn nodes_or_reason(job: &Job) -> Cell<'_> {
-    use JobState::{Deadline, Failed, OutOfMemory, Pending, Timeout};
+    use JobState::{Deadline, Failed, OutOfMemory, Pending, StageOut, Timeout};
     match (job.shown_state(), job.status.reason.as_str()) {
-        (Pending | Failed | Timeout | Deadline | OutOfMemory, "") => Cell::text("(None)"),
-        (Pending | Failed | Timeout | Deadline | OutOfMemory, reason) => Cell::text(["(", reason, ")"].concat()),
+        (Pending | Failed | Timeout | Deadline | OutOfMemory | StageOut, "") => Cell::text("(None)"),
+        (Pending | Failed | Timeout | Deadline | OutOfMemory | StageOut, reason) => {
+            Cell::text(["(", reason, ")"].concat())
+        }
         _ => nodes(job),
     }
 }
