@@ -1,0 +1,88 @@
+//! What really happened, as far as the checkers need to know.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use drover_model::{BATCH_STEP, JobId};
+use drover_wire::agent::{Outcome, Register, RunKey};
+use drover_wire::command::{NodeChange, request};
+
+use crate::agenda::{Millis, SECOND};
+use crate::site::{NODE_TIMEOUT, NODES, node_index};
+use crate::world::World;
+
+pub type Attempt = (JobId, u32);
+
+#[derive(Default)]
+pub struct Facts {
+    /// When each attempt was given resources.
+    pub allocated: BTreeMap<Attempt, Millis>,
+    /// Each run that a supervisor has been given, with its machine, which is of no account for a script.
+    pub started: BTreeSet<(RunKey, Option<usize>)>,
+    /// How each script really ended.
+    pub outcomes: BTreeMap<Attempt, Outcome>,
+    /// The request to which each job id was the answer.
+    pub acknowledged: BTreeMap<JobId, usize>,
+    nodes: [NodeFacts; NODES.len()],
+}
+
+#[derive(Default)]
+struct NodeFacts {
+    /// Since when its link may have been broken.
+    away_since: Option<Millis>,
+    /// When something last happened for which a job may lose this node.
+    last_trouble: Option<Millis>,
+    /// The controller has still to learn of that.
+    is_news: bool,
+}
+
+impl World {
+    pub fn note_trouble(&mut self, machine: usize) {
+        let facts = &mut self.facts.nodes[machine];
+        (facts.last_trouble, facts.is_news) = (Some(self.agenda.now), true);
+    }
+
+    pub fn note_absence(&mut self, machine: usize) {
+        self.facts.nodes[machine].away_since.get_or_insert(self.agenda.now);
+    }
+
+    pub fn note_registration(&mut self, machine: usize, register: &Register) {
+        if !self.controller.takes_events() {
+            return;
+        }
+        if self.is_long_away(machine) || register.booted || self.facts.nodes[machine].is_news {
+            self.note_trouble(machine);
+        }
+        let is_whole = self.connections.iter().rfind(|it| it.machine == machine).is_some_and(|it| it.is_whole());
+        let facts = &mut self.facts.nodes[machine];
+        (facts.away_since, facts.is_news) = (facts.away_since.filter(|_| !is_whole), false);
+    }
+
+    pub fn note_outcome(&mut self, machine: usize, outcome: &Outcome) {
+        if outcome.lost || outcome.node_at_fault {
+            self.note_trouble(machine);
+        }
+        if let Some(key) = outcome.key.filter(|key| key.step == BATCH_STEP) {
+            self.facts.outcomes.insert((key.job, key.attempt), outcome.clone());
+        }
+    }
+
+    pub fn note_request(&mut self, request: &request::Body) {
+        if let request::Body::UpdateNodes(update) = request
+            && update.change() == NodeChange::Down
+        {
+            self.note_trouble(node_index(&update.nodes));
+        }
+    }
+
+    /// The daemons' clock has whole seconds.
+    fn is_long_away(&self, machine: usize) -> bool {
+        self.facts.nodes[machine].away_since.is_some_and(|since| self.agenda.now - since >= (NODE_TIMEOUT - 1) * SECOND)
+    }
+
+    /// Whether a job that has had the node since `since` may have lost it.
+    pub(super) fn may_have_failed(&self, machine: usize, since: Millis) -> bool {
+        // A job can be placed on a node that has failed, until the controller hears of it.
+        let unnoticed = since - NODE_TIMEOUT * SECOND;
+        self.is_long_away(machine) || self.facts.nodes[machine].last_trouble.is_some_and(|time| time >= unnoticed)
+    }
+}

@@ -1,0 +1,179 @@
+//! All that surrounds the two state machines, and the course of a run: faults, then calm, then repairs.
+
+mod clients;
+mod controller;
+mod disk;
+mod machine;
+mod network;
+mod processes;
+mod repairs;
+
+use drover_model::JobId;
+use drover_wire::agent::RunKey;
+
+pub use clients::{Clients, script_of};
+pub use controller::Controller;
+pub use disk::Disk;
+pub use machine::{Limitation, Machine};
+pub use network::{Connection, Direction};
+pub use processes::Process;
+
+use crate::agenda::{Agenda, Millis, SECOND};
+use crate::dice::Dice;
+use crate::faults::{Fault, Weather};
+use crate::promises::Facts;
+use crate::site::{NODES, Site};
+use crate::trace::note;
+use crate::workload::Workload;
+use crate::{Marks, Options};
+
+/// Users and faults are busy for about this long.
+pub const BUSY_TIME: Millis = 240 * SECOND;
+/// Longer than all the work of a run takes, one job after another.
+const SETTLING_TIME: Millis = 6 * 3600 * SECOND;
+/// Far more than any run needs, so that one which goes round in circles fails and does not hang.
+const MAX_TURNS: u32 = 50_000;
+
+#[derive(Debug)]
+pub enum Happening {
+    /// A user or an administrator does something.
+    Deed,
+    /// Somebody cancels or requeues this job.
+    Meddling(JobId),
+    Fault(Fault, usize),
+    RequestArrives(usize),
+    RequestOverdue(usize),
+    Attend(usize),
+    ControllerStarts,
+    DiskRecovers,
+    CommitEnds,
+    Delivery(usize, Direction),
+    /// One end of a connection may have heard nothing for too long.
+    Silence(usize, Direction),
+    Boot(usize),
+    AgentStarts(usize),
+    Dial(usize),
+    /// For the agent that has this number among those of its machine.
+    Agent(usize, u32, Box<drover_node::Event>),
+    Exit(usize, RunKey),
+}
+
+pub struct World {
+    pub options: Options,
+    pub dice: Dice,
+    pub agenda: Agenda<Happening>,
+    pub site: Site,
+    pub weather: Weather,
+    pub workload: Workload,
+    pub controller: Controller,
+    pub disk: Disk,
+    pub machines: Vec<Machine>,
+    /// Each has its position for its session.
+    pub connections: Vec<Connection>,
+    pub clients: Clients,
+    pub facts: Facts,
+    pub marks: Marks,
+    pub trace: Option<String>,
+    turns: u32,
+}
+
+impl World {
+    pub fn new(seed: u64, options: Options) -> Self {
+        let mut dice = Dice::new(seed);
+        let site = Site::choose(&mut dice);
+        Self {
+            options,
+            agenda: Agenda::new(),
+            site,
+            weather: Weather::choose(&mut dice),
+            workload: Workload::choose(&mut dice),
+            controller: Controller::new(),
+            disk: Disk::new(site.account_records()),
+            machines: NODES.iter().map(|name| Machine::new(name, &mut dice)).collect(),
+            connections: Vec::new(),
+            clients: Clients::default(),
+            facts: Facts::default(),
+            marks: Marks::default(),
+            trace: options.trace.then(String::new),
+            turns: 0,
+            dice,
+        }
+    }
+
+    pub fn run(&mut self) {
+        note!(self, "{:?} {:?} {:?}", self.site, self.weather, self.workload);
+        self.start_controller();
+        (0..NODES.len()).for_each(|machine| self.boot(machine));
+        self.plan_deeds();
+        self.plan_faults();
+        self.run_for(BUSY_TIME);
+
+        // What is broken stays broken, so only deadlines can end the waits for it.
+        note!(self, "the faults stop");
+        self.weather = Weather::default();
+        self.settle();
+        self.check_waits_have_ended();
+
+        note!(self, "all that is broken is repaired");
+        self.repair();
+        self.check_all_is_done();
+    }
+
+    fn settle(&mut self) {
+        self.run_for(SETTLING_TIME);
+    }
+
+    /// Returns early once nothing is left to happen.
+    fn run_for(&mut self, span: Millis) {
+        let end = self.agenda.now + span;
+        loop {
+            while let Some(happening) = self.agenda.take_due() {
+                self.count_turn();
+                self.happen(happening);
+            }
+            self.take_turn();
+            let timer = self.next_controller_timer().filter(|_| self.agenda.next_time().is_some() || self.has_work());
+            let Some(next) = self.agenda.next_time().into_iter().chain(timer).min().filter(|next| *next <= end) else {
+                return;
+            };
+            if next >= self.agenda.now + SECOND {
+                self.check_at_rest();
+            }
+            self.count_turn();
+            self.agenda.now = next;
+        }
+    }
+
+    fn has_work(&self) -> bool {
+        self.disk.unfinished().next().is_some()
+    }
+
+    fn count_turn(&mut self) {
+        self.turns += 1;
+        assert!(self.turns < MAX_TURNS, "the cluster never comes to rest");
+    }
+
+    fn happen(&mut self, happening: Happening) {
+        match happening {
+            Happening::Deed => self.do_deed(),
+            Happening::Meddling(job) => self.meddle(job),
+            Happening::Fault(fault, machine) => self.strike(fault, machine),
+            Happening::RequestArrives(request) => self.on_request(request),
+            Happening::RequestOverdue(request) => self.send_request(request),
+            Happening::Attend(watcher) => self.attend(watcher),
+            Happening::ControllerStarts => self.start_controller(),
+            Happening::DiskRecovers => self.reload_controller(),
+            Happening::CommitEnds => self.end_commit(),
+            Happening::Delivery(connection, direction) => self.deliver(connection, direction),
+            Happening::Silence(connection, direction) => self.notice_silence(connection, direction),
+            Happening::Boot(machine) => self.boot(machine),
+            Happening::AgentStarts(machine) => self.start_agent(machine),
+            Happening::Dial(machine) => self.dial(machine),
+            Happening::Agent(machine, agent, event) if self.machines[machine].agents_started == agent => {
+                self.tell_agent(machine, *event);
+            }
+            Happening::Agent(..) => {}
+            Happening::Exit(machine, key) => self.end_process(machine, key),
+        }
+    }
+}

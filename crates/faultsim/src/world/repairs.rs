@@ -1,0 +1,55 @@
+//! What an administrator does after the storm, so that no job has an excuse left.
+
+use drover_model::{Hold, JobRef, JobState};
+use drover_wire::command::{Action, NodeChange};
+
+use super::World;
+use crate::site::NODES;
+use crate::workload::{act, change_node};
+
+/// One repair can call for another: a job that is resumed may be preempted, say.
+const MAX_ROUNDS: usize = 12;
+
+impl World {
+    pub(super) fn repair(&mut self) {
+        (0..NODES.len()).for_each(|machine| self.repair_machine(machine));
+        for _ in 0..MAX_ROUNDS {
+            self.settle();
+            if !self.lift_obstacles() {
+                return;
+            }
+        }
+        panic!("nodes and jobs still need an administrator, long after the last fault");
+    }
+
+    fn repair_machine(&mut self, index: usize) {
+        let machine = &mut self.machines[index];
+        let stuck = machine.processes.iter_mut().filter(|(_, it)| it.is_stuck);
+        for key in stuck.map(|(key, process)| (process.is_stuck = false, *key).1).collect::<Vec<_>>() {
+            self.plan_exit(index, key, Some(1));
+        }
+        if self.machines[index].limitation.is_some() {
+            self.crash_agent(index, None);
+            self.machines[index].limitation = None;
+        }
+        if !self.machines[index].is_on {
+            self.boot(index);
+        } else if self.machines[index].agent.is_none() {
+            self.start_agent(index);
+        }
+    }
+
+    /// Returns whether there were any.
+    fn lift_obstacles(&mut self) -> bool {
+        let out = self.disk.nodes.values().filter(|record| record.down || record.drain || record.fail);
+        let nodes = out.map(|record| change_node(&record.name, NodeChange::Resume));
+        let jobs = self.disk.unfinished().filter_map(|job| match job.status.state() {
+            JobState::Suspended => Some(act(Action::Resume, JobRef::exactly(job))),
+            _ => (job.status.hold() != Hold::None).then(|| act(Action::Release, JobRef::exactly(job))),
+        });
+        let requests: Vec<_> = nodes.chain(jobs).collect();
+        let any = !requests.is_empty();
+        requests.into_iter().for_each(|request| self.ask(0, request));
+        any
+    }
+}
