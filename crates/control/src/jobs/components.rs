@@ -62,13 +62,9 @@ impl Control {
     ) -> Result<Option<Vec<Arc<Job>>>, Obstacle> {
         let inventory = self.index.inventory.clone();
         let Some(placed) = self.place_together(components, inventory, contested) else { return Ok(None) };
-        let licenses = || placed.iter().flat_map(|it| &it.fit.licenses);
-        for license in licenses() {
-            let wanted: u64 = licenses().filter(|it| it.name == license.name).map(|it| u64::from(it.count)).sum();
-            let used = self.index.licenses_used.get(&license.name).copied().unwrap_or_default();
-            if u64::from(used) + wanted > self.site.license_total(&license.name).unwrap_or_default().into() {
-                return Ok(None);
-            }
+        let used = |name: &str| self.index.licenses_used.get(name).copied().unwrap_or_default();
+        if self.scarce_license(components, used).is_some() {
+            return Err(Obstacle::Licenses);
         }
         let limits = self.limits_on_all(placed.iter().map(|it| (&*it.job, &*it.fit, &it.allocation)))?;
         Ok(placed
@@ -90,7 +86,20 @@ impl Control {
         (0..self.site.nodes.len()).for_each(|node| idle.set_available(node, true));
         let jobs: Vec<_> = jobs.iter().cloned().map(Arc::new).collect();
         let detail = "each component fits the cluster, but not all of them at once; ask for less, or name other nodes";
+        if let Some(name) = self.scarce_license(&jobs, |_| 0) {
+            let detail = format!("together the components ask for more of the licence {name} than there are");
+            return Err(Code::InvalidLicense.because(detail));
+        }
         self.place_together(&jobs, idle, &NodeSet::default()).map(drop).ok_or(Code::NodeConfiguration.because(detail))
+    }
+
+    /// A licence of which the components together want more than is left.
+    fn scarce_license<'a>(&self, components: &'a [Arc<Job>], used: impl Fn(&str) -> u32) -> Option<&'a str> {
+        let licenses = || components.iter().flat_map(|job| &job.request.shape().licenses);
+        licenses().map(|license| license.name.as_str()).find(|name| {
+            let wanted: u64 = licenses().filter(|it| it.name == *name).map(|it| u64::from(it.count)).sum();
+            u64::from(used(name)) + wanted > self.site.license_total(name).unwrap_or_default().into()
+        })
     }
 
     fn place_together(&mut self, jobs: &[Arc<Job>], mut free: Inventory, contested: &NodeSet) -> Option<Vec<Placed>> {

@@ -40,6 +40,8 @@ pub(super) struct Pass {
     shadows: Vec<Shadow>,
     /// The pass is over, and whoever is tried now comes behind all that it left blocked.
     is_settled: bool,
+    /// A job that it preempted had no processes, so no event will say that its room is free.
+    pub has_made_room: bool,
 }
 
 impl Pass {

@@ -23,8 +23,8 @@ impl Control {
                 self.wake_sleepers();
                 self.statistics.passes += 1;
                 self.grant_buffers();
-                self.run_pass();
-                (self.index.queue.needs_pass, self.index.queue.has_passed) = (false, true);
+                let needs_another = self.run_pass();
+                (self.index.queue.needs_pass, self.index.queue.has_passed) = (needs_another, true);
             } else if !queue.newcomers.is_empty() {
                 self.try_newcomers();
             } else {
@@ -41,7 +41,8 @@ impl Control {
         self.index.queue.newcomers.clear();
     }
 
-    fn run_pass(&mut self) {
+    /// Returns whether another is needed.
+    fn run_pass(&mut self) -> bool {
         let (mut pass, work) = (Pass::default(), self.index.queue.classes.len());
         self.try_classes(&mut pass, self.index.queue.classes.keys().cloned().collect());
         if pass.has_plan() {
@@ -50,10 +51,12 @@ impl Control {
         let (queue, work) = (&mut self.index.queue, work + pass.planning_work());
         queue.newcomers.clear();
         queue.booked = Arc::new(pass.booked_nodes());
+        let has_made_room = pass.has_made_room;
         queue.pace = Pace::after(pass, work, self.now);
         for (key, _) in queue.classes.extract_if(.., |_, class| class.jobs.is_empty()) {
             queue.verdicts.remove(&key);
         }
+        has_made_room
     }
 
     fn try_classes(&mut self, pass: &mut Pass, keys: Vec<Arc<ClassKey>>) {
@@ -126,6 +129,7 @@ impl Control {
         if let Some(other) = in_the_way.filter(|_| access.shuts_out(&self.index.inventory, demand)) {
             return Err(Obstacle::Reserved { name: other.name.clone(), for_maintenance: other.has("MAINT") });
         }
+        let holders = self.index.holders.len();
         if job.status.het.is_none() && self.preempt_for(&job, &fit, demand, &access) {
             // Jobs ahead of it could not have these CPUs, so it does not pass them by taking them.
             let allocation = access.place(&self.index.inventory, demand, &NodeSet::default());
@@ -134,6 +138,7 @@ impl Control {
             let limit = self.limit_on_allocation(&job, &fit, &allocation, fit.least_time_limit)?;
             return self.start(&job, &fit, allocation, limit).map(drop).ok_or(Obstacle::Resources);
         }
+        pass.has_made_room |= self.index.holders.len() < holders;
         let has_room = || access.place(&self.index.inventory, demand, &NodeSet::default()).is_some();
         Err(self.wait_for_nodes(pass, key, rank, nodes, has_room))
     }

@@ -145,3 +145,13 @@ fn salloc_learns_of_every_component_and_of_the_launchers() {
     }
     assert!(!granted.variables.iter().any(|it| it.starts_with("SLURMD_NODENAME")));
 }
+
+#[test]
+fn components_that_lack_licences_keep_nobody_waiting() {
+    let mut c = Cluster::new();
+    assert_eq!(c.create(allocation(JobKind::Batch, "-Lmatlab : -Lmatlab:2")), Err(Code::InvalidLicense));
+    c.submit("-wn1 -Lmatlab");
+    c.create(allocation(JobKind::Batch, "-Lmatlab : -Lmatlab")).unwrap();
+    c.submit("");
+    assert_eq!(c.queue(), "1:R 2+0:Licenses 2+1:Licenses 4:R");
+}

@@ -63,3 +63,11 @@ fn a_suspended_job_resumes_only_when_its_cpus_are_free() {
     c.end("2", 0);
     assert_eq!(c.queue(), "1:R");
 }
+
+#[test]
+fn a_victim_without_processes_makes_room_at_once() {
+    let mut c = Cluster::with(TIERS);
+    c.salloc("-pone -c4");
+    c.submit("-powner");
+    assert_eq!((c.queue().as_str(), c.history(1)), ("2:R", vec!["PREEMPTED"]));
+}
