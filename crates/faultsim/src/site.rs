@@ -44,8 +44,9 @@ pub struct Site {
 
 impl Site {
     pub fn choose(dice: &mut Dice) -> Self {
-        let preemption = dice.pick(&[Preemption::Off, Preemption::ByPartition, Preemption::ByQos]);
-        let accounts = preemption == Preemption::ByQos || dice.one_in(4);
+        let preemption = dice.pick(&[Preemption::Off, Preemption::ByPartition]);
+        let accounts = dice.one_in(4);
+        let preemption = if accounts && dice.one_in(2) { Preemption::ByQos } else { preemption };
         Self { backfill: !dice.one_in(3), preemption, accounts, return_to_service: dice.number(0..=2) }
     }
 

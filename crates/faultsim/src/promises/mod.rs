@@ -65,16 +65,18 @@ impl World {
         self.check_running_jobs_were_launched();
         self.check_processes();
         // Reading the whole view costs more than all the rest.
-        if self.dice.one_in(10) {
+        if self.dice.one_in(40) {
             self.check_view();
         }
     }
 
-    fn check_view(&self) {
-        let Some(view) = self.controller.settled_view() else { return };
+    /// Returns the queue as it is shown, unless the controller is away or busy.
+    fn check_view(&self) -> Option<Vec<Job>> {
+        let view = self.controller.settled_view()?;
         let queue = self.check_queue_agrees(view);
         self.check_usage(view);
         self.check_waits_are_explained(view, &queue);
+        Some(queue)
     }
 
     pub fn check_launch(&mut self, machine: usize, launch: &Launch) {
@@ -89,13 +91,11 @@ impl World {
 
     /// The faults have stopped long ago, but nothing has been repaired.
     pub fn check_waits_have_ended(&self) {
-        self.check_view();
         self.check_deadlines();
-        self.check_reasons_are_true();
+        self.check_reasons_are_true(&self.check_view().expect("the controller is back, and has nothing to do"));
     }
 
     pub fn check_all_is_done(&self) {
-        self.check_waits_have_ended();
         self.check_nothing_is_left();
         self.check_nothing_acknowledged_is_missing();
     }

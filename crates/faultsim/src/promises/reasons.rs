@@ -1,23 +1,19 @@
 //! Once the cluster has come to rest, the reason that each waiting job shows is true. And none jumps its own reason.
 
 use drover_model::{DependencyKind, Hold, Job, JobState, Reservation};
-use drover_wire::command::ListJobs;
 
-use super::accounts::root;
 use super::require;
 use crate::site::{CHEM_CPUS, MIN_JOB_AGE, NODE_CPUS, NODES, URGENT_GPUS};
 use crate::world::World;
 
 impl World {
-    pub(super) fn check_reasons_are_true(&self) {
-        let view = self.controller.settled_view().expect("the controller is back, and has nothing to do");
-        let (list, caller) = (ListJobs::default(), root());
-        let queue: Vec<_> = view.jobs(&list, &caller, self.agenda.clock()).expect("anyone may list jobs").collect();
+    pub(super) fn check_reasons_are_true(&self, queue: &[Job]) {
+        let reasons = || queue.iter().map(|job| (job.label(), &job.status.reason)).collect::<Vec<_>>();
         for job in queue.iter().filter(|job| job.status.state() == JobState::Pending) {
             // Components start together, so one's reason is everyone's.
             let mut family = queue.iter().filter(|other| job.family().contains(&other.id()));
             let is_true = family.any(|component| self.is_true(component));
-            require!("reasons", is_true, "{} waits for ever, with the reason {:?}", job.label(), job.status.reason);
+            require!("reasons", is_true, "{} waits for ever, for no true reason: {:?}", job.label(), reasons());
         }
     }
 

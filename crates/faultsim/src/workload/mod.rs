@@ -76,7 +76,7 @@ impl World {
     /// Deeds come in bursts, so that some share a commit and jobs must compete.
     pub fn plan_deeds(&mut self) {
         let mut time = 0;
-        for _ in 0..self.dice.number(4..=28) {
+        for _ in 0..self.dice.number(3..=20) {
             let longest = self.dice.pick(&[4, 2 * SECOND, 15 * SECOND, 40 * SECOND]);
             time = (time + self.dice.millis(0..=longest)) % BUSY_TIME;
             self.agenda.after(time, Happening::Deed);

@@ -115,7 +115,9 @@ impl World {
         self.check_waits_have_ended();
 
         note!(self, "all that is broken is repaired");
-        self.repair();
+        if self.repair() {
+            self.check_waits_have_ended();
+        }
         self.check_all_is_done();
     }
 

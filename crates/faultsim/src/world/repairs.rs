@@ -11,12 +11,16 @@ use crate::workload::{act, change_node};
 const MAX_ROUNDS: usize = 12;
 
 impl World {
-    pub(super) fn repair(&mut self) {
+    /// Returns whether that led to anything.
+    pub(super) fn repair(&mut self) -> bool {
+        let began = self.agenda.now;
         (0..NODES.len()).for_each(|machine| self.repair_machine(machine));
         for _ in 0..MAX_ROUNDS {
-            self.settle();
+            if self.agenda.next_time().is_some() {
+                self.settle();
+            }
             if !self.lift_obstacles() {
-                return;
+                return self.agenda.now > began;
             }
         }
         panic!("nodes and jobs still need an administrator, long after the last fault");
