@@ -272,6 +272,7 @@ impl Control {
         if self.jobs.get(last.id()).is_some_and(|job| !job.is_finished()) {
             self.notice_end(&std::sync::Arc::new(last.clone()));
         }
+        self.refund_late_end(&last);
         self.out.changes.jobs.push(last);
         self.index.dependents.wake(next.id());
         self.put(next);

@@ -48,6 +48,14 @@ impl Control {
         self.index.policy.waiters.recount(old, job);
     }
 
+    /// For an attempt that the next one replaces in the table, so that `recount` never sees when it ended.
+    pub(crate) fn refund_late_end(&mut self, last: &Job) {
+        let Some(counted) = self.jobs.get(last.id()).filter(|job| is_charged(job)) else { return };
+        let (ledger, late) = (&mut self.index.policy.ledger, last.status.end_time.map_or(0, |end| self.now - end));
+        ledger.count(&self.site, counted, -1, self.now, late);
+        ledger.count(&self.site, counted, 1, self.now, 0);
+    }
+
     /// Completes the indexes, once every job has been counted afresh.
     pub(crate) fn adopt_policy(&mut self) {
         self.index.policy.ledger.open(&self.site, &self.usage, self.now);

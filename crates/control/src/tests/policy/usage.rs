@@ -1,6 +1,8 @@
+use drover_wire::agent::{Outcome, Report, RunKey, report};
 use drover_wire::command::Action;
 
 use super::*;
+use crate::Event;
 
 #[test]
 fn usage_follows_running_jobs_through_a_suspension_and_a_crash() {
@@ -12,6 +14,20 @@ fn usage_follows_running_jobs_through_a_suspension_and_a_crash() {
     c.crash();
     c.wait(5);
     assert_eq!([ANN, BOB, CHEM, ARTS].map(|id| c.share(id).raw_usage), [20.0, 20.0, 40.0, 0.0]);
+}
+
+#[test]
+fn an_attempt_that_is_requeued_is_charged_only_until_its_node_says_it_ended() {
+    let mut c = cluster("", |_| {});
+    c.run(&[(ANN, "-wn1")]);
+    let (key, end_time) = (Some(RunKey { job: 1, attempt: 0, step: BATCH_STEP }), c.now + 10);
+    let outcome =
+        Outcome { key, end_time, node_at_fault: true, failure: Some(Default::default()), ..Outcome::default() };
+    c.wait(40);
+    let report = Report { body: Some(report::Body::Ended(outcome)) };
+    c.handle(Event::NodeReported { node: "n1".to_owned(), session: 1, report });
+    c.commit();
+    assert_eq!((c.history(1), c.share(ANN).raw_usage), (vec!["NODE_FAIL", "PENDING"], 10.0));
 }
 
 #[test]
