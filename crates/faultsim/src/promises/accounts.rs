@@ -8,7 +8,7 @@ use super::require;
 use crate::site::{CHEM_CPUS, CHEM_JOBS_PER_USER, URGENT_GPUS, USERS};
 use crate::world::World;
 
-fn root() -> Caller {
+pub(super) fn root() -> Caller {
     Caller { is_admin: true, ..Caller::default() }
 }
 

@@ -3,6 +3,7 @@
 use drover_control::View;
 use drover_model::{Job, JobState};
 
+use super::accounts::root;
 use super::require;
 use crate::world::World;
 
@@ -14,7 +15,7 @@ impl World {
         // An explanation plans the whole queue, so one is enough.
         let waiting: Vec<_> = queue.iter().filter(|job| job.shown_state() != JobState::Running).collect();
         if let Some(job) = waiting.get(self.agenda.now as usize % waiting.len().max(1)) {
-            let why = view.why(std::slice::from_ref(job), self.agenda.clock());
+            let why = view.why(std::slice::from_ref(job), &root(), self.agenda.clock());
             require!("waits", !why.concat().is_empty(), "{} waits, and `drover why` says nothing", job.label());
         }
         for (key, step) in self.disk.steps.iter().filter(|(_, it)| !it.has_ended() && it.layout.is_none()) {

@@ -85,12 +85,12 @@ impl Disk {
 
     pub fn load(&self, now: Timestamp) -> Stored {
         let is_recent = |job: &&Job| !job.is_finished() || job.status.end_time >= Some(now - MIN_JOB_AGE);
-        let jobs: Vec<Job> = self.last_attempts().filter(is_recent).cloned().collect();
+        let jobs: Vec<&Job> = self.last_attempts().filter(is_recent).collect();
         let arrays: BTreeSet<JobId> = jobs.iter().filter_map(|job| Some(job.status.array.as_ref()?.job)).collect();
         let newest = self.reservations.keys().next_back();
         Stored {
             failed_tasks: arrays.into_iter().map(|array| (array, self.failed_tasks(array))).collect(),
-            jobs,
+            jobs: jobs.into_iter().map(PackedJob::new).collect(),
             steps: self.steps.values().filter(|step| !step.has_ended()).map(|step| StepRecord::clone(step)).collect(),
             accounts: self.accounts.values().cloned().collect(),
             nodes: self.nodes.values().cloned().collect(),
