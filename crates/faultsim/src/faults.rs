@@ -26,6 +26,9 @@ pub enum Fault {
     /// A run cannot be started, runs out of memory or loses its supervisor.
     RunFails,
     Unkillable,
+    /// One of the site's own: a hook, a helper, or a call to a buffer's back end.
+    ProgramFails,
+    ProgramHangs,
 }
 
 /// These strike at a moment.
@@ -39,7 +42,15 @@ const BLOWS: [Fault; 7] = [
     Fault::CommandDies,
 ];
 /// These are a risk in whatever is done.
-const HAZARDS: [Fault; 5] = [Fault::Lag, Fault::SlowDisk, Fault::RequestsStray, Fault::RunFails, Fault::Unkillable];
+const HAZARDS: [Fault; 7] = [
+    Fault::ProgramFails,
+    Fault::ProgramHangs,
+    Fault::Lag,
+    Fault::SlowDisk,
+    Fault::RequestsStray,
+    Fault::RunFails,
+    Fault::Unkillable,
+];
 
 /// The faults that a run has. By default, none.
 #[derive(Debug, Default)]
@@ -99,6 +110,7 @@ impl World {
             return;
         }
         note!(self, "fault: {fault:?} ({})", NODES[machine]);
+        self.note_fault();
         let outage = self.outage();
         let downtime = Some(outage).filter(|_| !self.dice.one_in(8));
         match fault {

@@ -15,6 +15,7 @@ pub const NODE_MEMORY_MIB: u64 = 1000;
 pub const NODE_GPUS: u32 = 2;
 pub const NODE_TIMEOUT: i64 = 50;
 pub const KILL_WAIT: i64 = 5;
+pub const HOOK_SECONDS: u32 = 20;
 pub const MIN_JOB_AGE: i64 = 200;
 pub const LICENSES: u32 = 2;
 /// A reconfiguration changes from one to the other. They give a step different CPUs.
@@ -34,12 +35,32 @@ pub enum Preemption {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hooks {
+    None,
+    OnNodes,
+    OnController,
+    /// With a health check. A job whose prolog fails is not held.
+    Everywhere,
+}
+
+impl Hooks {
+    pub fn on_nodes(self) -> bool {
+        matches!(self, Self::OnNodes | Self::Everywhere)
+    }
+
+    pub fn on_controller(self) -> bool {
+        matches!(self, Self::OnController | Self::Everywhere)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Site {
     pub backfill: bool,
     pub preemption: Preemption,
     /// Associations, limits and fair share.
     pub accounts: bool,
     pub return_to_service: u32,
+    pub hooks: Hooks,
 }
 
 impl Site {
@@ -47,7 +68,8 @@ impl Site {
         let preemption = dice.pick(&[Preemption::Off, Preemption::ByPartition]);
         let accounts = dice.one_in(4);
         let preemption = if accounts && dice.one_in(2) { Preemption::ByQos } else { preemption };
-        Self { backfill: !dice.one_in(3), preemption, accounts, return_to_service: dice.number(0..=2) }
+        let hooks = dice.pick(&[Hooks::None, Hooks::None, Hooks::OnNodes, Hooks::OnController, Hooks::Everywhere]);
+        Self { hooks, backfill: !dice.one_in(3), preemption, accounts, return_to_service: dice.number(0..=2) }
     }
 
     /// Reading one costs as much as a good part of a run, so each is read once.
@@ -65,6 +87,7 @@ impl Site {
              SelectType=select/cons_tres SelectTypeParameters=CR_Core_Memory DefMemPerCPU=100
              Licenses=matlab:{LICENSES} GresTypes=gpu MpiParams=ports=12000-12004
              NodeName=n[1-3] CPUs={NODE_CPUS} RealMemory={NODE_MEMORY_MIB} Gres=gpu:{NODE_GPUS}
+             PrologEpilogTimeout={HOOK_SECONDS} HealthCheckTimeout={HOOK_SECONDS}
              PartitionName=DEFAULT MaxTime=5 DefaultTime=2
              PartitionName=main Nodes=n[1-3] Default=YES
              PartitionName=pair Nodes=n[1-2]\n",
@@ -79,6 +102,15 @@ impl Site {
                  PartitionName=owner Nodes=n[1-2] PriorityTier=9\n"
             }
             Preemption::ByQos => "PreemptType=preempt/qos PreemptMode=REQUEUE\n",
+        };
+        text += match self.hooks {
+            Hooks::None => "",
+            Hooks::OnNodes => "Prolog=/prolog Epilog=/epilog\n",
+            Hooks::OnController => "PrologSlurmctld=/prolog EpilogSlurmctld=/epilog\n",
+            Hooks::Everywhere => {
+                "Prolog=/prolog Epilog=/epilog PrologSlurmctld=/prolog EpilogSlurmctld=/epilog PrologFlags=Serial
+                 HealthCheckProgram=/check HealthCheckInterval=200 SchedulerParameters=nohold_on_prolog_fail\n"
+            }
         };
         if self.accounts {
             text += "AccountingStorageEnforce=limits,qos AccountingStorageTRES=gres/gpu,license/matlab

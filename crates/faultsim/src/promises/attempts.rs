@@ -17,6 +17,7 @@ impl World {
         require!("attempts", is_first, "{key:?} was launched twice");
         let is_stored = self.disk.attempt(key.job, key.attempt).is_some_and(Job::has_started);
         require!("attempts", is_stored, "{key:?} was launched before its start was on disk");
+        self.check_was_launched(machine, key);
     }
 
     /// A marker is all that keeps an outcome, and all that stops a second launch.
@@ -55,7 +56,12 @@ impl World {
         let (label, attempt) = (next.label(), next.status.attempt);
         let last = self.disk.attempt(next.id(), attempt - 1).filter(|last| last.is_finished());
         require!("attempts", last.is_some(), "{label} has attempt {attempt} before the last one has finished");
-        let is_forced = |job: &Job| matches!(job.status.state(), JobState::Preempted | JobState::NodeFail);
+        let is_forced = |Job { status, .. }: &Job| {
+            // A component follows the one that has failed, and may not record why.
+            let has_failed_a_gate =
+                status.stopped_at.is_some() && (status.launch_failure.is_some() || status.het.is_some());
+            has_failed_a_gate || matches!(status.state(), JobState::Preempted | JobState::NodeFail)
+        };
         let asked_for = self.disk.jobs[&next.id()].iter().filter(|job| !is_forced(job)).count();
         let family: Vec<_> = next.family().filter_map(|id| self.disk.job(id)).collect();
         let requests = self.clients.requests.iter().filter(|request| match &request.body {
@@ -72,6 +78,11 @@ impl World {
     fn check_ending(&self, job: &Job) {
         let (label, status, key) = (job.label(), &job.status, (job.id(), job.status.attempt));
         match status.state() {
+            _ if status.stopped_at.is_some() && status.launch_failure.is_some() => {
+                let (failure, has_cause) = (&status.launch_failure, self.has_met_a_fault(key));
+                require!("attempts", has_cause, "{label} has failed a gate where all was well: {failure:?}");
+            }
+            JobState::NodeFail if status.stopped_at.is_some() && status.het.is_some() => {}
             JobState::Completed | JobState::Failed if status.script.is_some() => {
                 let outcome = self.facts.outcomes.get(&key);
                 let is_true = outcome.is_some_and(|it| it.failure.is_some() || it.exit == status.exit);

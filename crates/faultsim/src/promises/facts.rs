@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use drover_model::{BATCH_STEP, JobId};
+use drover_model::{BATCH_STEP, Gate, JobId};
 use drover_wire::agent::{Outcome, Register, RunKey};
 use drover_wire::command::{NodeChange, request};
 
 use crate::agenda::{Millis, SECOND};
 use crate::site::{NODE_TIMEOUT, NODES, node_index};
-use crate::world::World;
+use crate::world::{Machine, World};
+
+/// The longest outage, and then the longest that it can go unnoticed.
+const AFTERMATH: Millis = 5 * NODE_TIMEOUT * SECOND;
 
 pub type Attempt = (JobId, u32);
 
@@ -16,6 +19,11 @@ pub type Attempt = (JobId, u32);
 pub struct Facts {
     /// When each attempt was given resources.
     pub allocated: BTreeMap<Attempt, Millis>,
+    /// When the work of a gate first succeeded for an attempt, on a machine or on the controller's.
+    pub passed: BTreeMap<(Attempt, (Gate, Option<usize>)), Millis>,
+    /// The start time with which each attempt was first stored as running.
+    pub launched: BTreeMap<Attempt, i64>,
+    last_fault: Option<Millis>,
     /// Each run that a supervisor has been given, with its machine, which is of no account for a script.
     pub started: BTreeSet<(RunKey, Option<usize>)>,
     /// How each script really ended.
@@ -36,6 +44,21 @@ struct NodeFacts {
 }
 
 impl World {
+    pub fn note_fault(&mut self) {
+        self.facts.last_fault = Some(self.agenda.now);
+    }
+
+    pub fn note_gate_passed(&mut self, attempt: Attempt, gate: Gate, machine: Option<usize>) {
+        self.facts.passed.entry((attempt, (gate, machine))).or_insert(self.agenda.now);
+    }
+
+    /// Whether anything has gone wrong that could have reached this attempt.
+    pub(super) fn has_met_a_fault(&self, attempt: Attempt) -> bool {
+        let since = self.facts.allocated.get(&attempt).copied().unwrap_or(self.agenda.now);
+        let is_lasting = !self.stuck.is_empty() || self.machines.iter().any(Machine::is_broken);
+        is_lasting || self.facts.last_fault.is_some_and(|time| time >= since - AFTERMATH)
+    }
+
     pub fn note_trouble(&mut self, machine: usize) {
         let facts = &mut self.facts.nodes[machine];
         (facts.last_trouble, facts.is_news) = (Some(self.agenda.now), true);
@@ -70,6 +93,7 @@ impl World {
         if let request::Body::UpdateNodes(update) = request
             && update.change() == NodeChange::Down
         {
+            self.note_fault();
             self.note_trouble(node_index(&update.nodes));
         }
     }

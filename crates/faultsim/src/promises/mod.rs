@@ -7,7 +7,7 @@ mod attempts;
 mod durability;
 mod editions;
 mod facts;
-mod launches;
+mod gates;
 mod reasons;
 mod resources;
 mod waits;
@@ -30,13 +30,19 @@ use require;
 impl World {
     /// A record is about to be written. Returns its id if this gives it resources.
     pub fn check_record(&mut self, job: &Job, only_steps: bool) -> Option<JobId> {
+        self.check_launch_record(job);
         let old = self.disk.attempt(job.id(), job.status.attempt);
         self.check_identity(job, old, only_steps);
         self.check_attempt(job, old);
         self.check_edition(job);
         let starts = job.has_started() && !old.is_some_and(Job::has_started);
         if job.is_finished() && !old.is_some_and(Job::is_finished) {
+            self.check_epilogs_ran(job);
             self.marks.add("attempts", job.status.state().name());
+            if job.status.stopped_at.is_some() {
+                let topic = if job.status.launch_failure.is_some() { "failures at" } else { "other ends at" };
+                self.marks.add(topic, job.status.stopped_at().name());
+            }
         }
         if starts {
             self.facts.allocated.insert((job.id(), job.status.attempt), self.agenda.now);

@@ -32,7 +32,7 @@ impl World {
             // A job that was suspended when it ended does not get its CPUs back to die on.
             let lends_cpus =
                 job.status.state() == JobState::Suspended || (job.status.completing && job.status.lends_cpus);
-            for share in job.shares() {
+            for share in job.held_shares() {
                 let (claim, node) = (Claim::of(share, !lends_cpus), &share.node);
                 let (others, memory, gpus) = &mut taken[node_index(node)];
                 require!("resources", !claim.overlaps(*others), "{} has another's CPU or GPU on {node}", job.label());
@@ -50,9 +50,7 @@ impl World {
     /// A node that has heard all that the controller has to say runs no two jobs on one CPU or device.
     pub(super) fn check_processes(&self) {
         for machine in (0..NODES.len()).filter(|it| self.settled_agent(*it).is_some()).map(|it| &self.machines[it]) {
-            // The controller stops waiting for what it has killed and what will not die.
-            let is_given_up = |it: &crate::world::Process| it.is_killed || (it.is_doomed && it.is_stuck);
-            let alive = machine.processes.iter().filter(|(_, it)| it.outcome.is_none() && !is_given_up(it));
+            let alive = machine.processes.iter().filter(|(_, process)| process.counts());
             let claims = alive.map(|(key, it)| (key, Claim::of(&it.share, it.paused.is_none())));
             for (key, claim) in claims.clone() {
                 let mut others =

@@ -12,6 +12,10 @@ impl World {
         for job in queue.iter().filter(|job| job.status.state() == JobState::Pending) {
             require!("waits", !job.status.reason.is_empty(), "{} waits, and squeue gives no reason", job.label());
         }
+        for job in queue.iter().filter(|job| job.status.state() == JobState::Configuring || job.gate().is_some()) {
+            let has_deadline = job.status.passage.as_ref().is_some_and(|it| it.deadline >= self.agenda.clock());
+            require!("waits", has_deadline, "{} is at a gate, with {:?}", job.label(), job.status.passage);
+        }
         // An explanation plans the whole queue, so one is enough.
         let waiting: Vec<_> = queue.iter().filter(|job| job.shown_state() != JobState::Running).collect();
         if let Some(job) = waiting.get(self.agenda.now as usize % waiting.len().max(1)) {

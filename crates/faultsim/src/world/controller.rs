@@ -5,7 +5,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use drover_config::Config;
-use drover_control::{Batch, Control, Effect, Event, View};
+use drover_control::{Batch, Control, Effect, Errand, Event, View};
 use drover_model::{Changes, Payload, Timestamp};
 use drover_wire::agent::{Launch, Welcome, order};
 
@@ -13,7 +13,7 @@ use super::network::Frame;
 use super::{Direction, Happening, World};
 use crate::agenda::{Millis, SECOND, Slot};
 use crate::faults::Fault;
-use crate::site::{EDITIONS, NODE_TIMEOUT};
+use crate::site::EDITIONS;
 use crate::trace::note;
 
 pub struct Controller {
@@ -29,6 +29,9 @@ pub struct Controller {
     pub edition_in_force: String,
     /// By machine.
     pub sessions: BTreeMap<usize, usize>,
+    /// The programs that run, each with the number of its call.
+    pub errands: BTreeMap<Errand, u64>,
+    pub calls: u64,
     /// `control` has not been asked for a batch since an event or a commit.
     is_stirred: bool,
     last_turn: Timestamp,
@@ -46,6 +49,8 @@ impl Controller {
             edition_on_file: EDITIONS[0],
             edition_in_force: String::new(),
             sessions: BTreeMap::new(),
+            errands: BTreeMap::new(),
+            calls: 0,
             is_stirred: false,
             last_turn: 0,
             next_commit_fails: false,
@@ -95,6 +100,7 @@ impl World {
         self.agenda.cancel(self.controller.recovery.take());
         self.lose_commit("a crash");
         self.controller.view = None;
+        self.controller.errands.clear();
         take(&mut self.controller.sessions).into_values().for_each(|session| self.sever(session, Direction::Down));
         self.agenda.after(downtime, Happening::ControllerStarts);
     }
@@ -152,6 +158,7 @@ impl World {
             self.controller.is_stirred = true;
             return self.commit_and_conclude(batch);
         }
+        self.note_fault();
         self.lose_commit("a failed commit");
         self.refuse_waiting_requests();
         self.controller.sessions.clone().into_values().for_each(|session| self.admit(session));
@@ -184,6 +191,7 @@ impl World {
         }
         let closed = self.nodes_closed_throughout(&changes);
         self.disk.write(changes);
+        self.disk.last_write = self.agenda.now;
         let mut started = Vec::new();
         for job in jobs {
             note!(self, "disk: job {} {} {:?}", job.label(), job.shown_state().name(), job.status);
@@ -213,6 +221,8 @@ impl World {
                 self.order(session as usize, order::Body::Launch(Launch { payload, ..*launch }));
             }
             Effect::Order { session, order } => self.order(session as usize, *order),
+            Effect::RunProgram { errand, program } => self.run_errand(errand, &program),
+            Effect::StopProgram(errand) => drop(self.controller.errands.remove(&errand)),
             Effect::News { subject, .. } => self.tell_watchers(subject),
             Effect::Log(line) => note!(self, "log: {line}"),
             _ => {}
@@ -255,8 +265,8 @@ impl World {
     }
 
     fn welcome(&self) -> order::Body {
-        let timeout_seconds = NODE_TIMEOUT as u32;
-        order::Body::Welcome(Welcome { epoch: self.disk.epoch, timeout_seconds, ..Welcome::default() })
+        let hooks = self.controller.view.as_ref().map(|view| view.config().hooks.for_nodes());
+        order::Body::Welcome(Welcome { epoch: self.disk.epoch, hooks, ..Welcome::default() })
     }
 
     fn order(&mut self, session: usize, order: order::Body) {

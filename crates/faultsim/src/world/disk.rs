@@ -6,6 +6,7 @@ use std::sync::Arc;
 use drover_model::*;
 use drover_wire::agent::RunKey;
 
+use crate::agenda::Millis;
 use crate::site::MIN_JOB_AGE;
 
 #[derive(Default)]
@@ -23,6 +24,7 @@ pub struct Disk {
     partitions: Option<Vec<Partition>>,
     counters: Counters,
     pub epoch: u64,
+    pub last_write: Millis,
 }
 
 impl Disk {

@@ -46,10 +46,13 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(name: &'static str, dice: &mut Dice) -> Self {
-        let limitations = [Limitation::Lacks("batch"), Limitation::Lacks("steps"), Limitation::NoTerminals];
+        let limitations = ["batch", "steps", "hooks"].map(Limitation::Lacks);
         Self {
             name,
-            limitation: dice.one_in(10).then(|| dice.pick(&limitations)),
+            limitation: dice
+                .one_in(10)
+                .then(|| dice.any_of(limitations.into_iter().chain([Limitation::NoTerminals])))
+                .flatten(),
             is_on: false,
             boots: 0,
             agent: None,
@@ -58,6 +61,11 @@ impl Machine {
             cut_off_until: 0,
             next_try: None,
         }
+    }
+
+    /// It lacks something, or is not coming back before the repairs.
+    pub fn is_broken(&self) -> bool {
+        self.limitation.is_some() || self.agent.is_none()
     }
 
     pub fn boot_id(&self) -> String {
@@ -145,7 +153,8 @@ impl World {
         let agent = machine.agent.as_mut().expect("only an agent dials");
         agent.connection = Some(connection);
         let (runs, booted, start_time) = (agent.node.runs().collect(), agent.says_booted, agent.start_time);
-        let register = Register { boot_id, booted, start_time, runs, self_test, ..Register::default() };
+        let unchecked = agent.node.is_unchecked();
+        let register = Register { boot_id, booted, unchecked, start_time, runs, self_test, ..Register::default() };
         self.send(connection, Direction::Up, Frame::Register(register.into()));
     }
 
@@ -181,10 +190,18 @@ impl World {
     }
 
     fn tell_agent_after(&mut self, machine: usize, delay: Millis, event: Event) {
-        self.agenda.after(delay, Happening::Agent(machine, self.machines[machine].agents_started, event.into()));
+        self.agenda.after(delay, self.for_agent(machine, event));
+    }
+
+    /// It is lost with the agent that now runs.
+    pub(super) fn for_agent(&self, machine: usize, event: Event) -> Happening {
+        Happening::Agent(machine, self.machines[machine].agents_started, event.into())
     }
 
     pub(super) fn tell_agent(&mut self, machine: usize, event: Event) {
+        if let Event::HookEnded(ended) = &event {
+            self.note_hook_ended(machine, ended);
+        }
         let Some(agent) = &mut self.machines[machine].agent else { return };
         let mut effects = Vec::new();
         agent.node.handle(event, self.agenda.clock(), &mut effects);
@@ -209,6 +226,8 @@ impl World {
             }
             Effect::Control(key, control) => self.control_process(machine, key, &control),
             Effect::Report(outcome) => self.report(machine, report::Body::Ended(outcome)),
+            Effect::RunHook(order) => self.run_hook(machine, order.key.unwrap_or_default()),
+            Effect::ReportHook(ended) => self.report(machine, report::Body::HookEnded(ended)),
             Effect::Release(key) => {
                 self.check_release(machine, key);
                 self.machines[machine].processes.remove(&key);

@@ -6,8 +6,10 @@ mod disk;
 mod machine;
 mod network;
 mod processes;
+mod programs;
 mod repairs;
 
+use drover_control::Errand;
 use drover_model::JobId;
 use drover_wire::agent::RunKey;
 
@@ -18,7 +20,7 @@ pub use machine::{Limitation, Machine};
 pub use network::{Connection, Direction};
 pub use processes::Process;
 
-use crate::agenda::{Agenda, Millis, SECOND};
+use crate::agenda::{Agenda, BEGINNING, Millis, SECOND};
 use crate::dice::Dice;
 use crate::faults::{Fault, Weather};
 use crate::promises::Facts;
@@ -29,8 +31,8 @@ use crate::{Marks, Options};
 
 /// Users and faults are busy for about this long.
 pub const BUSY_TIME: Millis = 240 * SECOND;
-/// Longer than all the work of a run takes, one job after another.
-const SETTLING_TIME: Millis = 6 * 3600 * SECOND;
+/// Longer than any time limit, deadline or pause. A cluster that has stored nothing for so long has come to rest.
+const QUIET_TIME: Millis = 700 * SECOND;
 /// Far more than any run needs, so that one which goes round in circles fails and does not hang.
 const MAX_TURNS: u32 = 50_000;
 
@@ -47,6 +49,8 @@ pub enum Happening {
     ControllerStarts,
     DiskRecovers,
     CommitEnds,
+    /// With the number of the call.
+    ErrandEnds(Errand, u64, programs::Fate),
     Delivery(usize, Direction),
     /// One end of a connection may have heard nothing for too long.
     Silence(usize, Direction),
@@ -71,6 +75,8 @@ pub struct World {
     /// Each has its position for its session.
     pub connections: Vec<Connection>,
     pub clients: Clients,
+    /// The ends of programs that will not end before the repairs.
+    pub stuck: Vec<Happening>,
     pub facts: Facts,
     pub marks: Marks,
     pub trace: Option<String>,
@@ -92,6 +98,7 @@ impl World {
             machines: NODES.iter().map(|name| Machine::new(name, &mut dice)).collect(),
             connections: Vec::new(),
             clients: Clients::default(),
+            stuck: Vec::new(),
             facts: Facts::default(),
             marks: Marks::default(),
             trace: options.trace.then(String::new),
@@ -106,7 +113,7 @@ impl World {
         (0..NODES.len()).for_each(|machine| self.boot(machine));
         self.plan_deeds();
         self.plan_faults();
-        self.run_for(BUSY_TIME);
+        self.run_until(|world| world.agenda.now >= BEGINNING + BUSY_TIME);
 
         // What is broken stays broken, so only deadlines can end the waits for it.
         note!(self, "the faults stop");
@@ -122,22 +129,23 @@ impl World {
     }
 
     fn settle(&mut self) {
-        self.run_for(SETTLING_TIME);
+        let began = self.agenda.now;
+        self.run_until(|world| {
+            let is_quiet = world.agenda.now >= world.disk.last_write.max(began) + QUIET_TIME;
+            world.agenda.next_time().is_none() && (is_quiet || !world.has_work())
+        });
     }
 
-    /// Returns early once nothing is left to happen.
-    fn run_for(&mut self, span: Millis) {
-        let end = self.agenda.now + span;
+    /// Returns early if nothing is left to happen.
+    fn run_until(&mut self, is_done: impl Fn(&Self) -> bool) {
         loop {
             while let Some(happening) = self.agenda.take_due() {
                 self.count_turn();
                 self.happen(happening);
             }
             self.take_turn();
-            let timer = self.next_controller_timer().filter(|_| self.agenda.next_time().is_some() || self.has_work());
-            let Some(next) = self.agenda.next_time().into_iter().chain(timer).min().filter(|next| *next <= end) else {
-                return;
-            };
+            let next = self.agenda.next_time().into_iter().chain(self.next_controller_timer()).min();
+            let Some(next) = next.filter(|_| !is_done(self)) else { return };
             if next >= self.agenda.now + SECOND {
                 self.check_at_rest();
             }
@@ -166,6 +174,7 @@ impl World {
             Happening::ControllerStarts => self.start_controller(),
             Happening::DiskRecovers => self.reload_controller(),
             Happening::CommitEnds => self.end_commit(),
+            Happening::ErrandEnds(errand, call, fate) => self.end_errand(errand, call, fate),
             Happening::Delivery(connection, direction) => self.deliver(connection, direction),
             Happening::Silence(connection, direction) => self.notice_silence(connection, direction),
             Happening::Boot(machine) => self.boot(machine),

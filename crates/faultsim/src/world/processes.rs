@@ -32,6 +32,13 @@ pub struct Process {
     pub outcome: Option<Outcome>,
 }
 
+impl Process {
+    /// It is alive, and not among those for which the controller stops waiting: the killed, and what will not die.
+    pub fn counts(&self) -> bool {
+        self.outcome.is_none() && !self.is_killed && !(self.is_doomed && self.is_stuck)
+    }
+}
+
 impl World {
     pub(super) fn start_process(&mut self, machine: usize, key: RunKey, share: NodeShare) {
         note!(self, "{} starts {key:?}", self.machines[machine].name);
@@ -52,6 +59,9 @@ impl World {
             }
         }
         let is_stuck = self.weather.brings(Fault::Unkillable) && self.dice.one_in(12);
+        if is_stuck || fate.exit.is_none() {
+            self.note_fault();
+        }
         let (end, paused, outcome) = (None, None, None);
         let process = Process { share, fate, end, paused, is_doomed: false, is_killed: false, is_stuck, outcome };
         self.machines[machine].processes.insert(key, process);

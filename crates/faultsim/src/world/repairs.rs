@@ -3,7 +3,7 @@
 use drover_model::{Hold, JobRef, JobState};
 use drover_wire::command::{Action, NodeChange};
 
-use super::World;
+use super::{Machine, World};
 use crate::site::NODES;
 use crate::workload::{act, change_node};
 
@@ -14,6 +14,12 @@ impl World {
     /// Returns whether that led to anything.
     pub(super) fn repair(&mut self) -> bool {
         let began = self.agenda.now;
+        if !self.stuck.is_empty() || self.machines.iter().any(Machine::is_broken) {
+            self.note_fault();
+        }
+        for end in std::mem::take(&mut self.stuck) {
+            self.agenda.after(1, end);
+        }
         (0..NODES.len()).for_each(|machine| self.repair_machine(machine));
         for _ in 0..MAX_ROUNDS {
             if self.agenda.next_time().is_some() {
