@@ -117,7 +117,11 @@ impl World {
             Fault::ControllerCrashes => self.crash_controller(outage),
             Fault::CommitFails => self.controller.next_commit_fails = true,
             Fault::AgentCrashes => self.crash_agent(machine, downtime),
-            Fault::PowerFails => self.power_off(machine, downtime),
+            Fault::PowerFails if self.machines[machine].is_asleep => {}
+            Fault::PowerFails => {
+                self.note_trouble(machine);
+                self.power_off(machine, downtime);
+            }
             Fault::ConnectionBreaks => {
                 let connection = self.machines[machine].agent.as_ref().and_then(|agent| agent.connection);
                 connection.into_iter().for_each(|connection| self.reset(connection));

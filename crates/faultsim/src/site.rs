@@ -16,6 +16,9 @@ pub const NODE_GPUS: u32 = 2;
 pub const NODE_TIMEOUT: i64 = 50;
 pub const KILL_WAIT: i64 = 5;
 pub const HOOK_SECONDS: u32 = 20;
+pub const BOOT_SECONDS: i64 = 70;
+/// A node is in one of them, and reboots to change.
+pub const MODES: [&str; 2] = ["flat", "cache"];
 pub const MIN_JOB_AGE: i64 = 200;
 pub const LICENSES: u32 = 2;
 /// A reconfiguration changes from one to the other. They give a step different CPUs.
@@ -23,6 +26,8 @@ pub const EDITIONS: [&str; 2] = ["26.05", "20.11.0"];
 
 /// Uids, which are also the ids of their associations. The first two are in the account chem.
 pub const USERS: [u32; 3] = [11, 12, 13];
+/// Only this one may ask for `--reboot`.
+pub const ADMINISTRATOR: u32 = USERS[2];
 pub const CHEM_CPUS: u32 = 6;
 pub const CHEM_JOBS_PER_USER: usize = 2;
 pub const URGENT_GPUS: u64 = 2;
@@ -54,6 +59,24 @@ impl Hooks {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Boots {
+    Never,
+    ForModes,
+    AfterSleep,
+    Both,
+}
+
+impl Boots {
+    pub fn has_modes(self) -> bool {
+        matches!(self, Self::ForModes | Self::Both)
+    }
+
+    pub fn saves_power(self) -> bool {
+        matches!(self, Self::AfterSleep | Self::Both)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Site {
     pub backfill: bool,
     pub preemption: Preemption,
@@ -61,6 +84,7 @@ pub struct Site {
     pub accounts: bool,
     pub return_to_service: u32,
     pub hooks: Hooks,
+    pub boots: Boots,
 }
 
 impl Site {
@@ -69,14 +93,24 @@ impl Site {
         let accounts = dice.one_in(4);
         let preemption = if accounts && dice.one_in(2) { Preemption::ByQos } else { preemption };
         let hooks = dice.pick(&[Hooks::None, Hooks::None, Hooks::OnNodes, Hooks::OnController, Hooks::Everywhere]);
-        Self { hooks, backfill: !dice.one_in(3), preemption, accounts, return_to_service: dice.number(0..=2) }
+        let boots =
+            dice.pick(&[Boots::Never, Boots::Never, Boots::ForModes, Boots::ForModes, Boots::AfterSleep, Boots::Both]);
+        Self { hooks, boots, backfill: !dice.one_in(3), preemption, accounts, return_to_service: dice.number(0..=2) }
     }
 
     /// Reading one costs as much as a good part of a run, so each is read once.
     pub fn config(self, edition: &'static str) -> Arc<Config> {
         static READ: Mutex<BTreeMap<(Site, &str), Arc<Config>>> = Mutex::new(BTreeMap::new());
-        let read = || Arc::new(Config::parse(&self.text(edition)).expect("the site's own files are valid"));
+        let read = || Arc::new(self.read_config(edition));
         READ.lock().expect("reading does not panic").entry((self, edition)).or_insert_with(read).clone()
+    }
+
+    fn read_config(self, edition: &str) -> Config {
+        let modes = MODES.join(",");
+        let helpers =
+            format!("Feature={modes} Helper=/helper\nMutuallyExclusive={modes}\nExecTime={}", HOOK_SECONDS / 2);
+        let helpers = if self.boots.has_modes() { &helpers } else { "" };
+        Config::parse_with_helpers(&self.text(edition), helpers).expect("the site's own files are valid")
     }
 
     fn text(self, edition: &str) -> String {
@@ -87,7 +121,7 @@ impl Site {
              SelectType=select/cons_tres SelectTypeParameters=CR_Core_Memory DefMemPerCPU=100
              Licenses=matlab:{LICENSES} GresTypes=gpu MpiParams=ports=12000-12004
              NodeName=n[1-3] CPUs={NODE_CPUS} RealMemory={NODE_MEMORY_MIB} Gres=gpu:{NODE_GPUS}
-             PrologEpilogTimeout={HOOK_SECONDS} HealthCheckTimeout={HOOK_SECONDS}
+             PrologEpilogTimeout={HOOK_SECONDS} HealthCheckTimeout={HOOK_SECONDS} ResumeTimeout={BOOT_SECONDS}
              PartitionName=DEFAULT MaxTime=5 DefaultTime=2
              PartitionName=main Nodes=n[1-3] Default=YES
              PartitionName=pair Nodes=n[1-2]\n",
@@ -112,6 +146,13 @@ impl Site {
                  HealthCheckProgram=/check HealthCheckInterval=200 SchedulerParameters=nohold_on_prolog_fail\n"
             }
         };
+        if self.boots.has_modes() {
+            text += "NodeFeaturesPlugins=node_features/helpers RebootProgram=/reboot\n";
+        }
+        if self.boots.saves_power() {
+            text += "SuspendProgram=/suspend ResumeProgram=/resume ResumeFailProgram=/failed
+                     SuspendTime=45 SuspendTimeout=10 ResumeRate=2\n";
+        }
         if self.accounts {
             text += "AccountingStorageEnforce=limits,qos AccountingStorageTRES=gres/gpu,license/matlab
                      PriorityType=priority/multifactor PriorityDecayHalfLife=0

@@ -15,6 +15,7 @@ impl World {
         let is_beyond_it = match order {
             order::Body::Launch(_) => limitation == Limitation::Lacks("batch"),
             order::Body::RunHook(_) => limitation == Limitation::Lacks("hooks"),
+            order::Body::ReadModes(_) | order::Body::Reboot(_) => limitation == Limitation::Lacks("boots"),
             order::Body::Grant(grant) if limitation == Limitation::NoTerminals => {
                 grant.key.and_then(|key| self.disk.steps.get(&key)).is_some_and(|step| step.request().needs_terminal)
             }

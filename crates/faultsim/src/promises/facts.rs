@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use drover_model::{BATCH_STEP, Gate, JobId};
 use drover_wire::agent::{Outcome, Register, RunKey};
-use drover_wire::command::{NodeChange, request};
+use drover_wire::command::{NodeChange, PowerChange, request};
 
 use crate::agenda::{Millis, SECOND};
 use crate::site::{NODE_TIMEOUT, NODES, node_index};
@@ -41,6 +41,10 @@ struct NodeFacts {
     last_trouble: Option<Millis>,
     /// The controller has still to learn of that.
     is_news: bool,
+    /// It has been told to go down in this boot, and the controller has heard of no later one.
+    doomed_boot: Option<String>,
+    /// Its last boot that the controller has heard of, when that was, and its mode.
+    known_boot: (String, Millis, &'static str),
 }
 
 impl World {
@@ -64,6 +68,16 @@ impl World {
         (facts.last_trouble, facts.is_news) = (Some(self.agenda.now), true);
     }
 
+    pub fn note_going_down(&mut self, machine: usize) {
+        self.facts.nodes[machine].doomed_boot = Some(self.machines[machine].boot_id());
+    }
+
+    /// When the controller heard of the machine's boot, and its mode. None if it has been told to go down since.
+    pub(super) fn standing_boot(&self, machine: usize) -> Option<(Millis, &'static str)> {
+        let NodeFacts { doomed_boot, known_boot: (_, time, mode), .. } = &self.facts.nodes[machine];
+        doomed_boot.is_none().then_some((*time, *mode))
+    }
+
     pub fn note_absence(&mut self, machine: usize) {
         self.facts.nodes[machine].away_since.get_or_insert(self.agenda.now);
     }
@@ -77,6 +91,10 @@ impl World {
         }
         let is_whole = self.connections.iter().rfind(|it| it.machine == machine).is_some_and(|it| it.is_whole());
         let facts = &mut self.facts.nodes[machine];
+        facts.doomed_boot.take_if(|boot| *boot != register.boot_id);
+        if facts.known_boot.0 != register.boot_id {
+            facts.known_boot = (register.boot_id.clone(), self.agenda.now, self.machines[machine].mode);
+        }
         (facts.away_since, facts.is_news) = (facts.away_since.filter(|_| !is_whole), false);
     }
 
@@ -91,7 +109,7 @@ impl World {
 
     pub fn note_request(&mut self, request: &request::Body) {
         if let request::Body::UpdateNodes(update) = request
-            && update.change() == NodeChange::Down
+            && (update.change() == NodeChange::Down || update.evicts || update.power() == PowerChange::DownForce)
         {
             self.note_fault();
             self.note_trouble(node_index(&update.nodes));

@@ -7,7 +7,7 @@ use drover_wire::agent::RunKey;
 use super::facts::Attempt;
 use super::require;
 use crate::agenda::SECOND;
-use crate::site::node_index;
+use crate::site::{BOOT_SECONDS, node_index};
 use crate::world::World;
 
 /// A gate, and the machine on which its work is done unless that is the controller's.
@@ -30,6 +30,10 @@ impl World {
     /// Requires the work of every gate before `next` to have succeeded. Returns the second in which the last did.
     fn check_gates_before(&self, job: &Job, next: Option<Gate>) -> i64 {
         let attempt = (job.id(), job.status.attempt);
+        // What a node is told may reach it late, and says nothing of when the controller decided.
+        if next != Some(Gate::NodeProlog) {
+            self.check_nodes_have_booted(job, next.map_or("launch", Gate::name));
+        }
         let earlier = ORDER.into_iter().take_while(|gate| Some(*gate) != next);
         let times = earlier.flat_map(|gate| self.tasks_at(job, gate)).map(|task| {
             let (time, next) = (self.facts.passed.get(&(attempt, task)), next.map_or("launch", Gate::name));
@@ -37,6 +41,21 @@ impl World {
             time.map_or(0, |time| time / SECOND)
         });
         times.max().unwrap_or_default()
+    }
+
+    fn check_nodes_have_booted(&self, job: &Job, next: &str) {
+        let (label, shape) = (job.label(), job.request.shape());
+        let allocated = self.facts.allocated.get(&(job.id(), job.status.attempt)).copied().unwrap_or(self.agenda.now);
+        for node in job.shares().iter().map(|share| &share.node) {
+            let Some((booted, mode)) = self.standing_boot(node_index(node)) else {
+                panic!("gates: {label} has come to its {next} while {node} is going down");
+            };
+            let is_fit = shape.constraint.is_empty() || shape.constraint == mode;
+            require!("gates", is_fit, "{label} has come to its {next} with {node} in the mode {mode}");
+            // A boot that was under way when it was given the node will do.
+            let is_fresh = !shape.reboot || booted >= allocated - BOOT_SECONDS * SECOND;
+            require!("gates", is_fresh, "{label} has come to its {next}, and {node} was not rebooted for it");
+        }
     }
 
     /// The work of a gate begins.
@@ -88,6 +107,8 @@ impl World {
         let job = self.disk.attempt(key.job, key.attempt).expect("an attempt is stored before it runs");
         let node = self.machines[machine].name;
         require!("gates", job.status.state() != JobState::Configuring, "{node} runs {key:?}, which is at a gate");
+        let (wanted, mode) = (&job.request.shape().constraint, self.machines[machine].mode);
+        require!("gates", wanted.is_empty() || wanted == mode, "{node} runs {key:?} in the mode {mode}");
     }
 
     pub(super) fn check_running_jobs_were_launched(&self) {

@@ -48,7 +48,7 @@ impl World {
     fn is_out_of_service(&self, index: usize) -> bool {
         let machine = &self.machines[index];
         let is_closed = self.disk.nodes.get(machine.name).is_some_and(|it| it.down || it.drain || it.fail);
-        is_closed || machine.agent.is_none() || machine.limitation.is_some()
+        is_closed || machine.is_broken()
     }
 
     fn reservation_of(&self, job: &Job) -> Option<&Reservation> {

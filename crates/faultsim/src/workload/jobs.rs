@@ -3,7 +3,7 @@
 use drover_model::*;
 use drover_wire::command::{Allocate, CreateStep, StepPart, Submit, request};
 
-use crate::site::{LICENSES, NODE_CPUS, NODE_GPUS, NODES};
+use crate::site::{LICENSES, MODES, NODE_CPUS, NODE_GPUS, NODES};
 use crate::world::World;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,6 +112,10 @@ impl World {
             (shape.min_nodes, shape.max_nodes) = (Some(2), Some(2));
         } else if self.wishes(Wish::NamedNode) {
             shape.required_nodes = self.dice.pick(&NODES[..2]).to_owned();
+        }
+        if self.site.boots.has_modes() && self.dice.one_in(2) {
+            shape.reboot = self.dice.one_in(5);
+            shape.constraint = self.dice.pick(&MODES).to_owned();
         }
         if self.wishes(Wish::Exclusive) {
             shape.set_sharing(Sharing::Exclusive);

@@ -2,14 +2,14 @@
 
 mod jobs;
 
-use drover_model::{Exit, Job, JobFilter, JobId, JobKind, JobRef, JobState, License};
+use drover_model::{Exit, Job, JobFilter, JobId, JobKind, JobRef, JobState, License, RebootRequest};
 use drover_wire::command::request::Body;
 use drover_wire::command::*;
 
 use self::jobs::{OPTIONS, Wish};
 use crate::agenda::SECOND;
 use crate::dice::Dice;
-use crate::site::{EDITIONS, NODES, USERS, user_name};
+use crate::site::{Boots, EDITIONS, NODES, USERS, user_name};
 use crate::world::{BUSY_TIME, Happening, World};
 
 #[derive(Clone, Copy, Debug)]
@@ -101,6 +101,9 @@ impl World {
                 self.any_job(is_apt).map(|job| (0, act(action, self.name_for(&job))))
             }
             Deed::Update => self.any_job(|_| true).map(|job| (0, self.update_of(&job))),
+            Deed::ChangeNode if self.site.boots != Boots::Never && self.dice.one_in(2) => {
+                Some((0, self.power_change()))
+            }
             Deed::ChangeNode => {
                 let change = self.dice.pick(&[NodeChange::Drain, NodeChange::Down, NodeChange::Idle, NodeChange::Idle]);
                 Some((0, change_node(self.dice.pick(&NODES), change)))
@@ -145,6 +148,20 @@ impl World {
             _ => update.time_limit = Some(self.dice.number(1..=3)),
         }
         Body::UpdateJobs(update)
+    }
+
+    fn power_change(&mut self) -> Body {
+        let mut update = UpdateNodes { nodes: self.dice.pick(&NODES).to_owned(), ..UpdateNodes::default() };
+        let changes = [PowerChange::Up, PowerChange::Down, PowerChange::DownAsap, PowerChange::DownForce];
+        if self.site.boots.saves_power() && (!self.site.boots.has_modes() || self.dice.one_in(2)) {
+            update.set_power(self.dice.pick(&changes));
+        } else if self.dice.one_in(5) {
+            update.set_power(PowerChange::CancelReboot);
+        } else {
+            update.reboot = Some(RebootRequest { asap: self.dice.one_in(2), ..RebootRequest::default() });
+            update.evicts = self.dice.one_in(4);
+        }
+        Body::UpdateNodes(update)
     }
 
     fn reservation(&mut self) -> Body {

@@ -9,7 +9,7 @@ use drover_wire::command::{Progress, Reply, progress, reply, request};
 use super::{Happening, World};
 use crate::agenda::{Millis, SECOND, Slot};
 use crate::faults::Fault;
-use crate::site::{NODES, user_name};
+use crate::site::{ADMINISTRATOR, NODES, user_name};
 use crate::trace::note;
 
 const RETRY_FOR: Millis = 30 * SECOND;
@@ -81,7 +81,12 @@ impl World {
         let request = &mut self.clients.requests[id];
         let uid = request.uid;
         let identity = Identity { uid, gid: uid, groups: Vec::new() };
-        let caller = Caller { identity, user_name: user_name(uid), is_admin: uid == 0, ..Caller::default() };
+        let caller = Caller {
+            identity,
+            user_name: user_name(uid),
+            is_admin: [0, ADMINISTRATOR].contains(&uid),
+            ..Caller::default()
+        };
         let caller = Arc::new(caller).ranked(view.accounts(), true);
         request.is_waiting = true;
         request.editions.push(self.controller.edition_in_force.clone());

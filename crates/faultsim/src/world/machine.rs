@@ -12,6 +12,7 @@ use super::{Direction, Happening, Process, World};
 use crate::agenda::{Millis, SECOND, Slot};
 use crate::dice::Dice;
 use crate::faults::Fault;
+use crate::site::MODES;
 use crate::trace::note;
 
 /// What an agent says that it cannot do.
@@ -34,6 +35,12 @@ pub struct Machine {
     pub name: &'static str,
     pub limitation: Option<Limitation>,
     pub is_on: bool,
+    /// SuspendProgram has switched it off.
+    pub is_asleep: bool,
+    pub shutdown: Option<Slot>,
+    pub mode: &'static str,
+    /// The one that it boots into.
+    pub next_mode: &'static str,
     pub boots: u32,
     pub agent: Option<Agent>,
     pub agents_started: u32,
@@ -46,7 +53,7 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(name: &'static str, dice: &mut Dice) -> Self {
-        let limitations = ["batch", "steps", "hooks"].map(Limitation::Lacks);
+        let limitations = ["batch", "steps", "hooks", "boots"].map(Limitation::Lacks);
         Self {
             name,
             limitation: dice
@@ -54,6 +61,10 @@ impl Machine {
                 .then(|| dice.any_of(limitations.into_iter().chain([Limitation::NoTerminals])))
                 .flatten(),
             is_on: false,
+            is_asleep: false,
+            shutdown: None,
+            mode: MODES[0],
+            next_mode: dice.pick(&MODES),
             boots: 0,
             agent: None,
             agents_started: 0,
@@ -65,7 +76,7 @@ impl Machine {
 
     /// It lacks something, or is not coming back before the repairs.
     pub fn is_broken(&self) -> bool {
-        self.limitation.is_some() || self.agent.is_none()
+        self.limitation.is_some() || (self.agent.is_none() && !self.is_asleep && self.next_try.is_none())
     }
 
     pub fn boot_id(&self) -> String {
@@ -98,7 +109,7 @@ impl Machine {
 
 impl World {
     /// Replaces whatever the machine was going to try next. With no delay, it waits for the repairs.
-    fn plan_try(&mut self, machine: usize, delay: Option<Millis>, happening: Happening) {
+    pub(super) fn plan_try(&mut self, machine: usize, delay: Option<Millis>, happening: Happening) {
         self.agenda.cancel(self.machines[machine].next_try);
         self.machines[machine].next_try = delay.map(|delay| self.agenda.after(delay, happening));
     }
@@ -106,7 +117,8 @@ impl World {
     pub(super) fn boot(&mut self, index: usize) {
         let machine = &mut self.machines[index];
         (machine.is_on, machine.boots) = (true, machine.boots + 1);
-        note!(self, "{} boots, with {:?}", machine.name, machine.limitation);
+        (machine.is_asleep, machine.mode) = (false, machine.next_mode);
+        note!(self, "{} boots into {}, with {:?}", machine.name, machine.mode, machine.limitation);
         self.start_agent(index);
         if self.dice.one_in(2) {
             self.machines[index].agent.iter_mut().for_each(|agent| agent.says_booted = true);
@@ -114,8 +126,8 @@ impl World {
     }
 
     pub fn power_off(&mut self, machine: usize, downtime: Option<Millis>) {
-        self.note_trouble(machine);
         self.note_absence(machine);
+        self.agenda.cancel(self.machines[machine].shutdown.take());
         if let Some(connection) = self.machines[machine].agent.take().and_then(|agent| agent.connection) {
             self.abandon(connection, Direction::Up);
         }
@@ -149,12 +161,14 @@ impl World {
         }
         let connection = self.connect(index);
         let machine = &mut self.machines[index];
+        let instance = machine.agents_started.into();
         let (boot_id, self_test) = (machine.boot_id(), Some(machine.self_test()));
         let agent = machine.agent.as_mut().expect("only an agent dials");
         agent.connection = Some(connection);
         let (runs, booted, start_time) = (agent.node.runs().collect(), agent.says_booted, agent.start_time);
         let unchecked = agent.node.is_unchecked();
-        let register = Register { boot_id, booted, unchecked, start_time, runs, self_test, ..Register::default() };
+        let register =
+            Register { boot_id, booted, instance, unchecked, start_time, runs, self_test, ..Register::default() };
         self.send(connection, Direction::Up, Frame::Register(register.into()));
     }
 
@@ -228,6 +242,10 @@ impl World {
             Effect::Report(outcome) => self.report(machine, report::Body::Ended(outcome)),
             Effect::RunHook(order) => self.run_hook(machine, order.key.unwrap_or_default()),
             Effect::ReportHook(ended) => self.report(machine, report::Body::HookEnded(ended)),
+            Effect::ReadModes(_) => self.read_modes(machine),
+            Effect::SetModes { modes, .. } => self.set_modes(machine, &modes),
+            Effect::Reboot(order) => self.run_reboot_program(machine, order.serial),
+            Effect::TellOfBoot(body) => self.report(machine, body),
             Effect::Release(key) => {
                 self.check_release(machine, key);
                 self.machines[machine].processes.remove(&key);

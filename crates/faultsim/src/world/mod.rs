@@ -5,6 +5,7 @@ mod controller;
 mod disk;
 mod machine;
 mod network;
+mod power;
 mod processes;
 mod programs;
 mod repairs;
@@ -55,6 +56,8 @@ pub enum Happening {
     /// One end of a connection may have heard nothing for too long.
     Silence(usize, Direction),
     Boot(usize),
+    /// With whether it boots again.
+    Shutdown(usize, bool),
     AgentStarts(usize),
     Dial(usize),
     /// For the agent that has this number among those of its machine.
@@ -155,7 +158,7 @@ impl World {
     }
 
     fn has_work(&self) -> bool {
-        self.disk.unfinished().next().is_some()
+        self.disk.unfinished().next().is_some() || self.disk.nodes.values().any(|it| it.cycle().boot.is_some())
     }
 
     fn count_turn(&mut self) {
@@ -178,6 +181,7 @@ impl World {
             Happening::Delivery(connection, direction) => self.deliver(connection, direction),
             Happening::Silence(connection, direction) => self.notice_silence(connection, direction),
             Happening::Boot(machine) => self.boot(machine),
+            Happening::Shutdown(machine, boots_again) => self.shut_down(machine, boots_again),
             Happening::AgentStarts(machine) => self.start_agent(machine),
             Happening::Dial(machine) => self.dial(machine),
             Happening::Agent(machine, agent, event) if self.machines[machine].agents_started == agent => {

@@ -67,10 +67,14 @@ impl World {
         note!(self, "{errand:?} begins, and {fate:?}");
         match &errand {
             Errand::Hook { job, attempt, gate, .. } => self.check_gate_begins((*job, *attempt), *gate, None),
+            Errand::Nodes { program, nodes, .. } if fate == Fate::Succeeds => self.run_node_program(*program, nodes),
+            Errand::Nodes { .. } => {}
         }
         self.controller.calls += 1;
         self.controller.errands.insert(errand.clone(), self.controller.calls);
-        self.plan_end(fate, program.seconds, Happening::ErrandEnds(errand, self.controller.calls, fate));
+        // The programs for nodes are allowed an hour, which is no different from sticking.
+        let seconds = program.seconds.min(10 * HOOK_SECONDS);
+        self.plan_end(fate, seconds, Happening::ErrandEnds(errand, self.controller.calls, fate));
     }
 
     pub(super) fn end_errand(&mut self, errand: Errand, call: u64, fate: Fate) {

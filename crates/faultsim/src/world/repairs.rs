@@ -1,6 +1,6 @@
 //! What an administrator does after the storm, so that no job has an excuse left.
 
-use drover_model::{Hold, JobRef, JobState};
+use drover_model::{Hold, JobRef, JobState, Power};
 use drover_wire::command::{Action, NodeChange};
 
 use super::{Machine, World};
@@ -20,8 +20,8 @@ impl World {
         for end in std::mem::take(&mut self.stuck) {
             self.agenda.after(1, end);
         }
-        (0..NODES.len()).for_each(|machine| self.repair_machine(machine));
         for _ in 0..MAX_ROUNDS {
+            (0..NODES.len()).for_each(|machine| self.repair_machine(machine));
             if self.agenda.next_time().is_some() {
                 self.settle();
             }
@@ -42,9 +42,13 @@ impl World {
             self.crash_agent(index, None);
             self.machines[index].limitation = None;
         }
-        if !self.machines[index].is_on {
+        let machine = &self.machines[index];
+        if machine.is_asleep && self.disk.nodes.get(machine.name).is_some_and(|it| it.cycle().power() != Power::On) {
+            return;
+        }
+        if !machine.is_on {
             self.boot(index);
-        } else if self.machines[index].agent.is_none() {
+        } else if machine.agent.is_none() {
             self.start_agent(index);
         }
     }
