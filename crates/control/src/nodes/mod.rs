@@ -97,9 +97,11 @@ impl Control {
     fn lost_time(&self, node: NodeIndex) -> Option<Timestamp> {
         let (spec, timeout) = (&self.site.nodes[node], self.site.config.node_timeout);
         let mut jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
+        // A gate stops waiting for a node that is down, but only after the timers have fired.
+        let is_down = self.node_records.get(&spec.name).is_some_and(|record| record.down);
         let busy = jobs.any(|job| {
             !job.status.completing
-                || job.awaited_nodes().contains(&spec.name)
+                || (!is_down && job.awaited_nodes().contains(&spec.name))
                 || job.script_host() == Some(&spec.name)
                 || self.steps_on(job.id(), &spec.name).next().is_some()
         });
@@ -118,7 +120,7 @@ impl Control {
             None if expected || busy => self.started,
             None => return None,
         };
-        (timeout > 0 && (busy || !self.node_record(node).down)).then(|| away_since + i64::from(timeout))
+        (timeout > 0 && (busy || !is_down)).then(|| away_since + i64::from(timeout))
     }
 
     pub(crate) fn on_node_timer(&mut self, node: NodeIndex) {

@@ -242,3 +242,12 @@ fn a_long_history_keeps_both_its_ends() {
         (51, "released", "(52 more entries were not kept)", "held")
     );
 }
+
+#[test]
+fn a_node_that_is_lost_is_not_asked_for_its_epilog() {
+    let mut c = Cluster::with("Epilog=/e");
+    c.submit("-wn1 --no-requeue");
+    c.disconnect("n1");
+    c.wait(100);
+    assert_eq!((c.queue().as_str(), c.history(1)), ("", vec!["NODE_FAIL"]));
+}
