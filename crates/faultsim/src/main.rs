@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::process::ExitCode;
 
-use drover_faultsim::{Marks, Options, run};
+use drover_faultsim::{Marks, Options, run_each};
 
 const USAGE: &str = "usage: faultsim SEED          replay one seed, and print its trace
        faultsim FIRST..END    run the seeds from FIRST up to END, and stop after ten violations";
@@ -37,8 +37,7 @@ fn read_seeds(text: &str) -> Option<(Range<u64>, bool)> {
 fn run_all(seeds: Range<u64>, options: Options) -> io::Result<usize> {
     let (mut out, mut marks) = (io::stdout(), Marks::default());
     let (mut count, mut violations) = (0u64, 0);
-    for seed in seeds {
-        let run = run(seed, options);
+    for run in run_each(seeds, options) {
         out.write_all(run.trace.as_bytes())?;
         marks.absorb(&run.marks);
         count += 1;

@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use drover_faultsim::{Marks, Options, run};
+use drover_faultsim::{Marks, Options, run, run_each};
 
 const SEEDS: u64 = 2000;
 const REPLAY: &str = "cargo run --profile simulator -p drover-faultsim";
@@ -17,27 +17,18 @@ const MARKS: &[(&str, &[&str])] = &[
     ("commands", &["a reply is lost or repeated"]),
 ];
 
-fn run_all(seeds: impl Iterator<Item = u64>) -> Marks {
-    seeds.fold(Marks::default(), |mut marks, seed| {
-        let run = run(seed, Options::default());
+#[test]
+fn no_seed_breaks_a_promise() {
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(8);
+    let share = |first| run_each((first as u64..SEEDS).step_by(threads), Options::default());
+    let (mut shares, mut marks): (Vec<_>, _) = ((0..threads).map(share).collect(), Marks::default());
+    for seed in 0..SEEDS {
+        let run = shares[seed as usize % threads].next().unwrap();
         if let Some(violation) = run.violation {
             panic!("{violation}\nReplay it with: {REPLAY} {seed}");
         }
         marks.absorb(&run.marks);
-        marks
-    })
-}
-
-#[test]
-fn no_seed_breaks_a_promise() {
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let mut marks = Marks::default();
-    std::thread::scope(|scope| {
-        let share = |first| scope.spawn(move || run_all((first as u64..SEEDS).step_by(threads)));
-        for thread in (0..threads).map(share).collect::<Vec<_>>() {
-            marks.absorb(&thread.join().unwrap());
-        }
-    });
+    }
     for (topic, all) in MARKS {
         all.iter().for_each(|mark| assert!(marks.count(topic, mark) >= 10, "{topic}: {mark} is rare in\n{marks}"));
     }

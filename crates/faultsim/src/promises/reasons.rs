@@ -1,6 +1,6 @@
 //! Once the cluster has come to rest, the reason that each waiting job shows is true. And none jumps its own reason.
 
-use drover_model::{DependencyKind, Hold, Job, JobState, Reservation};
+use drover_model::{DependencyKind, Hold, Job, JobId, JobState, Reservation};
 
 use super::require;
 use crate::site::{CHEM_CPUS, MIN_JOB_AGE, NODE_CPUS, NODES, URGENT_GPUS};
@@ -57,7 +57,7 @@ impl World {
 
     /// The attempts of the jobs that its `--dependency` names.
     fn awaited_by<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a Job> {
-        let named = job.request.dependency.split_once(':').and_then(|(_, id)| id.parse().ok());
+        let named = job.request.dependency.split_once(':').and_then(|(_, id)| id.parse::<JobId>().ok());
         self.disk.attempts().filter(move |other| match named {
             Some(id) => other.submitted_id() == id,
             None if job.request.dependency.is_empty() || other.submitted_id() == job.submitted_id() => false,

@@ -265,7 +265,7 @@ impl World {
     }
 
     fn welcome(&self) -> order::Body {
-        let hooks = self.controller.view.as_ref().map(|view| view.config().hooks.for_nodes());
+        let hooks = self.controller.view.as_ref().and_then(|view| view.config().hooks.for_nodes());
         order::Body::Welcome(Welcome { epoch: self.disk.epoch, hooks, ..Welcome::default() })
     }
 
