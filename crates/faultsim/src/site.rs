@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use drover_config::Config;
 use drover_model::account_record::Kind;
-use drover_model::{AccountRecord, Association, Limits, Qos, QosChoice, User};
+use drover_model::{AccountRecord, Association, BufferKind, BufferPool, Limits, Qos, QosChoice, User};
 
 use crate::dice::Dice;
 
@@ -85,6 +85,7 @@ pub struct Site {
     pub return_to_service: u32,
     pub hooks: Hooks,
     pub boots: Boots,
+    pub buffers: BufferKind,
 }
 
 impl Site {
@@ -95,7 +96,17 @@ impl Site {
         let hooks = dice.pick(&[Hooks::None, Hooks::None, Hooks::OnNodes, Hooks::OnController, Hooks::Everywhere]);
         let boots =
             dice.pick(&[Boots::Never, Boots::Never, Boots::ForModes, Boots::ForModes, Boots::AfterSleep, Boots::Both]);
-        Self { hooks, boots, backfill: !dice.one_in(3), preemption, accounts, return_to_service: dice.number(0..=2) }
+        let back_ends = [BufferKind::Directory, BufferKind::Datawarp, BufferKind::Lua];
+        let buffers = if dice.one_in(2) { dice.pick(&back_ends) } else { BufferKind::None };
+        Self {
+            buffers,
+            hooks,
+            boots,
+            backfill: !dice.one_in(3),
+            preemption,
+            accounts,
+            return_to_service: dice.number(0..=2),
+        }
     }
 
     /// Reading one costs as much as a good part of a run, so each is read once.
@@ -110,7 +121,14 @@ impl Site {
         let helpers =
             format!("Feature={modes} Helper=/helper\nMutuallyExclusive={modes}\nExecTime={}", HOOK_SECONDS / 2);
         let helpers = if self.boots.has_modes() { &helpers } else { "" };
-        Config::parse_with_helpers(&self.text(edition), helpers).expect("the site's own files are valid")
+        let mut config = Config::parse_with_helpers(&self.text(edition), helpers).expect("the site's files are valid");
+        if self.buffers != BufferKind::None {
+            let buffers = &mut config.buffers;
+            (buffers.kind, buffers.pools, buffers.default_pool) = (self.buffers, vec![pool()], pool().name);
+            (buffers.stage_in_timeout, buffers.stage_out_timeout) = (90, 90);
+            (buffers.other_timeout, buffers.poll_interval) = (40, 5);
+        }
+        config
     }
 
     fn text(self, edition: &str) -> String {
@@ -202,6 +220,10 @@ impl Site {
         }
         kinds.into_iter().filter(|_| self.accounts).map(AccountRecord::from).collect()
     }
+}
+
+pub fn pool() -> BufferPool {
+    BufferPool { name: "fast".to_owned(), bytes: 10 << 30, granularity: 1 << 30, taken: 0, path: "/fast".to_owned() }
 }
 
 pub fn user_name(uid: u32) -> String {

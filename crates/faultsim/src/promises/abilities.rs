@@ -14,6 +14,7 @@ impl World {
         let Some(limitation) = machine.limitation else { return };
         let is_beyond_it = match order {
             order::Body::Launch(_) => limitation == Limitation::Lacks("batch"),
+            order::Body::Stage(_) => limitation == Limitation::Lacks("buffers"),
             order::Body::RunHook(_) => limitation == Limitation::Lacks("hooks"),
             order::Body::ReadModes(_) | order::Body::Reboot(_) => limitation == Limitation::Lacks("boots"),
             order::Body::Grant(grant) if limitation == Limitation::NoTerminals => {

@@ -18,7 +18,7 @@ impl World {
         let (list, caller) = (ListJobs::default(), root());
         let queue: Vec<_> = view.jobs(&list, &caller, self.agenda.clock()).expect("anyone may list jobs").collect();
         let stored: Vec<_> = self.disk.unfinished().map(Job::id).collect();
-        let shown: Vec<_> = queue.iter().map(Job::id).collect();
+        let shown: Vec<_> = queue.iter().filter(|job| !job.is_finished()).map(Job::id).collect();
         require!("accounts", shown == stored, "the queue has the jobs {shown:?}, and the disk {stored:?}");
         for stored in self.disk.unfinished() {
             let found = view.find(&JobRef::whole(stored.submitted_id()));

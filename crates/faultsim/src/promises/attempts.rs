@@ -18,6 +18,7 @@ impl World {
         let is_stored = self.disk.attempt(key.job, key.attempt).is_some_and(Job::has_started);
         require!("attempts", is_stored, "{key:?} was launched before its start was on disk");
         self.check_was_launched(machine, key);
+        self.note_results(key.job, key.attempt);
     }
 
     /// A marker is all that keeps an outcome, and all that stops a second launch.

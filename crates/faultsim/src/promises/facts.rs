@@ -23,6 +23,7 @@ pub struct Facts {
     pub passed: BTreeMap<(Attempt, (Gate, Option<usize>)), Millis>,
     /// The start time with which each attempt was first stored as running.
     pub launched: BTreeMap<Attempt, i64>,
+    pub buffers: BTreeMap<JobId, super::buffers::Buffer>,
     last_fault: Option<Millis>,
     /// Each run that a supervisor has been given, with its machine, which is of no account for a script.
     pub started: BTreeSet<(RunKey, Option<usize>)>,

@@ -21,6 +21,7 @@ impl World {
     fn tasks_at(&self, job: &Job, gate: Gate) -> Vec<Task> {
         let machines = job.shares().iter().map(|share| (gate, Some(node_index(&share.node))));
         match gate {
+            Gate::BufferMount if job.request.buffer.is_some() => vec![(gate, None)],
             Gate::ControllerProlog if self.site.hooks.on_controller() => vec![(gate, None)],
             Gate::NodeProlog if self.site.hooks.on_nodes() => machines.collect(),
             _ => Vec::new(),

@@ -4,6 +4,7 @@
 mod abilities;
 mod accounts;
 mod attempts;
+mod buffers;
 mod durability;
 mod editions;
 mod facts;
@@ -63,6 +64,7 @@ impl World {
         for job in started.iter().filter_map(|id| self.disk.job(*id)).filter(|job| job.has_started()) {
             self.check_placement(job, closed);
             self.check_turn_had_come(job);
+            self.check_was_staged_in(job);
         }
     }
 
@@ -103,6 +105,7 @@ impl World {
 
     pub fn check_all_is_done(&self) {
         self.check_nothing_is_left();
+        self.check_no_buffer_is_left();
         self.check_nothing_acknowledged_is_missing();
     }
 }

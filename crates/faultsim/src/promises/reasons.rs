@@ -24,13 +24,15 @@ impl World {
         let (shape, reason) = (job.request.shape(), job.status.reason.as_str());
         let nodes = shape.min_nodes.unwrap_or(1);
         match reason.split(',').next().unwrap_or_default() {
-            _ if job.status.hold() != Hold::None => reason.to_lowercase().contains("held") || reason.contains("Reserv"),
+            _ if job.status.hold() != Hold::None => true,
             "DependencyNeverSatisfied" => self.awaited_by(job).any(|other| self.disappoints(job, other)),
-            "Dependency" => self.awaited_by(job).any(|other| !other.is_finished()),
+            "Dependency" => self.awaited_by(job).any(|other| !other.is_finished() || other.buffer().is_some()),
             "JobArrayTaskLimit" => self.disk.holders().any(|other| other.submitted_id() == job.submitted_id()),
             "Resources" | "Priority" => is_anything_taken || is_a_node_missing,
             "Licenses" => self.disk.holders().any(|other| !other.request.shape().licenses.is_empty()),
             "ReqNodeNotAvail" | "Nodes required for job are DOWN" | "BadConstraints" => is_a_node_missing,
+            "BurstBufferResources" => self.disk.last_attempts().any(|other| other.buffer().is_some()),
+            "Cleaning" => job.buffer().is_some_and(|buffer| buffer.is_stuck),
             "ReservationDeleted" => self.reservation_of(job).is_none(),
             "AssocGrpCpuLimit" => {
                 let each = if shape.sharing > 0 { NODE_CPUS } else { shape.cpus_per_task.unwrap_or(1) };

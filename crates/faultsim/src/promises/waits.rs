@@ -1,7 +1,7 @@
 //! Every wait has a reason that its user can read, and every wait on another process has a deadline.
 
 use drover_control::View;
-use drover_model::{Job, JobState};
+use drover_model::{BufferStep, Job, JobState};
 
 use super::accounts::root;
 use super::require;
@@ -32,6 +32,12 @@ impl World {
         for job in self.disk.holders() {
             let state = job.shown_state();
             require!("waits", state == JobState::Suspended, "{} is {} for ever", job.label(), state.name());
+        }
+        for (job, buffer) in self.disk.last_attempts().filter_map(|job| Some((job, job.buffer()?))) {
+            let is_at_rest = matches!(buffer.step(), BufferStep::StagedIn | BufferStep::Mounted);
+            // A failure is in the job's record. A teardown that failed is tried for ever.
+            let has_failed = job.status.buffer_failure.is_some();
+            require!("waits", is_at_rest || has_failed, "the buffer of {} is for ever at {buffer:?}", job.label());
         }
     }
 }

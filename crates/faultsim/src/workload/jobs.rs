@@ -94,6 +94,9 @@ impl World {
             let indexes = Some((1..=self.dice.number(2..=4)).collect());
             job.array = Some(ArrayRequest { indexes, throttle: self.dice.number(0..=2) });
         }
+        if self.site.buffers != BufferKind::None && self.dice.one_in(2) {
+            job.burst_buffer = self.directives();
+        }
         if self.wishes(Wish::Dependency) {
             job.dependency = self.dependency().unwrap_or_default();
             job.kill_on_invalid_dependency = self.dice.one_in(2).then_some(true);
@@ -131,6 +134,18 @@ impl World {
             shape.licenses.push(License { name: "matlab".to_owned(), count: self.dice.number(1..=LICENSES) });
         }
         shape
+    }
+
+    fn directives(&mut self) -> String {
+        let capacity = self.dice.pick(&["2GiB", "3GiB", "6GiB"]);
+        if self.site.buffers == BufferKind::Lua {
+            return format!("#BB_LUA pool=fast capacity={capacity}");
+        }
+        format!(
+            "#DW jobdw capacity={capacity} access_mode=striped type=scratch\n\
+             #DW stage_in source=/in destination=$DW_JOB_STRIPED/in type=file\n\
+             #DW stage_out source=$DW_JOB_STRIPED/out destination=/out type=file"
+        )
     }
 
     fn dependency(&mut self) -> Option<String> {

@@ -121,7 +121,9 @@ impl World {
     pub fn meddle(&mut self, job: JobId) {
         let action = self.dice.pick(&[Action::Cancel, Action::Requeue, Action::Requeue]);
         let name = self.disk.job(job).filter(|it| it.status.het.is_none()).map_or(JobRef::whole(job), JobRef::exactly);
-        self.ask(0, act(action, name));
+        let Body::Act(act) = act(action, name) else { unreachable!("it is an act") };
+        let hurry = action == Action::Cancel && self.dice.one_in(3);
+        self.ask(0, Body::Act(Act { hurry, ..act }));
     }
 
     fn any_job(&mut self, is_apt: impl Fn(&Job) -> bool) -> Option<Job> {

@@ -101,6 +101,7 @@ impl World {
         self.lose_commit("a crash");
         self.controller.view = None;
         self.controller.errands.clear();
+        self.stop_calls(None);
         take(&mut self.controller.sessions).into_values().for_each(|session| self.sever(session, Direction::Down));
         self.agenda.after(downtime, Happening::ControllerStarts);
     }
@@ -223,6 +224,7 @@ impl World {
             Effect::Order { session, order } => self.order(session as usize, *order),
             Effect::RunProgram { errand, program } => self.run_errand(errand, &program),
             Effect::StopProgram(errand) => drop(self.controller.errands.remove(&errand)),
+            Effect::Buffer(call) => self.call_back_end(call),
             Effect::News { subject, .. } => self.tell_watchers(subject),
             Effect::Log(line) => note!(self, "log: {line}"),
             _ => {}

@@ -13,7 +13,8 @@ use crate::site::MIN_JOB_AGE;
 pub struct Disk {
     /// Every attempt of every job, oldest first.
     pub jobs: BTreeMap<JobId, Vec<Job>>,
-    unfinished: BTreeSet<JobId>,
+    /// Those that are unfinished or have a buffer.
+    open: BTreeSet<JobId>,
     pub steps: BTreeMap<RunKey, Arc<StepRecord>>,
     pub payloads: BTreeMap<Vec<u8>, Arc<Payload>>,
     pub nodes: BTreeMap<String, NodeRecord>,
@@ -50,7 +51,11 @@ impl Disk {
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &Job> + Clone {
-        self.unfinished.iter().filter_map(|id| self.job(*id))
+        self.open.iter().filter_map(|id| self.job(*id)).filter(|job| !job.is_finished())
+    }
+
+    pub fn has_open_jobs(&self) -> bool {
+        !self.open.is_empty()
     }
 
     /// Those that have resources.
@@ -59,10 +64,10 @@ impl Disk {
     }
 
     pub fn write_job(&mut self, job: Job) {
-        if job.is_finished() {
-            self.unfinished.remove(&job.id());
+        if job.is_finished() && job.buffer().is_none() {
+            self.open.remove(&job.id());
         } else {
-            self.unfinished.insert(job.id());
+            self.open.insert(job.id());
         }
         let attempts = self.jobs.entry(job.id()).or_default();
         match attempts.iter_mut().find(|old| old.status.attempt == job.status.attempt) {
@@ -86,7 +91,7 @@ impl Disk {
     }
 
     pub fn load(&self, now: Timestamp) -> Stored {
-        let is_recent = |job: &&Job| !job.is_finished() || job.status.end_time >= Some(now - MIN_JOB_AGE);
+        let is_recent = |job: &&Job| self.open.contains(&job.id()) || job.status.end_time >= Some(now - MIN_JOB_AGE);
         let jobs: Vec<&Job> = self.last_attempts().filter(is_recent).collect();
         let arrays: BTreeSet<JobId> = jobs.iter().filter_map(|job| Some(job.status.array.as_ref()?.job)).collect();
         let newest = self.reservations.keys().next_back();

@@ -8,7 +8,7 @@ use drover_wire::Hello;
 use drover_wire::agent::{Order, Register, Report, RunKey, order, report};
 
 use super::network::Frame;
-use super::{Direction, Happening, Process, World};
+use super::{Call, Direction, Happening, Process, World};
 use crate::agenda::{Millis, SECOND, Slot};
 use crate::dice::Dice;
 use crate::faults::Fault;
@@ -53,7 +53,7 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(name: &'static str, dice: &mut Dice) -> Self {
-        let limitations = ["batch", "steps", "hooks", "boots"].map(Limitation::Lacks);
+        let limitations = ["batch", "steps", "hooks", "buffers", "boots"].map(Limitation::Lacks);
         Self {
             name,
             limitation: dice
@@ -128,6 +128,7 @@ impl World {
     pub fn power_off(&mut self, machine: usize, downtime: Option<Millis>) {
         self.note_absence(machine);
         self.agenda.cancel(self.machines[machine].shutdown.take());
+        self.stop_calls(Some(machine));
         if let Some(connection) = self.machines[machine].agent.take().and_then(|agent| agent.connection) {
             self.abandon(connection, Direction::Up);
         }
@@ -149,6 +150,7 @@ impl World {
     pub fn crash_agent(&mut self, machine: usize, downtime: Option<Millis>) {
         let Some(agent) = self.machines[machine].agent.take() else { return };
         self.note_absence(machine);
+        self.stop_calls(Some(machine));
         agent.connection.into_iter().for_each(|connection| self.sever(connection, Direction::Up));
         self.plan_try(machine, downtime, Happening::AgentStarts(machine));
     }
@@ -246,6 +248,10 @@ impl World {
             Effect::SetModes { modes, .. } => self.set_modes(machine, &modes),
             Effect::Reboot(order) => self.run_reboot_program(machine, order.serial),
             Effect::TellOfBoot(body) => self.report(machine, body),
+            Effect::Stage(stage) => {
+                let call = Call { job: stage.job, serial: stage.serial, step: stage.step(), machine: Some(machine) };
+                self.begin_call(call, stage.seconds);
+            }
             Effect::Release(key) => {
                 self.check_release(machine, key);
                 self.machines[machine].processes.remove(&key);
@@ -254,7 +260,7 @@ impl World {
         }
     }
 
-    fn report(&mut self, machine: usize, body: report::Body) {
+    pub(super) fn report(&mut self, machine: usize, body: report::Body) {
         if let Some(connection) = self.machines[machine].agent.as_ref().and_then(|agent| agent.connection) {
             self.send(connection, Direction::Up, Frame::Report(Report { body: Some(body) }.into()));
         }

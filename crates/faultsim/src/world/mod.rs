@@ -1,5 +1,6 @@
 //! All that surrounds the two state machines, and the course of a run: faults, then calm, then repairs.
 
+mod buffers;
 mod clients;
 mod controller;
 mod disk;
@@ -10,10 +11,13 @@ mod processes;
 mod programs;
 mod repairs;
 
+use std::collections::BTreeMap;
+
 use drover_control::Errand;
 use drover_model::JobId;
 use drover_wire::agent::RunKey;
 
+pub use buffers::Call;
 pub use clients::{Clients, script_of};
 pub use controller::Controller;
 pub use disk::Disk;
@@ -52,6 +56,8 @@ pub enum Happening {
     CommitEnds,
     /// With the number of the call.
     ErrandEnds(Errand, u64, programs::Fate),
+    CallEnds(Call, u64, programs::Fate),
+    Surveyed(programs::Fate),
     Delivery(usize, Direction),
     /// One end of a connection may have heard nothing for too long.
     Silence(usize, Direction),
@@ -78,6 +84,8 @@ pub struct World {
     /// Each has its position for its session.
     pub connections: Vec<Connection>,
     pub clients: Clients,
+    /// The number of the last call that a machine or the controller has made for each job's buffer.
+    pub buffer_calls: BTreeMap<(Option<usize>, JobId), u64>,
     /// The ends of programs that will not end before the repairs.
     pub stuck: Vec<Happening>,
     pub facts: Facts,
@@ -101,6 +109,7 @@ impl World {
             machines: NODES.iter().map(|name| Machine::new(name, &mut dice)).collect(),
             connections: Vec::new(),
             clients: Clients::default(),
+            buffer_calls: BTreeMap::new(),
             stuck: Vec::new(),
             facts: Facts::default(),
             marks: Marks::default(),
@@ -158,7 +167,7 @@ impl World {
     }
 
     fn has_work(&self) -> bool {
-        self.disk.unfinished().next().is_some() || self.disk.nodes.values().any(|it| it.cycle().boot.is_some())
+        self.disk.has_open_jobs() || self.disk.nodes.values().any(|it| it.cycle().boot.is_some())
     }
 
     fn count_turn(&mut self) {
@@ -178,6 +187,8 @@ impl World {
             Happening::DiskRecovers => self.reload_controller(),
             Happening::CommitEnds => self.end_commit(),
             Happening::ErrandEnds(errand, call, fate) => self.end_errand(errand, call, fate),
+            Happening::CallEnds(call, number, fate) => self.end_call(call, number, fate),
+            Happening::Surveyed(fate) => self.end_survey(fate),
             Happening::Delivery(connection, direction) => self.deliver(connection, direction),
             Happening::Silence(connection, direction) => self.notice_silence(connection, direction),
             Happening::Boot(machine) => self.boot(machine),

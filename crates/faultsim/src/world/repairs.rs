@@ -57,9 +57,13 @@ impl World {
     fn lift_obstacles(&mut self) -> bool {
         let out = self.disk.nodes.values().filter(|record| record.down || record.drain || record.fail);
         let nodes = out.map(|record| change_node(&record.name, NodeChange::Resume));
-        let jobs = self.disk.unfinished().filter_map(|job| match job.status.state() {
+        let jobs = self.disk.last_attempts().filter_map(|job| match job.status.state() {
             JobState::Suspended => Some(act(Action::Resume, JobRef::exactly(job))),
-            _ => (job.status.hold() != Hold::None).then(|| act(Action::Release, JobRef::exactly(job))),
+            _ => {
+                let is_held = job.status.hold() != Hold::None && !job.is_finished();
+                let is_kept = job.buffer().is_some_and(|buffer| buffer.is_stuck);
+                (is_held || is_kept).then(|| act(Action::Release, JobRef::exactly(job)))
+            }
         });
         let requests: Vec<_> = nodes.chain(jobs).collect();
         let any = !requests.is_empty();
