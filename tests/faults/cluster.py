@@ -1,7 +1,6 @@
 """Six machines, each a network namespace: PostgreSQL, two controllers and three nodes."""
 
 import glob
-import json
 import os
 import signal
 import subprocess
@@ -28,7 +27,8 @@ class Cluster:
         self.holders = {name: subprocess.Popen(["unshare", "-n", "sleep", "infinity"]) for name in ADDRESSES}
         self.started: dict[tuple[str, str], subprocess.Popen[bytes]] = {}
         self.wire()
-        self.must("db", POSTGRES, "up", str(top / "db"), "listen_addresses='*'")
+        # Only processes crash here, never the kernel, and syncing would take most of each recovery.
+        self.must("db", POSTGRES, "up", str(top / "db"), "listen_addresses='*'", "fsync=off")
         self.must("db", POSTGRES, "sql", str(top / "db"), "postgres", "CREATE DATABASE site")
         lines = [
             "ClusterName=faults",
@@ -109,8 +109,7 @@ class Cluster:
 
     def settled_leader(self) -> str | None:
         """Who is in control, if both controllers are up."""
-        answer = self.run("c1", "scontrol", "ping", "--json")
-        if answer.returncode != 0 or not all(ping["responding"] for ping in json.loads(answer.stdout)["pings"]):
+        answer = self.run("c1", "scontrol", "ping")
+        if answer.stdout.count(" is UP") != len(CONTROLLERS):
             return None
-        holder = self.must("db", POSTGRES, "sql", str(self.top / "db"), "site", "SELECT holder FROM lease")
-        return holder.strip() or None
+        return "c2" if "c2 is in control" in answer.stderr else "c1"

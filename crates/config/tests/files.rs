@@ -102,3 +102,25 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_password_file_is_read_as_libpq_reads_it() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("passwords");
+    let database: drover_config::Database =
+        format!("postgres://u@db/site?passfile={}", file.display()).parse().unwrap();
+    for (text, mode, expected) in [
+        ("\u{feff}# site\r\n\r\ndb:5432:site:v:no\r\ndb:*:site:u:a\\:b\\\\ c\r\n*:*:*:*:no", 0o600, Ok("a:b\\ c")),
+        ("other:*:*:*:no\nsesame", 0o600, Err("has no line db:5432:site:USER:PASSWORD")),
+        ("*:*:*:*:sesame", 0o640, Err("chmod 600")),
+    ] {
+        std::fs::write(&file, text).unwrap();
+        std::fs::set_permissions(&file, std::fs::Permissions::from_mode(mode)).unwrap();
+        match (database.password_for("db", 5432), expected) {
+            (Err(why), Err(part)) => assert!(why.contains(part) && !why.contains("sesame"), "{why}"),
+            (found, expected) => assert_eq!(found.ok().flatten().as_deref(), expected.ok()),
+        }
+    }
+}

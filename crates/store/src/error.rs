@@ -86,10 +86,11 @@ impl From<tokio_postgres::Error> for Cause {
             // Only the check of the epoch can do that.
             &SqlState::DIVISION_BY_ZERO => Self::Deposed,
             &SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
+            &SqlState::DISK_FULL if !ends_session => Self::Full,
             // A wrong password, or no such database.
             _ if is_in(&["28", "3D", "42"]) => Self::Refused(text),
-            _ if ends_session || is_in(&["08", "25", "57"]) => Self::Away(text),
-            &SqlState::DISK_FULL => Self::Full,
+            // It is unreachable, read-only, overloaded or stopping.
+            _ if ends_session || is_in(&["08", "25", "40", "53", "57", "58"]) => Self::Away(text),
             &SqlState::DATA_CORRUPTED | &SqlState::INDEX_CORRUPTED => Self::Damaged(text),
             _ => Self::Refused(text),
         }

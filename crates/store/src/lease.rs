@@ -146,7 +146,8 @@ impl Seat {
         );
         let terms = (&self.name, &self.instance, millis(LEASE), lease.0, lease.1);
         let won = select(&self.connection, take, terms, |row| row.get(0))?.pop();
-        Ok(won.map_or(Bid::Lost(holder), |term| Bid::Won(Term(term))))
+        // If another was quicker, its name is in the lease by now.
+        won.map_or_else(|| self.try_bid(), |term| Ok(Bid::Won(Term(term))))
     }
 
     /// Returns every controller that has been heard from, or nothing if the lease has gone to another.

@@ -37,6 +37,7 @@ impl Call<'_> {
             Ok((config, has_moved))
         })
         .await?;
+        let has_other_standbys = config.has_standbys() != self.shared.post.has_standbys;
         let has_other_store = config.database != self.shared.post.database;
         let mut reply = self.change(Command::Reconfigure(config)).await?;
         crate::filters::adopt(self.shared);
@@ -44,6 +45,11 @@ impl Call<'_> {
             reply
                 .warnings
                 .push("the controller keeps its old StateStore; `drover store move` carries it over".to_owned());
+        }
+        if has_other_standbys {
+            reply
+                .warnings
+                .push("to gain its first standby or lose its last, the controller must be restarted".to_owned());
         }
         if has_moved {
             reply.warnings.push("the controller keeps its old address and port until it is restarted".to_owned());

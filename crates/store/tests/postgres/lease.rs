@@ -1,15 +1,17 @@
 //! Who is in control, and what becomes of the one that was.
 #![cfg(test)]
 
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::net::TcpListener;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Command, Stdio};
-use std::thread::sleep;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, sleep};
 use std::time::Duration;
 
 use drover_config::Database;
-use drover_model::{Changes, Code, Failure};
-use drover_store::{Bid, Cause, Existing, Location, Seat, Store, Term, copy};
+use drover_model::{Changes, Code, Failure, Payload, Receipt};
+use drover_store::{Bid, Cause, Existing, Location, Seat, Store, Term, copy, payload_id};
 
 use crate::suite::{Place, store_in, store_of, waiting};
 
@@ -110,4 +112,50 @@ fn a_server_that_says_nothing_is_given_up_on_and_its_password_is_not_shown() {
     let failure = Failure::from(Store::open(Location::from(url.parse::<Database>().unwrap())).err().unwrap());
     assert_eq!(failure.code(), Code::Unreachable);
     assert!(failure.detail.contains("no answer in 5 s") && !failure.detail.contains("sesame"), "{failure}");
+}
+
+/// Passes one connection on to the server. Its answers wait while `gate` is locked.
+fn relay(place: &Place, gate: Arc<Mutex<()>>) -> Location {
+    let mut database = place.database.clone().unwrap();
+    let listener = UnixListener::bind(place.path().join(".s.PGSQL.5432")).unwrap();
+    let folder = std::mem::replace(&mut database.hosts[0].0, place.path().display().to_string());
+    thread::spawn(move || -> io::Result<()> {
+        let (mut client, mut server) = (listener.accept()?.0, UnixStream::connect(folder + "/.s.PGSQL.5432")?);
+        let (mut from, mut to, mut bytes) = (client.try_clone()?, server.try_clone()?, [0; 4096]);
+        thread::spawn(move || io::copy(&mut from, &mut to));
+        while let count @ 1.. = server.read(&mut bytes)? {
+            let _open = gate.lock();
+            client.write_all(&bytes[..count])?;
+        }
+        Ok(())
+    });
+    database.into()
+}
+
+#[test]
+fn a_submission_is_committed_before_any_answer_has_come() {
+    let (place, gate) = (Place::empty(), Arc::new(Mutex::new(())));
+    let mut store = Store::open(relay(&place, gate.clone())).unwrap();
+    let submission = |id: u32| {
+        let payload = Payload { script: vec![id as u8; 500], ..Payload::default() };
+        let (payloads, receipts) = (
+            vec![(payload_id(&payload), payload.into())],
+            vec![Receipt { uid: 1, key: vec![1], time: 1, reply: vec![1] }],
+        );
+        Changes {
+            jobs: vec![waiting(id)],
+            payloads,
+            receipts,
+            counters: Some(Default::default()),
+            ..Changes::default()
+        }
+    };
+    store.commit(&submission(1)).unwrap();
+    let closed = gate.lock().unwrap();
+    let committing = thread::spawn(move || store.commit(&submission(2)));
+    while place.run("SELECT count(*) FROM attempts") != "2" && !committing.is_finished() {
+        sleep(Duration::from_millis(20));
+    }
+    drop(closed);
+    committing.join().unwrap().unwrap();
 }

@@ -40,6 +40,8 @@ const WORDS: &[(&str, &[&str])] = &[
     ("a job's history", &["Request.job_history"]),
     ("scontrol show assoc_mgr", &["Request.list_limits_in_use"]),
     ("scontrol takeover", &["Request.takeover"]),
+    ("scontrol takeover", &["Request.takeover"]),
+    ("standby controllers", &["Welcome.controllers", "Welcome.pulse_millis"]),
     ("scrontab", &["Request.set_crontab", "Request.crontab"]),
     ("sdiag", &["Request.statistics", "Request.reset_statistics"]),
     ("sprio", &["Request.list_priorities"]),
