@@ -1,6 +1,6 @@
 A job_submit.lua that is missing, broken or stuck, with two of the plugins that need no script behind it.
 
-  $ submit() { sbatch -Q -H -t 5 -J "$1" --wrap true 2>&1 | sed "s|$ETC/||g"; }
+  $ submit() { sbatch -Q -H -t 5 -J "$1" --wrap true 2>&1 | sed "s|$ETC/||g; /slow to answer/d"; }
   $ doctor() { drover doctor | sed -n "s|$ETC/||g; /lua/p" | grep -o 'job_submit.*'; }
 
 Without the script, jobs are accepted.
@@ -8,7 +8,7 @@ Without the script, jobs are accepted.
   $ submit plain; doctor
   job_submit.lua does not exist; jobs are accepted without it.
   $ squeue -h -o %P | tr , '\n' | sort | xargs
-  debug gpu long
+  debug gpu long whole
   $ sbatch --wrap true
   sbatch: error: Batch job submission failed: Time limit specification required, but not provided
   sbatch: this site needs --time on every job

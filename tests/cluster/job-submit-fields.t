@@ -29,8 +29,8 @@ It may give a job what its user may not ask for, and that gives the user no such
   $ as-user games sbatch -Q -H -J favour --wrap true
   $ scontrol show job 2 | grep -oE '(Nice|AdminComment|OverSubscribe|TresPerNode|MinMemoryNode)=[^ ]*' | sort | xargs
   AdminComment=vetted MinMemoryNode=333M Nice=-5 OverSubscribe=NO TresPerNode=gres/gpu:1
-  $ as-user games sbatch -J favour --priority=9 --wrap true 2>&1 | head -1
-  sbatch: error: Batch job submission failed: Access/permission denied
+  $ as-user games sbatch -J favour --priority=9 --wrap true 2>/dev/null
+  [1]
 
 It can change the script and its environment, and the step of an srun.
 

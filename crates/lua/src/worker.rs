@@ -134,6 +134,16 @@ impl Worker {
         self.stopper.clone()
     }
 
+    /// The last text that loaded.
+    pub fn source(&self) -> Option<&Vec<u8>> {
+        self.source.as_ref()
+    }
+
+    /// Gives a new worker something to use if the file does not load.
+    pub fn falling_back_on(self, source: Option<Vec<u8>>) -> Self {
+        Self { source, ..self }
+    }
+
     /// Why the file as it is now is not the script in use.
     pub fn flaw(&self) -> Option<&Error> {
         self.flaw.as_ref()

@@ -31,6 +31,8 @@ pub struct Script {
     seats: [Seat; PROCESSES],
     /// Why the file is not the script in use.
     flaw: Mutex<Option<Finding>>,
+    /// The last text that loaded, in any process.
+    source: Mutex<Option<Vec<u8>>>,
     /// How often each thing has gone wrong since the configuration was read.
     troubles: Mutex<BTreeMap<String, u64>>,
 }
@@ -45,7 +47,7 @@ impl Script {
             let config = session.view.config().clone();
             // SlurmUser may have changed.
             let worker = seat.take().filter(|worker| worker.is_for(&config.beside(FILE), user(&config)));
-            let worker = seat.insert(worker.unwrap_or_else(|| new_worker(&config)));
+            let worker = seat.insert(worker.unwrap_or_else(|| shared.submit_script.new_worker(&config)));
             let is_usable = worker.load(&mut session, patience(&config)).is_ok();
             shared.submit_script.note_flaw(worker, is_usable);
             shared.submit_script.seats[1..].iter().flat_map(|seat| seat.try_lock()).for_each(|mut seat| *seat = None);
@@ -69,7 +71,7 @@ impl Script {
         let mut session = Session::new(shared, review.clone(), Some(job), record.cloned());
         let (session, result) = off_loop(move || {
             let _share = share;
-            let worker = seat.get_or_insert_with(|| new_worker(session.view.config()));
+            let worker = seat.get_or_insert_with(|| session.shared.submit_script.new_worker(session.view.config()));
             let result = call(worker, &mut session, patience);
             Ok((session, result))
         })
@@ -93,7 +95,14 @@ impl Script {
         }
     }
 
+    fn new_worker(&self, config: &Config) -> Worker {
+        Worker::new(&config.beside(FILE), user(config)).falling_back_on(lock(&self.source).clone())
+    }
+
     fn note_flaw(&self, worker: &Worker, is_usable: bool) {
+        if worker.flaw().is_none() && lock(&self.source).as_ref() != worker.source() {
+            *lock(&self.source) = worker.source().cloned();
+        }
         let finding = worker.flaw().map(|flaw| {
             let consequence = match flaw {
                 _ if is_usable => "the last version that loaded is in use",
@@ -141,7 +150,7 @@ fn call(worker: &mut Worker, session: &mut Session, patience: Duration) -> Resul
             Ok(())
         }
         Err(error) => {
-            if worker.flaw().is_none() {
+            if worker.source().is_some() {
                 shared.submit_script.note_trouble(&error.to_string());
             }
             Err(Code::Other.because(format!("{error}. Nothing was done; tell an administrator")))
@@ -151,10 +160,6 @@ fn call(worker: &mut Worker, session: &mut Session, patience: Duration) -> Resul
 
 fn patience(config: &Config) -> Duration {
     Duration::from_secs(config.filters.seconds.into())
-}
-
-fn new_worker(config: &Config) -> Worker {
-    Worker::new(&config.beside(FILE), user(config))
 }
 
 /// SlurmUser, if this process can become that.
