@@ -75,6 +75,11 @@ pub enum Command {
     },
     /// Print the command with which another machine can join
     Invite(Invitation),
+    /// Stop accepting the certificates of these machines, and end their connections
+    Revoke {
+        #[arg(value_name = "HOSTLIST")]
+        nodes: String,
+    },
     /// Make this machine a node of a cluster, and start its agent
     Join {
         /// As `drover invite` printed it, or - to read it from standard input

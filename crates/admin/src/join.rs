@@ -1,4 +1,4 @@
-//! `drover invite` and `drover join`.
+//! `drover invite`, `drover join` and `drover revoke`.
 
 use std::io::{self, Read};
 
@@ -23,6 +23,12 @@ pub fn invite(client: &Client, terms: &Invitation, console: &mut Console) -> Res
         terms.valid
     ));
     writeln!(console, "drover join {token}");
+    Ok(())
+}
+
+pub fn revoke(client: &Client, nodes: &str, console: &mut Console) -> Result<()> {
+    client.call(request::Body::Revoke(nodes.to_owned()))?;
+    writeln!(console, "Revoked {nodes}. To bring one back, use `drover invite --nodes`.");
     Ok(())
 }
 

@@ -59,6 +59,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
             store::carry(&arguments.directory()?, from.as_deref(), console)?
         }
         Command::Invite(terms) => join::invite(&arguments.client()?, terms, console)?,
+        Command::Revoke { nodes } => join::revoke(&arguments.client()?, nodes, console)?,
         Command::Join { token, node } => join::join(&arguments.directory()?, token, node.as_deref(), console)?,
         Command::Controller { config, detach } => {
             daemon::controller(&arguments.directory()?, config.as_deref(), *detach)?

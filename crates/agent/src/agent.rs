@@ -97,6 +97,7 @@ impl<'a> Agent<'a> {
             info!("without root, this agent can run only its own user's jobs");
         }
         let in_touch = watch::Sender::new(false);
+        tokio::spawn(crate::renewal::keep_fresh(credentials.clone(), in_touch.subscribe()));
         let upstream = Arc::new(Upstream::new(name, credentials.clone(), in_touch.subscribe()));
         let (stream_host, stream_port) = port::listen(&dir.spool(name), upstream.clone(), sender.clone())?;
         commands::listen(dir, upstream, sender.clone())?;

@@ -11,6 +11,7 @@ mod gpus;
 mod hardware;
 mod hooks;
 mod link;
+mod renewal;
 mod runs;
 mod self_test;
 mod staging;

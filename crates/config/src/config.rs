@@ -71,6 +71,8 @@ pub struct Config {
     pub filters: crate::Filters,
     pub hooks: crate::Hooks,
     pub buffers: crate::Buffers,
+    /// CertificateLifetime, if it is set. Within, absent is unlimited.
+    pub certificate_seconds: Option<Option<i64>>,
     pub preemption: crate::Preemption,
     /// ResvOverRun: minutes, or `UNLIMITED`.
     pub reservation_overrun: u32,
@@ -200,6 +202,7 @@ impl Default for Config {
             filters: crate::Filters::default(),
             hooks: crate::Hooks::default(),
             buffers: crate::Buffers::default(),
+            certificate_seconds: None,
             preemption: crate::Preemption::default(),
             reservation_overrun: 0,
             config_overrides: false,

@@ -11,6 +11,7 @@ mod daemon;
 mod errands;
 mod filters;
 mod listeners;
+mod membership;
 mod mismatches;
 mod notices;
 mod owner;

@@ -38,6 +38,7 @@ pub struct Shared {
     pub watchers: Watchers,
     pub payloads: Payloads,
     pub refusals: Refusals,
+    pub dismissals: crate::membership::Dismissals,
     pub agents: Agents,
     /// What members of the cluster could not be given, for their release.
     pub mismatches: Mismatches,
@@ -79,6 +80,7 @@ impl Shared {
             watchers: Watchers::default(),
             payloads: Payloads::new(payload_reader),
             refusals: Refusals::default(),
+            dismissals: crate::membership::Dismissals::default(),
             agents: Agents::default(),
             mismatches: Mismatches::default(),
             leftovers: Mismatches::default(),

@@ -43,6 +43,7 @@ pub async fn serve(post: Arc<Post>, term: Option<Term>) -> anyhow::Result<End> {
     let (inputs, queue) = mpsc::channel(owner::QUEUE_LENGTH);
     let shared = Arc::new(Shared::new(&post, authority, inputs, first.view, store.reader()?)?);
     crate::filters::adopt(&shared);
+    crate::membership::adopt(&shared);
     let mut owner = tokio::spawn(Owner::new(shared.clone(), store, queue)?.run(control, first.effects));
     let listeners = [
         tokio::spawn(local::listen(post.socket.listen()?, shared.clone())),

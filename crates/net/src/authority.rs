@@ -1,31 +1,32 @@
-//! The cluster's certificate authority, and its roll of members.
+//! The cluster's certificate authority.
 
 use std::fs;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use drover_model::{Code, Failure};
+use drover_model::Code;
 use drover_wire::ClusterDir;
-use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose, PublicKeyData};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose};
+use rustls::pki_types::CertificateDer;
 
 use crate::credentials::Folder;
 use crate::records::{Files, Records};
 use crate::role::{self, Member};
-use crate::{Credentials, NetError, files};
+use crate::{Credentials, Lifetime, NetError, files};
 
 const CERTIFICATE: &str = "ca.pem";
 const KEY: &str = "key.pem";
-const MEMBERS: &str = "members";
+pub(crate) const MEMBERS: &str = "members";
 pub(crate) const INVITATIONS: &str = "invitations";
 
 pub struct Authority {
     pub(crate) records: Arc<dyn Records>,
-    issuer: Issuer<'static, KeyPair>,
+    pub(crate) issuer: Arc<Issuer<'static, KeyPair>>,
     pub(crate) certificate: CertificateDer<'static>,
     pub(crate) pem: String,
-    /// Held while an invitation is checked and spent.
-    pub(crate) joining: Mutex<()>,
+    /// Held while a record is checked and changed.
+    pub(crate) editing: Mutex<()>,
+    pub(crate) lifetime: Mutex<Lifetime>,
 }
 
 impl Authority {
@@ -38,10 +39,11 @@ impl Authority {
         let key_path = folder.join(KEY);
         let key = KeyPair::from_pem(&files::read_text(&key_path)?).map_err(files::damaged(&key_path))?;
         Ok(Self {
-            issuer: Issuer::new(authority_params(), key),
+            issuer: Arc::new(Issuer::new(authority_params(), key)),
             certificate: files::read_pem(&folder.join(CERTIFICATE))?,
             pem: files::read_text(&folder.join(CERTIFICATE))?,
-            joining: Mutex::default(),
+            editing: Mutex::default(),
+            lifetime: Mutex::default(),
             records: Arc::new(Files(folder)),
         })
     }
@@ -88,6 +90,7 @@ impl Authority {
     pub fn enroll(&self, dir: &ClusterDir, member: &Member, controllers: &[String]) -> Result<(), NetError> {
         role::check_name(&member.name)?;
         let folder = Folder::of(dir, &member.name);
+        folder.finish_renewal()?;
         let is_ours = folder.authority().is_ok_and(|authority| authority == self.certificate);
         let holder = folder.certificate().and_then(|certificate| self.recognise(&certificate));
         if let Err(error @ NetError::Records(_)) = holder {
@@ -97,55 +100,8 @@ impl Authority {
             return folder.write_controllers(controllers);
         }
         let key = KeyPair::generate()?;
-        folder.write(&key, &self.admit(member, &key)?, &self.pem, controllers)
+        folder.write(&key, &self.admit(member, &key, true)?, &self.pem, controllers)
     }
-
-    /// Issues a certificate, as PEM. Any earlier one of that name stops being recognised.
-    pub(crate) fn admit(&self, member: &Member, key: &impl PublicKeyData) -> Result<String, NetError> {
-        let certificate = member.certificate_params()?.signed_by(key, &self.issuer)?;
-        self.records.put(&roll_entry(&member.name), fingerprint_line(certificate.der()).as_bytes())?;
-        Ok(certificate.pem())
-    }
-
-    /// Who holds a verified certificate, provided that it is still the one on the roll.
-    pub(crate) fn recognise(&self, certificate: &CertificateDer<'_>) -> Result<Member, NetError> {
-        let member = Member::holding(certificate);
-        let member = member.ok_or_else(|| Code::AccessDenied.because("the certificate is not a node's"))?;
-        role::check_name(&member.name)?;
-        if self.records.get(&roll_entry(&member.name))? != Some(fingerprint_line(certificate).into_bytes()) {
-            let name = &member.name;
-            let detail = format!("the certificate of {name} was replaced or withdrawn; join again with a new token");
-            return Err(Code::AccessDenied.because(detail).into());
-        }
-        Ok(member)
-    }
-
-    /// For an agent, which has verified a certificate and has no roll.
-    pub fn check_roll(&self, certificate: &[u8]) -> Result<(), Failure> {
-        self.recognise(&certificate.into()).map(drop).map_err(|error| match error {
-            NetError::Refused(failure) | NetError::Records(failure) => failure,
-            other => Code::AccessDenied.because(other.to_string()),
-        })
-    }
-
-    pub fn has_member(&self, name: &str) -> Result<bool, NetError> {
-        Ok(self.records.get(&roll_entry(name))?.is_some())
-    }
-
-    /// A new key for each run of the controller, which therefore never reaches the disk.
-    pub(crate) fn controller_identity(&self) -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>), NetError> {
-        let key = KeyPair::generate()?;
-        let certificate = role::controller_params()?.signed_by(&key, &self.issuer)?;
-        Ok((certificate.der().clone(), key.into()))
-    }
-}
-
-fn roll_entry(name: &str) -> String {
-    format!("{MEMBERS}/{name}")
-}
-
-fn fingerprint_line(certificate: &CertificateDer<'_>) -> String {
-    format!("{}\n", blake3::hash(certificate))
 }
 
 /// The issuer is rebuilt from these at every start, so they must stay as they were when the authority was made.

@@ -8,6 +8,7 @@ use rcgen::KeyPair;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsConnector;
 
+use crate::holder::Holder;
 use crate::standby::Controllers;
 use crate::{Connection, Door, NetError, Relay, files, tls};
 
@@ -15,6 +16,8 @@ const CERTIFICATE: &str = "cert.pem";
 const KEY: &str = "key.pem";
 const AUTHORITY: &str = "ca.pem";
 const CONTROLLERS: &str = "controllers";
+/// A new key and its certificate, for as long as it takes to replace the two files.
+const RENEWED: &str = "renewed.pem";
 
 /// What a node needs in order to reach its controller. Cheap to clone.
 #[derive(Clone)]
@@ -23,23 +26,32 @@ pub struct Credentials {
     relay: Relay,
     door: Door,
     controllers: Arc<Controllers>,
-    folder: Arc<Folder>,
+    pub(crate) folder: Arc<Folder>,
+    pub(crate) holder: Arc<Holder>,
 }
 
 impl Credentials {
     pub fn load(dir: &ClusterDir, node: &str) -> Result<Self, NetError> {
         let folder = Folder::of(dir, node);
+        folder.finish_renewal()?;
         let key: PrivateKeyDer = files::read_pem(&folder.0.join(KEY))?;
-        let (authority, certificate) = (folder.authority()?, folder.certificate()?);
-        let relay = Relay::new(authority.clone(), certificate.clone(), key.clone_key())?;
-        let door = Door::new(authority.clone(), certificate.clone(), key.clone_key())?;
-        let connector = tls::member_connector(authority, certificate, key)?;
+        let (authority, holder) = (folder.authority()?, Holder::of_node(folder.certificate()?, key)?);
+        let relay = Relay::new(authority.clone(), holder.clone())?;
+        let door = Door::new(authority.clone(), holder.clone())?;
+        let connector = tls::member_connector(authority, holder.clone())?;
         let path = folder.0.join(CONTROLLERS);
         let controllers: Vec<String> = files::read_text(&path)?.split_whitespace().map(str::to_owned).collect();
         if controllers.is_empty() {
             return Err(files::damaged(&path)("it names no controller"));
         }
-        Ok(Self { connector, relay, door, controllers: Controllers::new(controllers).into(), folder: folder.into() })
+        Ok(Self {
+            connector,
+            holder,
+            relay,
+            door,
+            controllers: Controllers::new(controllers).into(),
+            folder: folder.into(),
+        })
     }
 
     pub fn relay(&self) -> &Relay {
@@ -89,10 +101,32 @@ impl Folder {
 
     pub fn write(&self, key: &KeyPair, certificate: &str, authority: &str, to: &[String]) -> Result<(), NetError> {
         files::make_private_folder(&self.0)?;
+        drop(std::fs::remove_file(self.0.join(RENEWED)));
         files::write(&self.0.join(KEY), key.serialize_pem())?;
         files::write(&self.0.join(AUTHORITY), authority)?;
         self.write_controllers(to)?;
         files::write(&self.0.join(CERTIFICATE), certificate)
+    }
+
+    pub fn certificate_age(&self) -> Option<std::time::Duration> {
+        std::fs::metadata(self.0.join(CERTIFICATE)).ok()?.modified().ok()?.elapsed().ok()
+    }
+
+    pub fn write_renewed(&self, key: &KeyPair, certificate: &str) -> Result<(), NetError> {
+        files::write(&self.0.join(RENEWED), key.serialize_pem() + certificate)?;
+        self.finish_renewal()
+    }
+
+    /// A crash between the two files must not leave a key that does not fit the certificate.
+    pub fn finish_renewal(&self) -> Result<(), NetError> {
+        let path = self.0.join(RENEWED);
+        let Some(both) = files::read_if_present(&path)? else { return Ok(()) };
+        let both = String::from_utf8_lossy(&both);
+        let middle =
+            both.find("-----BEGIN CERTIFICATE").ok_or_else(|| files::damaged(&path)("it has no certificate"))?;
+        files::write(&self.0.join(KEY), &both[..middle])?;
+        files::write(&self.0.join(CERTIFICATE), &both[middle..])?;
+        std::fs::remove_file(&path).map_err(files::failed("remove", &path))
     }
 
     pub fn write_controllers(&self, controllers: &[String]) -> Result<(), NetError> {

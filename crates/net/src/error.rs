@@ -19,7 +19,7 @@ pub enum NetError {
     Unreachable(String),
     #[error("no answer within {0} s")]
     TimedOut(u64),
-    #[error("the TLS handshake failed: {0}")]
+    #[error("the TLS handshake failed: {}{}", .0, clock_advice(.0))]
     Handshake(io::Error),
     #[error(transparent)]
     Refused(#[from] Failure),
@@ -51,4 +51,16 @@ impl NetError {
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Records(failure) if failure.code() == drover_model::Code::Unreachable)
     }
+
+    /// For the peer whose request it ends.
+    pub fn into_failure(self) -> Failure {
+        match self {
+            Self::Refused(failure) | Self::Records(failure) => failure,
+            other => drover_model::Code::Other.because(other.to_string()),
+        }
+    }
+}
+
+fn clock_advice(error: &io::Error) -> &'static str {
+    if error.to_string().to_lowercase().contains("expired") { "; check the clocks of both machines" } else { "" }
 }

@@ -15,7 +15,7 @@ use crate::{Authority, Connection, Member, NetError, join, tls};
 /// What a connection turned out to be.
 pub enum Arrival {
     /// The hellos have been exchanged, but may share no protocol: the controller tells the node so, and shows it.
-    Member { member: Member, hello: Hello, connection: Connection },
+    Member { member: Member, certificate: Vec<u8>, hello: Hello, connection: Connection },
     /// The certificate is the cluster's, but is no longer on the roll. Its holder may be told why, and nothing else.
     Withdrawn { failure: Failure, connection: Connection },
     /// A machine presented a good token, and has been sent its certificate.
@@ -49,14 +49,14 @@ impl Gate {
         let stream = start.into_stream(self.members.clone()).await.map_err(NetError::Handshake)?;
         let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).cloned();
         let certificate = certificate.ok_or_else(|| Code::AccessDenied.because("the peer has no certificate"))?;
-        let authority = self.authority.clone();
-        let member = tokio::task::spawn_blocking(move || authority.recognise(&certificate));
+        let (authority, shown) = (self.authority.clone(), certificate.clone());
+        let member = tokio::task::spawn_blocking(move || authority.recognise(&shown));
 
         let mut connection = Connection::new(stream);
         connection.writer.send(&Hello::ours()).await?;
         let hello = connection.reader.read(Hello::MAX_BYTES).await?;
         match member.await.map_err(io::Error::other)? {
-            Ok(member) => Ok(Arrival::Member { member, hello, connection }),
+            Ok(member) => Ok(Arrival::Member { member, certificate: certificate.to_vec(), hello, connection }),
             Err(NetError::Refused(failure)) => Ok(Arrival::Withdrawn { failure, connection }),
             Err(error) => Err(error),
         }

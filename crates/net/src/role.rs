@@ -54,6 +54,12 @@ pub fn check_name(name: &str) -> Result<(), NetError> {
     if valid { Ok(()) } else { Err(NetError::Name(name.chars().take(MAX_NAME_BYTES).collect())) }
 }
 
+/// It is valid from long ago, so that a machine whose clock is behind accepts it.
+pub fn ending(mut params: CertificateParams, expiry: drover_model::Timestamp) -> CertificateParams {
+    params.not_after = rcgen::date_time_ymd(1970, 1, 1) + std::time::Duration::from_secs(expiry.unsigned_abs());
+    params
+}
+
 pub fn params_named(common_name: &str) -> CertificateParams {
     let mut params = CertificateParams::default();
     params.distinguished_name = DistinguishedName::new();

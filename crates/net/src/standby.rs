@@ -123,9 +123,9 @@ pub struct Porter(TlsAcceptor);
 
 impl Porter {
     pub fn new(authority: &Authority) -> Result<Self, NetError> {
-        let (certificate, key) = authority.controller_identity()?;
+        let holder = crate::holder::Holder::of_controller(authority)?;
         let verifier = tls::client_verifier(authority.certificate.clone())?;
-        Ok(Self(Arc::new(tls::server(verifier, vec![certificate], key, PROTOCOL)?).into()))
+        Ok(Self(Arc::new(tls::server(verifier, holder, PROTOCOL)?).into()))
     }
 
     /// The caller keeps the connection for as long as `why` holds.

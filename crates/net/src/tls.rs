@@ -7,14 +7,16 @@ use rustix::net::sockopt;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::client::{Resumption, WantsClientCert, WebPkiServerVerifier};
 use rustls::crypto::{CryptoProvider, ring};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use rustls::time_provider::TimeProvider;
 use rustls::version::TLS13;
 use rustls::{ClientConfig, ConfigBuilder, RootCertStore, ServerConfig};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
+use crate::holder::Holder;
 use crate::{Authority, NetError};
 
 const MEMBER_PROTOCOL: &[u8] = b"drover";
@@ -38,24 +40,29 @@ pub async fn in_time<T>(work: impl Future<Output = Result<T, NetError>>) -> Resu
 
 /// The controller's settings: for members, and for machines that come to join.
 pub fn server_configs(authority: &Authority) -> Result<(Arc<ServerConfig>, Arc<ServerConfig>), NetError> {
-    let (certificate, key) = authority.controller_identity()?;
-    let config = |verifier, protocol| {
-        // The authority is in the chain for a joining machine, which knows only its fingerprint.
-        server(verifier, vec![certificate.clone(), authority.certificate.clone()], key.clone_key(), protocol)
-            .map(Arc::new)
-    };
-    let members = client_verifier(authority.certificate.clone())?;
-    Ok((config(members, MEMBER_PROTOCOL)?, config(WebPkiClientVerifier::no_client_auth(), JOIN_PROTOCOL)?))
+    let holder = Holder::of_controller(authority)?;
+    let mut members = server(client_verifier(authority.certificate.clone())?, holder.clone(), MEMBER_PROTOCOL)?;
+    members.time_provider = Arc::new(LongAgo);
+    Ok((members.into(), server(WebPkiClientVerifier::no_client_auth(), holder, JOIN_PROTOCOL)?.into()))
+}
+
+/// At the controller the roll says what has expired, so that the holder gets far enough to be told the remedy.
+#[derive(Debug)]
+struct LongAgo;
+
+impl TimeProvider for LongAgo {
+    fn current_time(&self) -> Option<UnixTime> {
+        Some(UnixTime::since_unix_epoch(Duration::from_secs(1 << 30)))
+    }
 }
 
 pub fn server(
     verifier: Arc<dyn ClientCertVerifier>,
-    chain: Vec<CertificateDer<'static>>,
-    key: PrivateKeyDer<'static>,
+    holder: Arc<Holder>,
     protocol: &[u8],
 ) -> Result<ServerConfig, NetError> {
     let builder = ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
-    let mut config = builder.with_client_cert_verifier(verifier).with_single_cert(chain, key)?;
+    let mut config = builder.with_client_cert_verifier(verifier).with_cert_resolver(holder);
     config.alpn_protocols = vec![protocol.to_vec()];
     config.session_storage = Arc::new(NoServerSessionStorage {});
     config.send_tls13_tickets = 0;
@@ -81,12 +88,8 @@ pub fn server_verifier(authority: CertificateDer<'_>) -> Result<Arc<WebPkiServer
     builder.build().map_err(|error| rustls::Error::General(error.to_string()))
 }
 
-pub fn member_connector(
-    authority: CertificateDer<'static>,
-    certificate: CertificateDer<'static>,
-    key: PrivateKeyDer<'static>,
-) -> Result<TlsConnector, NetError> {
-    let config = client(server_verifier(authority)?)?.with_client_auth_cert(vec![certificate], key)?;
+pub fn member_connector(authority: CertificateDer<'static>, holder: Arc<Holder>) -> Result<TlsConnector, NetError> {
+    let config = client(server_verifier(authority)?)?.with_client_cert_resolver(holder);
     Ok(connector(config, &[MEMBER_PROTOCOL, crate::standby::PROTOCOL]))
 }
 

@@ -1,7 +1,5 @@
 //! Users' tokens: JSON Web Tokens, signed with HS256, with the claims that Slurm's have.
 
-use std::sync::PoisonError;
-
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use drover_model::{Code, Failure, Timestamp};
@@ -21,7 +19,7 @@ impl Authority {
     /// It is read at each use, so that removing it withdraws every token at once. A missing one is made.
     pub fn token_key(&self) -> Result<TokenKey, Failure> {
         let failed = |cause: String| Code::Storage.because(format!("the key for tokens cannot be used: {cause}"));
-        let _alone = self.joining.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = self.alone();
         match self.records.get(RECORD).map_err(|error| failed(error.to_string()))? {
             Some(secret) if secret.len() >= KEY_BYTES => Ok(TokenKey::new(&secret)),
             Some(_) => Err(failed(format!("{RECORD} has under {KEY_BYTES} bytes; remove it, and one will be made"))),

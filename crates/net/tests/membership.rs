@@ -5,8 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use drover_net::{Arrival, Authority, Credentials, Gate, Member, Terms};
+use drover_net::{Arrival, Authority, Credentials, Gate, Lifetime, Member, Terms};
 use drover_wire::ClusterDir;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
@@ -171,4 +173,88 @@ fn a_damaged_token_or_name_is_refused_before_any_connection() {
     ] {
         assert_refused(drover_net::join(&home.dir, token, name).map_err(|error| error.to_string()), words);
     }
+}
+
+#[tokio::test]
+async fn a_renewal_that_is_cut_short_leaves_a_certificate_that_works() {
+    let (controller, node) = (Controller::new().await, machine());
+    controller.join(&node, &controller.invite(HOUR, &[], false), "n1").await.unwrap();
+    let (authority, file) = (controller.authority(), |name| node.dir.node("n1").join(name));
+    let old = CertificateDer::from_pem_file(file("cert.pem")).unwrap();
+    let key = rcgen::KeyPair::generate().unwrap();
+    let renew = |shown: &[u8]| authority.renew(shown, key.public_key_raw().to_vec()).unwrap();
+    assert_eq!(renew(&old), None, "it is not due");
+
+    authority.set_lifetime(Lifetime { seconds: Some(365 * 24 * 3600), is_chosen: true });
+    renew(&old).expect("this answer is lost");
+    assert_eq!(controller.meet(&node, "n1").await, Ok(member("n1", false)));
+    // The node stops having replaced its key, and not yet its certificate.
+    fs::write(file("renewed.pem"), key.serialize_pem() + &renew(&old).unwrap()).unwrap();
+    fs::write(file("key.pem"), key.serialize_pem()).unwrap();
+    assert_eq!(controller.meet(&node, "n1").await, Ok(member("n1", false)));
+
+    assert_eq!(renew(&CertificateDer::from_pem_file(file("cert.pem")).unwrap()), None);
+    assert!(authority.check_roll(&old).is_err());
+}
+
+#[tokio::test]
+async fn a_certificate_without_an_expiry_is_kept_unless_the_site_chooses_a_lifetime() {
+    let (controller, node) = (Controller::new().await, machine());
+    let authority = controller.authority();
+    authority.set_lifetime(Lifetime { seconds: None, is_chosen: true });
+    authority.enroll(&node.dir, &member("n1", false), &controller.addresses()).unwrap();
+    let shown = CertificateDer::from_pem_file(node.dir.node("n1").join("cert.pem")).unwrap();
+    let roll = fs::read_to_string(controller.home.dir.authority().join("members/n1")).unwrap();
+    assert_eq!(roll, format!("{}\n", blake3::hash(&shown)), "the form of release 0.3");
+    for is_chosen in [false, true] {
+        authority.set_lifetime(Lifetime { is_chosen, ..Lifetime::default() });
+        let key = rcgen::KeyPair::generate().unwrap().public_key_raw().to_vec();
+        assert_eq!(authority.renew(&shown, key).unwrap().is_some(), is_chosen);
+    }
+}
+
+#[tokio::test]
+async fn a_nodes_certificate_cannot_stand_for_the_controllers() {
+    let (controller, impostor, victim) = (Controller::new().await, machine(), machine());
+    for (node, name) in [(&impostor, "n1"), (&victim, "n2")] {
+        controller.authority().enroll(&node.dir, &member(name, true), &controller.addresses()).unwrap();
+    }
+    let file = |name| impostor.dir.node("n1").join(name);
+    let (certificate, key) =
+        (CertificateDer::from_pem_file(file("cert.pem")), PrivateKeyDer::from_pem_file(file("key.pem")));
+    let config = rustls::ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
+    let config = config.with_no_client_auth().with_single_cert(vec![certificate.unwrap()], key.unwrap()).unwrap();
+    let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));
+    let answer = async { acceptor.accept(controller.listener.accept().await.unwrap().0).await.is_ok() };
+    let victim = Credentials::load(&victim.dir, "n2").unwrap();
+    let (_, dialled) = tokio::join!(answer, victim.connect());
+    assert_refused(dialled.map(|_| member("n1", true)).map_err(|error| error.to_string()), "not valid for name");
+}
+
+#[tokio::test]
+async fn a_stranger_may_send_little_and_not_for_long() {
+    let controller = Controller::new().await;
+    let mut roots = rustls::RootCertStore::empty();
+    drop(controller.authority());
+    roots.add(CertificateDer::from_pem_file(controller.home.dir.authority().join("ca.pem")).unwrap()).unwrap();
+    let config = rustls::ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
+    let mut config = config.with_root_certificates(roots).with_no_client_auth();
+    config.alpn_protocols = vec![b"drover-join".to_vec()];
+    let connector = tokio_rustls::TlsConnector::from(Arc::new(config));
+    for (announced, refusal) in [(8193_u32, "over the limit of 8192"), (100, "no answer within 10 s")] {
+        let knock = async {
+            let stream = TcpStream::connect(&controller.addresses()[0]).await.unwrap();
+            let mut stream = connector.connect("controller.drover.invalid".try_into().unwrap(), stream).await.unwrap();
+            let mut bytes = Vec::new();
+            drover_wire::frame::append(&mut bytes, &drover_wire::Hello::ours()).unwrap();
+            stream.write_all(&[&bytes[..], &announced.to_be_bytes()].concat()).await.unwrap();
+            stream
+        };
+        assert_refused(tokio::join!(controller.accept(), knock).0, refusal);
+    }
+}
+
+#[allow(deprecated, reason = "it is the provider that the daemons use")]
+fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }

@@ -84,7 +84,10 @@ async fn meet(port: Arc<Port>, stream: TcpStream) {
     };
     drop(stranger);
     match port.open(&visitor, &mut relay).await {
-        Ok(supervisor) => Door::carry(relay, supervisor).await,
+        Ok(supervisor) => tokio::select! {
+            () = Door::carry(relay, supervisor) => {}
+            () = port.revocation_of(&visitor) => {}
+        },
         Err(failure) => drop(timeout(REQUEST_DEADLINE, relay.writer.send(&Reply::from(failure))).await),
     }
 }
@@ -117,6 +120,14 @@ impl Port {
         let (ours, theirs) = pair.map_err(|error| broken(&error))?;
         Caller::new(caller.uid, open, theirs.into(), true).present(&self.inbox).await;
         Ok(Connection::new(ours))
+    }
+
+    /// Returns once the controller disowns the visitor. A stream whose certificate was only renewed is then resumed.
+    async fn revocation_of(&self, visitor: &Visitor) {
+        let Visitor::Member { certificate, .. } = visitor else { return std::future::pending().await };
+        while !self.check_roll(certificate).await.is_err_and(|failure| failure.code() == Code::AccessDenied) {
+            sleep(TRUST_LIFETIME).await;
+        }
     }
 
     async fn check_roll(&self, certificate: &[u8]) -> Result<(), Failure> {

@@ -9,8 +9,8 @@ use crate::Verdict::{self, Honoured, NotNeeded, NotSupported};
 use crate::config::LIMITS;
 use crate::report::quoted;
 use crate::text::value::{
-    Parsed, choice, edition, is_one_of, items, list, memory, number, number_or_unlimited, optional_mebibytes, within,
-    yes_no,
+    Parsed, choice, edition, is_one_of, items, limit, list, memory, number, number_or_unlimited, optional_mebibytes,
+    within, yes_no,
 };
 use crate::{Config, EnforceLimits, Host};
 
@@ -48,6 +48,7 @@ const CONTROLLERS: Rows<Config> = &[
     ("BackupAddr", Judge(backup_address)),
     ("SlurmctldPort", Read(|c, v| set(&mut c.port, within(v.split('-').next().unwrap_or(v), 1, 65_535)))),
     ("SlurmUser", Read(|c, v| set(&mut c.slurm_user, Ok(Some(v.to_owned()))))),
+    ("CertificateLifetime", Read(|c, v| set(&mut c.certificate_seconds, limit(v, certificate_seconds).map(Some)))),
     ("SlurmctldParameters", Flags(flags::CONTROLLER)),
     ("ReconfigFlags", Flags(flags::RECONFIGURE)),
     ("SlurmdParameters", Flags(flags::AGENT)),
@@ -161,6 +162,14 @@ fn control_address(config: &mut Config, value: &str) -> Parsed<Verdict> {
         host.address = address.to_owned();
     }
     Ok(Honoured)
+}
+
+fn certificate_seconds(value: &str) -> Parsed<i64> {
+    const DAY: i64 = 24 * 3600;
+    let has_unit = value.ends_with(|last: char| last.is_ascii_alphabetic());
+    let seconds = drover_model::text::time::parse_age(value).ok().filter(|_| has_unit);
+    let seconds = seconds.filter(|seconds| (DAY..=3650 * DAY).contains(seconds));
+    seconds.ok_or_else(|| format!("{value:?} is not from 1day to 10years, or UNLIMITED"))
 }
 
 fn fast_schedule(config: &mut Config, value: &str) -> Parsed<Verdict> {

@@ -52,9 +52,9 @@ impl Review {
                 other => built_in::run(*other, &view, &self.caller, &mut job)?,
             }
         }
-        let (nice, priority, comment, factor) = &asked;
+        let (nice, priority, comment, factor, reboots) = &asked;
         let jumps = *nice < 0 || priority.is_some() || factor.is_some();
-        self.oversteps |= comment.is_some() || (jumps && !self.caller.is_operator());
+        self.oversteps |= comment.is_some() || *reboots || (jumps && !self.caller.is_operator());
         self.grants_standing |= standing(&job.changes) != asked;
         Ok(job)
     }
@@ -74,10 +74,16 @@ impl Review {
     }
 }
 
-/// What decides a job's place in the queue, beyond a hold, and its AdminComment.
-fn standing(changes: &UpdateJobs) -> (i32, Option<u32>, Option<String>, Option<i32>) {
+/// What decides a job's place in the queue, beyond a hold, its AdminComment, and whether it reboots nodes.
+fn standing(changes: &UpdateJobs) -> (i32, Option<u32>, Option<String>, Option<i32>, bool) {
     let priority = changes.priority.filter(|priority| ![0, drover_lua::INFINITE].contains(priority));
-    (changes.nice.unwrap_or(0), priority, changes.admin_comment.clone(), changes.site_factor)
+    (
+        changes.nice.unwrap_or(0),
+        priority,
+        changes.admin_comment.clone(),
+        changes.site_factor,
+        changes.reboot == Some(true),
+    )
 }
 
 /// Acts on a configuration that has just been adopted.

@@ -10,12 +10,14 @@ use drover_model::{Code, Failure, RELEASE};
 use drover_net::{Arrival, Connection, Gate, Member};
 use drover_wire::agent::{Open, Order, open, order};
 use drover_wire::command::{Forwarded, Reply};
+use drover_wire::join::Answer;
 use drover_wire::{Hello, frame};
 use prost::Message;
 use tokio::net::{TcpListener, TcpStream};
 use tracing::info;
 
 use super::session;
+use crate::membership;
 use crate::quota::Share;
 use crate::requests::{self, Origin, Trust};
 use crate::shared::Shared;
@@ -84,10 +86,15 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
             .leftovers
             .note(&format!("A leftover {what} at {peer} dialled this port and was ignored; {remedy}"));
     }
+    let (watch, mut shown) = (shared.dismissals.watch(), Vec::new());
     let (member, hello, mut connection) = match gate.accept(stream).await {
-        Ok(Arrival::Member { member, hello, connection }) => (Ok(member), hello, connection),
+        Ok(Arrival::Member { member, certificate, hello, connection }) => {
+            shown = certificate;
+            (Ok(member), hello, connection)
+        }
         Ok(Arrival::Withdrawn { failure, connection }) => (Err(failure), Hello::default(), connection),
         Ok(Arrival::Joined(Member { name, administrative })) => {
+            shared.dismissals.announce([name.clone()]);
             return info!("{name} has joined from {peer}{}", if administrative { ", as administrative" } else { "" });
         }
         // Agents dial every controller at once, and drop the calls that they no longer need.
@@ -107,7 +114,14 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
     match (purpose, member) {
         (Some(open::Purpose::Register(register)), Ok(member)) => {
             let register = drover_wire::agent::Register { peer_address: peer.to_string(), ..register };
-            session::run(&shared, member.name, hello, register, connection).await;
+            let dismissal = watch.dismissal_of(member.name.clone());
+            session::run(&shared, member.name, hello, register, connection, dismissal).await;
+        }
+        (Some(open::Purpose::Renew(key)), Ok(member)) => {
+            membership::renew(&shared, &member.name, shown, key, &mut connection).await;
+        }
+        (Some(open::Purpose::Renew(_)), Err(failure)) => {
+            drop(connection.writer.send(&Answer { refusal: Some(failure), ..Answer::default() }).await);
         }
         (Some(open::Purpose::Register(_)), Err(failure)) => {
             drop(connection.writer.send(&Order { body: Some(order::Body::Refused(failure)) }).await);
@@ -116,7 +130,13 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
             let unknown = || Code::Protocol.because(format!("Drover {RELEASE} does not know what this link is for"));
             let member =
                 member.and_then(|member| hello.shared_protocol().and(purpose.ok_or_else(unknown)).map(|_| member));
-            if let Err(Some(failure)) = forward(&shared, member, &mut connection).await {
+            let dismissal = watch.dismissal_of(member.as_ref().map(|it| it.name.clone()).unwrap_or_default());
+            let forwarded = tokio::select! {
+                biased;
+                () = dismissal => return,
+                forwarded = forward(&shared, member, &mut connection) => forwarded,
+            };
+            if let Err(Some(failure)) = forwarded {
                 drop(requests::send(&mut connection.writer, &Reply::from(failure)).await);
             }
         }

@@ -37,6 +37,8 @@ enum End {
     Stalled,
     #[error("the controller has ended its session")]
     Dismissed,
+    #[error("its certificate was revoked or replaced")]
+    StruckOff,
     #[error(transparent)]
     Broken(#[from] FrameError),
 }
@@ -49,7 +51,14 @@ struct Link<'a> {
     older: Option<Hello>,
 }
 
-pub async fn run(shared: &Shared, node: String, hello: Hello, register: Register, connection: Connection) {
+pub async fn run(
+    shared: &Shared,
+    node: String,
+    hello: Hello,
+    register: Register,
+    connection: Connection,
+    dismissal: impl Future<Output = ()>,
+) {
     let session = NEXT_SESSION.fetch_add(1, Ordering::Relaxed);
     let (outbox, orders) = mpsc::channel(OUTBOX_LENGTH);
     if hello.shared_protocol().is_ok() {
@@ -58,7 +67,12 @@ pub async fn run(shared: &Shared, node: String, hello: Hello, register: Register
     let older = (!hello.knows_our_schema()).then(|| hello.clone());
     shared.tell(Input::Connected { node: node.clone(), session, hello, register: register.into(), outbox }).await;
     let link = Link { shared, node: &node, session, older };
-    let Err(end) = tokio::try_join!(link.pass_reports(connection.reader), link.pass_orders(connection.writer, orders))
+    let dismissed = async {
+        dismissal.await;
+        Err::<(), _>(End::StruckOff)
+    };
+    let Err(end) =
+        tokio::try_join!(dismissed, link.pass_reports(connection.reader), link.pass_orders(connection.writer, orders))
     else {
         return;
     };

@@ -1,18 +1,19 @@
 //! Requests about the controller itself.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use drover_control::Command;
 use drover_model::{Code, Failure, Identity};
-use drover_net::{Terms, host_and_port};
+use drover_net::{NetError, Terms, host_and_port};
 use drover_sys::users;
-use drover_wire::command::{Empty, Invite, Names, Reply, Setting, Settings, reply};
+use drover_wire::command::{Empty, Invite, Names, NodeChange, Reply, Setting, Settings, UpdateNodes, reply};
 use tracing::info;
 
 use super::Call;
 use crate::listeners::remote::loopback_address;
-use crate::shared::{Shared, lock, off_loop};
+use crate::shared::{Shared, lock, now, off_loop};
 use crate::{callers, site};
 
 const DEFAULT_INVITATION: Duration = Duration::from_secs(3600);
@@ -41,6 +42,7 @@ impl Call<'_> {
         let has_other_store = config.database != self.shared.post.database;
         let mut reply = self.change(Command::Reconfigure(config)).await?;
         crate::filters::adopt(self.shared);
+        crate::membership::adopt(self.shared);
         if has_other_store {
             reply
                 .warnings
@@ -125,6 +127,27 @@ impl Call<'_> {
             Ok(reply)
         })
         .await
+    }
+
+    pub(super) async fn revoke(self, nodes: &str) -> Result<Reply, Failure> {
+        self.require_admin("revoke a certificate")?;
+        let names = drover_hostlist::expand(nodes).map_err(|error| Code::InvalidNodeName.because(error.to_string()))?;
+        let (authority, struck) = (self.shared.authority.clone(), names.clone());
+        let revoked = off_loop(move || authority.revoke(&struck).map_err(NetError::into_failure)).await;
+        // If the roll failed part of the way, those that are still on it connect again.
+        if !revoked.as_ref().is_err_and(|failure| failure.code() == Code::InvalidNodeName) {
+            self.shared.dismissals.announce(names.iter().cloned());
+        }
+        revoked?;
+        info!("{} revoked the certificates of {nodes:?}", self.caller.user_name);
+        let (view, names) = (self.shared.view(), HashSet::<String>::from_iter(names));
+        let working: Vec<_> = view.nodes(now()).filter_map(|node| node.spec.map(|spec| spec.name)).collect();
+        let nodes = drover_hostlist::fold(working.iter().filter(|name| names.contains(*name)).map(String::as_str));
+        if nodes.is_empty() {
+            return Ok(reply::Body::Done(Empty {}).into());
+        }
+        let (change, reason) = (NodeChange::Down.into(), Some("certificate revoked".to_owned()));
+        self.change(Command::UpdateNodes(UpdateNodes { nodes, change, reason, ..UpdateNodes::default() })).await
     }
 
     pub(super) fn settings(&self) -> Reply {

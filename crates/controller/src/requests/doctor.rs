@@ -25,6 +25,7 @@ pub fn examine(shared: &Shared, caller: &Caller) -> Result<reply::Body, Failure>
     findings.extend(shared.leftovers.findings(true));
     findings.extend(shared.mismatches.findings(false));
     findings.extend(crate::filters::findings(shared));
+    findings.extend(crate::membership::findings(shared));
     findings.extend(unsupported(view.config()).map(|text| Finding { is_problem: false, text }));
     Ok(reply::Body::Findings(Findings { findings }))
 }

@@ -119,6 +119,7 @@ impl Call<'_> {
                 self.read(|shared, caller| Ok(reply::Body::Census(shared.view().census(caller)).into())).await
             }
             Body::Invite(invite) => self.invite(invite).await,
+            Body::Revoke(nodes) => self.revoke(&nodes).await,
             Body::ListJobs(query) => self.list_jobs(query, writer).await?,
             Body::History(filter) => self.history(filter, writer).await?,
             Body::ListNodes(_) => self.list_nodes(writer).await?,

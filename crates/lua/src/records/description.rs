@@ -183,6 +183,7 @@ impl Description {
             "nice" => offset(changes.nice).into(),
             "site_factor" => offset(changes.site_factor).into(),
             "requeue" => changes.requeue.map_or(NO_VAL16, u32::from).into(),
+            "reboot" => changes.reboot.map_or(NO_VAL16, u32::from).into(),
             "contiguous" => changes.contiguous.map_or(if self.is_edit { NO_VAL16 } else { 0 }, u32::from).into(),
             "shared" | "oversubscribe" => match changes.sharing() {
                 Sharing::Default => NO_VAL16,
@@ -234,7 +235,7 @@ impl Description {
             "boards_per_node" | "ntasks_per_board" | "sockets_per_board" | "power_flags" | "spank_job_env_size" => {
                 0.into()
             }
-            "core_spec" | "reboot" | "segment_size" => NO_VAL16.into(),
+            "core_spec" | "segment_size" => NO_VAL16.into(),
             "cpu_freq_gov" | "cpu_freq_max" | "cpu_freq_min" | "delay_boot" | "max_cpus" => NO_VAL.into(),
             _ => Value::NIL,
         }

@@ -8,7 +8,7 @@ macro_rules! common_fields {
     ($each:ident, $request:ident, $shape:ident) => {
         $each!(empty $request: name comment admin_comment extra dependency account qos wckey reservation work_dir
             stdin stdout stderr mail_user nice site_factor);
-        $each!(empty $shape: constraint prefer required_nodes excluded_nodes tmp_disk_mib contiguous);
+        $each!(empty $shape: constraint prefer required_nodes excluded_nodes tmp_disk_mib contiguous reboot);
         $each!(absent $request: time_limit time_min begin deadline priority requeue);
         $each!(absent $shape: min_nodes max_nodes tasks min_cpus cpus_per_task tasks_per_node min_cpus_per_node
             sockets_per_node cores_per_socket threads_per_core memory);

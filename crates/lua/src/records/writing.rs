@@ -88,6 +88,7 @@ impl Description {
             "nice" => changes.nice = offset()?,
             "site_factor" => changes.site_factor = offset()?,
             "requeue" => changes.requeue = switch(value)?,
+            "reboot" => changes.reboot = switch(value)?,
             "contiguous" => changes.contiguous = switch(value)?,
             "shared" | "oversubscribe" => {
                 let sharing = count(value, NO_VAL16)?.map(|number| match number {

@@ -1,7 +1,7 @@
 //! The controller's side: making tokens, and honouring them.
 
 use std::io;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use drover_model::Code;
@@ -40,17 +40,19 @@ impl Authority {
         Ok(token::print(&Token { controllers, authority, secret }))
     }
 
-    fn redeem(&self, Application { secret, name, public_key }: Application) -> Result<(Member, String), NetError> {
+    fn redeem(
+        &self,
+        Application { secret, name, public_key }: Application,
+        renews: bool,
+    ) -> Result<(Member, String), NetError> {
         let refuse = |detail: String| Err(Code::AccessDenied.because(detail).into());
-        let _alone = self.joining.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = self.alone();
         let record = record_of(&secret);
         let Some(mut invitation) = self.invitation(&record)?.filter(|invitation| now() < invitation.expiry_time) else {
             return refuse("the token has expired or is unknown; ask an administrator for a new one".into());
         };
         role::check_name(&name)?;
-        if public_key.len() != P256_POINT_BYTES {
-            return refuse("the key is not a P-256 key".into());
-        }
+        let key = P256Key::new(public_key)?;
         let for_anyone = invitation.names.is_empty();
         if invitation.used_by.contains(&name) || (for_anyone && !invitation.used_by.is_empty()) {
             return refuse("the token has been used; ask an administrator for a new one".into());
@@ -64,7 +66,7 @@ impl Authority {
         invitation.used_by.push(name.clone());
         self.records.put(&record, &invitation.encode_to_vec())?;
         let member = Member { name, administrative: invitation.administrative };
-        let certificate = self.admit(&member, &P256Key(public_key))?;
+        let certificate = self.admit(&member, &key, renews)?;
         Ok((member, certificate))
     }
 
@@ -89,10 +91,11 @@ fn record_of(secret: &[u8]) -> String {
 
 /// Answers the one request that a peer without a certificate may make.
 pub async fn serve(authority: Arc<Authority>, mut connection: Connection) -> Result<Member, NetError> {
-    connection.greet().await?;
+    let renews = connection.greet().await?.can(crate::renewal::CAPABILITY);
     let application = connection.reader.read(MAX_BYTES).await?;
     let pem = authority.pem.clone();
-    let result = tokio::task::spawn_blocking(move || authority.redeem(application)).await.map_err(io::Error::other)?;
+    let result =
+        tokio::task::spawn_blocking(move || authority.redeem(application, renews)).await.map_err(io::Error::other)?;
     let refused = |failure| Answer { refusal: Some(failure), ..Answer::default() };
     let answer = match &result {
         Ok((Member { administrative, .. }, certificate)) => {
@@ -106,7 +109,14 @@ pub async fn serve(authority: Arc<Authority>, mut connection: Connection) -> Res
     result.map(|(member, _)| member)
 }
 
-struct P256Key(Vec<u8>);
+pub struct P256Key(Vec<u8>);
+
+impl P256Key {
+    pub fn new(point: Vec<u8>) -> Result<Self, NetError> {
+        let is_whole = point.len() == P256_POINT_BYTES;
+        if is_whole { Ok(Self(point)) } else { Err(Code::AccessDenied.because("the key is not a P-256 key").into()) }
+    }
+}
 
 impl PublicKeyData for P256Key {
     fn der_bytes(&self) -> &[u8] {

@@ -5,7 +5,7 @@ mod invitation;
 mod token;
 
 pub use client::join;
-pub use invitation::{Terms, serve};
+pub use invitation::{P256Key, Terms, serve};
 
 /// Holds any request or answer of a join, and is all that a peer without a certificate may send.
-const MAX_BYTES: usize = 8 << 10;
+pub const MAX_BYTES: usize = 8 << 10;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use drover_model::{Code, Failure, Identity};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::CertificateDer;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
 use super::{PROTOCOL, pass};
+use crate::holder::Holder;
 use crate::{Connection, Member, NetError, role, tls};
 
 /// Cheap to clone.
@@ -25,12 +26,8 @@ pub enum Visitor {
 }
 
 impl Door {
-    pub(crate) fn new(
-        authority: CertificateDer<'static>,
-        certificate: CertificateDer<'static>,
-        key: PrivateKeyDer<'static>,
-    ) -> Result<Self, NetError> {
-        let config = tls::server(tls::client_verifier(authority)?, vec![certificate], key, PROTOCOL)?;
+    pub(crate) fn new(authority: CertificateDer<'static>, holder: Arc<Holder>) -> Result<Self, NetError> {
+        let config = tls::server(tls::client_verifier(authority)?, holder, PROTOCOL)?;
         Ok(Self(Arc::new(config).into()))
     }
 

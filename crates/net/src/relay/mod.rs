@@ -10,7 +10,7 @@ use drover_wire::frame::MAX_BYTES;
 use drover_wire::stream::{Frame, Open, Relayed, frame};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_cert_signed_by_trust_anchor};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio::net::TcpStream;
@@ -18,6 +18,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
 pub use self::door::{Door, Visitor};
+use crate::holder::Holder;
 use crate::{Authority, Connection, FrameReader, FrameWriter, Member, NetError, tls};
 
 const PROTOCOL: &[u8] = b"drover-stream";
@@ -32,18 +33,13 @@ pub struct Relay(TlsConnector);
 
 impl Relay {
     pub fn of_controller(authority: &Authority) -> Result<Self, NetError> {
-        let (certificate, key) = authority.controller_identity()?;
-        Self::new(authority.certificate.clone(), certificate, key)
+        Self::new(authority.certificate.clone(), Holder::of_controller(authority)?)
     }
 
-    pub(crate) fn new(
-        authority: CertificateDer<'static>,
-        certificate: CertificateDer<'static>,
-        key: PrivateKeyDer<'static>,
-    ) -> Result<Self, NetError> {
+    pub(crate) fn new(authority: CertificateDer<'static>, holder: Arc<Holder>) -> Result<Self, NetError> {
         let verifier =
             AnyMember { roots: tls::roots(authority.clone())?, signatures: tls::server_verifier(authority)? };
-        let config = tls::client(Arc::new(verifier))?.with_client_auth_cert(vec![certificate], key)?;
+        let config = tls::client(Arc::new(verifier))?.with_client_cert_resolver(holder);
         Ok(Self(tls::connector(config, &[PROTOCOL])))
     }
 

@@ -119,3 +119,21 @@ async fn a_node_must_be_of_the_cluster_and_on_its_roll_and_may_not_speak_for_roo
         assert_eq!(refusal(socket).code(), expected);
     }
 }
+
+#[tokio::test]
+async fn a_stream_ends_when_its_sender_is_struck_off_the_roll() {
+    let (mut rig, uid) = (Rig::start().await, users::own_uid());
+    let member = Member { name: "n2".to_owned(), administrative: true };
+    Authority::open(&rig.dir).unwrap().enroll(&rig.dir, &member, &["127.0.0.1:1".to_owned()]).unwrap();
+    let relay = Credentials::load(&rig.dir, "n2").unwrap().relay().clone();
+    rig.order(order::Body::Grant(rig.grant(0, 1))).await;
+    let launch = open(0, Purpose::Launch(rig.tasks(1, "cat")));
+    let _first = admitted(through(&rig, &controllers(&rig), uid, launch)).unwrap();
+    // A resumed stream is let in before the controller is asked, and so stands for one that was open already.
+    let resume = open(0, Purpose::Resume(Resume { token: TOKEN.to_vec() }));
+    let mut socket = admitted(through(&rig, &relay, uid, resume)).unwrap();
+    let (mut link, _) = rig.accept().await;
+    link.reader.read::<Forwarded>(MAX_BYTES).await.unwrap();
+    link.writer.send(&Reply::from(Code::AccessDenied.because("revoked"))).await.unwrap();
+    std::io::copy(&mut socket, &mut std::io::sink()).expect("it ends before the socket's timeout");
+}
