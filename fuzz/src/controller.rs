@@ -14,6 +14,7 @@ use drover_wire::frame::{self, FrameError};
 use drover_wire::{ClusterDir, Hello, JobPager};
 
 const SITE: &str = "ClusterName=lab\nGresTypes=gpu\nLicenses=matlab:4\nScronParameters=enable
+BurstBufferType=burst_buffer/directory
 NodeName=n[1-2] Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=4000 Features=amd,ib
 NodeName=n[3-4] CPUs=4 RealMemory=8000 Features=intel Gres=gpu:a100:2
 PartitionName=debug Nodes=ALL Default=YES MaxTime=30\nPartitionName=gpu Nodes=n[3-4]";
@@ -54,7 +55,12 @@ fn serve(mut socket: UnixStream) -> Result<(), FrameError> {
 impl Cluster {
     /// It has a job and an array, and no node is connected, so nothing starts.
     fn new() -> Self {
-        static CONFIG: LazyLock<Arc<Config>> = LazyLock::new(|| Arc::new(Config::parse(SITE).expect("it is valid")));
+        static CONFIG: LazyLock<Arc<Config>> = LazyLock::new(|| {
+            crate::write("slurm.conf", SITE.as_bytes());
+            let pool = format!("Pool=fast Path={}/pool Capacity=10GiB", crate::scratch().display());
+            crate::write("burst_buffer.conf", pool.as_bytes());
+            Arc::new(Config::load(&crate::scratch().join("slurm.conf")).expect("it is valid"))
+        });
         let mut control = Control::restore(CONFIG.clone(), Stored::default(), NOW);
         let view = control.take_batch(NOW).expect("a restored control has a first batch").view;
         let root =

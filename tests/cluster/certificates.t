@@ -25,8 +25,9 @@ The doctor tells of one that should have been renewed. Its agent gets a new key,
 
 One that was away for too long is told what to do, and that works.
 
-  $ join; expire_in '-3 days'; restart; grep -o 'the certificate of far expired.*prints' far/log/far.log | uniq
+  $ join; expire_in '-3 days'; restart; await expired grep -om1 expired far/log/far.log
   Joined as far.
+  $ grep -om1 'the certificate of far expired.*prints' far/log/far.log
   the certificate of far expired 3 days ago by the controller's clock; run `drover invite --nodes far` on the controller's machine, then on far `drover down` and the line that it prints
   $ join; await idle sinfo -h -n far -o %T
   Joined as far.

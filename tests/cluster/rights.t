@@ -26,12 +26,12 @@ A job answers to its owner and to administrators.
   $ who_may scontrol write batch_script 1 -
   games daemon root
 
-Its processes answer only to its owner and root.
+Only its owner can start anything in it.
 
   $ who_may srun --jobid=1 true
-  games root
+  games
   $ echo text >file; who_may sh -c 'sbcast -j 1 file "$WORK/copy.$(id -u)"'
-  games root
+  games
 
 The cluster answers to administrators.
 
