@@ -57,7 +57,8 @@ pub async fn serve(post: Arc<Post>, term: Option<Term>) -> anyhow::Result<End> {
             () = shared.shutdown.notified() => break,
             () = post.hangup.notified() => drop(tokio::spawn(reconfigure(shared.clone()))),
             result = &mut owner => {
-                return Ok(result.context("the controller has failed")?.map_or_else(|why| End::Deposed(why.detail), |()| End::Stopped));
+                let ended = result.context("the controller has failed")?;
+                return Ok(ended.map_or_else(|why| End::Deposed(why.detail), |()| End::Stopped));
             }
         }
     }
