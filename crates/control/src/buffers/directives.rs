@@ -181,7 +181,8 @@ impl<'a> Reader<'a> {
             false => (&["striped", "private", "ldbalance"], &["scratch", "cache"]),
         };
         // DataWarp lets a mode have limits, as in `striped(MFS=1GiB)`.
-        let is_known = |mode: &str| modes.iter().any(|known| mode.starts_with(known)) || mode.contains('=');
+        let has_limits = |mode: &str| modes.iter().any(|known| mode.starts_with(known)) || mode.contains('=');
+        let is_known = |mode: &str| modes.contains(&mode) || (!self.is_directory() && has_limits(mode));
         if let Some(mode) = access.split(',').find(|mode| !mode.is_empty() && !is_known(mode)) {
             return Err(format!("{mode:?} is not an access mode here; write {}", modes.join(" or ")));
         }
@@ -237,6 +238,12 @@ impl<'a> Reader<'a> {
         }
         if !self.is_directory() {
             return Ok(());
+        }
+        let needs_a_shell = |path: &&str| path.starts_with('~') || path.chars().skip(1).any(|c| c == '$');
+        if let Some(path) = [source, destination].into_iter().find(needs_a_shell) {
+            return Err(format!(
+                "no shell expands {path:?}; write the path out, with %u for the user and %j for the job"
+            ));
         }
         let (key, inside) = if is_inward { ("destination", destination) } else { ("source", source) };
         if kind != CopyKind::List && (!inside.starts_with('$') || inside.split('/').any(|part| part == "..")) {

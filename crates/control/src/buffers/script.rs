@@ -99,7 +99,8 @@ fn translate(option: &str) -> Result<Vec<Line>, Failure> {
         let (key, value) = word.split_once('=').unwrap_or_default();
         let key = if key == "access_mode" { "access" } else { key };
         let position = KEYS.iter().position(|known| *known == key).filter(|_| !value.contains('\0'));
-        let unknown = || refusal(format!("{word:?} is none of {}=; or give whole #DW lines", KEYS.join("=, ")));
+        let shown = &word[..word.floor_char_boundary(MAX_QUOTED_BYTES)];
+        let unknown = || refusal(format!("{shown:?} is none of {}=; or give whole #DW lines", KEYS.join("=, ")));
         values[position.ok_or_else(unknown)?] = Some(value);
     }
     let [bytes, access, pool, kind, swap] = values;

@@ -56,6 +56,9 @@ fn a_malformed_directive_is_refused_with_its_line() {
         (Directory, "#DW stage_in source=/a destination=/c", "must be inside a buffer"),
         (Directory, "#DW stage_out source=$DW_JOB_STRIPED/../a destination=/c", "must be inside a buffer"),
         (Directory, "#DW stage_in source=$HOME/a destination=$DW_JOB_STRIPED", "$HOME names none"),
+        (Directory, "#DW stage_out source=$DW_JOB_STRIPED destination=~/out", "no shell expands"),
+        (Directory, "#DW stage_out source=$DW_JOB_STRIPED destination=/out/$SLURM_JOB_ID", "no shell expands"),
+        (Directory, "#BB create_persistent name=a capacity=1G access=striped(MFS=1G)", "is not an access mode"),
         (Directory, "#DW stage_in source=/a destination=$DW_JOB_STRIPED speed=9", "does not know"),
         (Directory, "#BB create_persistent name=a capacity=10G", "holds only 10GiB"),
     ] {
