@@ -1,7 +1,7 @@
 //! The files through which a back end learns of a job, and answers with its variables.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 
@@ -36,7 +36,9 @@ impl Files {
         // A transfer that an earlier call began may still be reading them.
         for (path, content) in [(self.script(), script), (self.nodes(), nodes), (self.variables_file(), Vec::new())] {
             let fresh = self.0.join("new");
-            fs::write(&fresh, content)?;
+            // The folder is SlurmUser's, so a link of that name must not be followed.
+            drop(fs::remove_file(&fresh));
+            File::create_new(&fresh)?.write_all(&content)?;
             hand_over(&fresh)?;
             fs::rename(fresh, path)?;
         }
