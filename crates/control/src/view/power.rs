@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use drover_model::text::time::format_short_duration;
 use drover_model::{BootKind, Gate, Job, NodeInfo, Power, Timestamp};
+use drover_sched::NodeIndex;
 
 use super::View;
 use super::why::node_name;
@@ -15,6 +16,12 @@ impl View {
     pub(super) fn explain_boots(&self, job: &Job, now: Timestamp) -> impl Iterator<Item = String> {
         let awaited = job.awaited_nodes().iter().filter(|_| job.gate() == Some(Gate::Boot));
         grouped(awaited.filter_map(|name| self.node(name)), move |info| transition(info, now)).take(MOST_LINES)
+    }
+
+    /// What the nodes that a waiting job could have are doing, since a boot may outlast the job that began it.
+    pub(super) fn explain_transitions(&self, is_candidate: impl Fn(NodeIndex) -> bool, now: Timestamp) -> Vec<String> {
+        let candidates = self.nodes.iter().enumerate().filter(|(node, _)| is_candidate(*node));
+        grouped(candidates.map(|(_, info)| &**info), move |info| transition(info, now)).take(MOST_LINES).collect()
     }
 
     /// Boots and power-downs that are under way or to come.

@@ -214,6 +214,7 @@ impl View {
                     job.shares().iter().filter_map(|it| self.site.inventory.index(&it.node)).any(is_candidate)
                 };
                 lines.push(format!("The nodes that could run it are in use by {}.", self.name_holders(in_the_way)));
+                lines.extend(self.explain_transitions(is_candidate, now));
                 lines.extend(self.describe_start(job, now));
             }
             _ => {}
