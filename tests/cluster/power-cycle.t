@@ -32,6 +32,8 @@ A job that needs it waits, and says why, even across a crash of the controller.
   mix#
   $ drover why $id | grep -c 'Node n1 is being powered up'
   1
+  $ sleep 1; sacct -nPX -j $id -o elapsedraw,cputimeraw
+  0|0
   $ await "n1 $id" sh -c "grep -oE '\"(nodes_resume|job_id)\":[^,]*' resume.json | cut -d: -f2 | tr -d '\"' | sort -r | xargs"
   $ crash controller; drover controller >controller.log 2>&1 &
   $ await CONFIGURING squeue -h -j $id -o %T; rm slow; await up cat woke

@@ -136,7 +136,8 @@ impl<'a> Row<'a> {
 
     pub fn elapsed(self) -> i64 {
         let end = self.end().unwrap_or(self.context.site.now);
-        self.start().map_or(0, |start| (end - start - self.suspended()).max(0))
+        let is_at_a_gate = self.step.is_none() && self.job.status.state() == JobState::Configuring;
+        self.start().filter(|_| !is_at_a_gate).map_or(0, |start| (end - start - self.suspended()).max(0))
     }
 
     /// Seconds for which the job was eligible and had not started.
