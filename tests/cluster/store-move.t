@@ -52,6 +52,10 @@ An empty database is not taken for a new cluster.
   [1]
   $ on drover store move 2>&1 | grep -o 'already holds a store'
   already holds a store
+  $ $postgres sql db postgres 'CREATE DATABASE other'
+  $ store "postgres://drover:open%20sesame@localhost/other?sslrootcert=$WORK/ours.pem"
+  $ on drover up 2>&1 | grep -o 'was moved to a database'
+  was moved to a database
 
 Nor is a lost setting. The way back is the same command, here with the password in a file.
 

@@ -49,6 +49,13 @@ pub fn open(dir: &ClusterDir, location: &Location) -> Result<Authority, NetError
         let file = file.display();
         return refuse(format!("{location} is empty, and this cluster's jobs are in {file}; run `drover store move`"));
     }
+    if moved.exists() && inspect(location).map_err(failed)?.is_none() {
+        return refuse(format!(
+            "{location} is empty, and this cluster's store was moved to a database. Check StateStore, or use \
+             `drover store move --from URL` or `drover restore`, or remove {} to start with no jobs",
+            moved.display()
+        ));
+    }
     let stored = Arc::new(Stored(Papers::open(location).map_err(failed)?));
     Authority::open_shared(dir, stored.clone(), |records| stored.0.found(records).map_err(failed))
 }
