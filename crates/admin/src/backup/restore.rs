@@ -146,8 +146,14 @@ impl Plan<'_> {
 
     /// Backs up the present store, copies it to `scratch`, and returns its next job id, if there is one to read.
     fn save_present(&self, scratch: &Path, console: &mut Console) -> Result<Option<JobId>> {
-        let is_damage = |cause: &Cause| matches!(cause, Cause::Damaged(_) | Cause::Newer(_));
-        let saved = match drover_store::inspect(&Location::new(&self.dir.state(), self.config)) {
+        let site = Location::new(&self.dir.state(), self.config);
+        // A later release's store can be set aside only if it is a file.
+        let is_damage = |cause: &Cause| match cause {
+            Cause::Damaged(_) => true,
+            Cause::Newer(_) => !site.is_shared(),
+            _ => false,
+        };
+        let saved = match drover_store::inspect(&site) {
             Ok(None) => return Ok(None),
             Ok(Some(_)) => super::take(self.dir, self.config, self.saved)
                 .and_then(|()| migrated_copy(self.saved, scratch).map(drop)),
