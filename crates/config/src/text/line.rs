@@ -89,7 +89,7 @@ impl Line {
         let has = |word: &str| {
             self.text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
         };
-        has(SECRET_KEY) || has("postgres://")
+        has(SECRET_KEY) || has("postgres://") || has("postgresql://")
     }
 
     /// Its pairs, as far as the first mistake.
