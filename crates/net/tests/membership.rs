@@ -181,7 +181,7 @@ async fn a_renewal_that_is_cut_short_leaves_a_certificate_that_works() {
     controller.join(&node, &controller.invite(HOUR, &[], false), "n1").await.unwrap();
     let (authority, file) = (controller.authority(), |name| node.dir.node("n1").join(name));
     let old = CertificateDer::from_pem_file(file("cert.pem")).unwrap();
-    let key = rcgen::KeyPair::generate().unwrap();
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     let renew = |shown: &[u8]| authority.renew(shown, key.public_key_raw().to_vec()).unwrap();
     assert_eq!(renew(&old), None, "it is not due");
 
@@ -208,7 +208,7 @@ async fn a_certificate_without_an_expiry_is_kept_unless_the_site_chooses_a_lifet
     assert_eq!(roll, format!("{}\n", blake3::hash(&shown)), "the form of release 0.3");
     for is_chosen in [false, true] {
         authority.set_lifetime(Lifetime { is_chosen, ..Lifetime::default() });
-        let key = rcgen::KeyPair::generate().unwrap().public_key_raw().to_vec();
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap().public_key_raw().to_vec();
         assert_eq!(authority.renew(&shown, key).unwrap().is_some(), is_chosen);
     }
 }
