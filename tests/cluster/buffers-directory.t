@@ -65,3 +65,12 @@ A link that a user has put in the way of a pool is not followed.
 
   $ mkdir elsewhere; as-user games ln -s elsewhere odd; job '#DW jobdw capacity=1M pool=odd'; id=$(submit)
   $ await 1 sh -c "squeue -h -j $id -o %r | grep -c 'odd is a link that user 5 made'"; ls elsewhere
+
+A directive that stands too late gets a warning, and a changed file is staged out even if its size and time are not.
+
+  $ job true '#DW jobdw capacity=1MB'; submit --test-only 2>&1 | grep -o 'line 3 is not read'
+  line 3 is not read
+  $ as-user games sh -c 'echo old >same; touch -d 2001-02-03 same'
+  $ job '#DW jobdw capacity=1MB' '#DW stage_out source=$DW_JOB_STRIPED/same destination=same type=file' \
+  >   'cd $DW_JOB_STRIPED; echo new >same; touch -d 2001-02-03 same'
+  $ submit >/dev/null; await new cat same

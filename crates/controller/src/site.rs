@@ -45,7 +45,13 @@ pub fn welcome(config: &Config, epoch: u64) -> Welcome {
 /// A line for each of the controller's hooks that cannot be run. It looks at the disk.
 pub fn missing_hooks(config: &Config) -> impl Iterator<Item = String> {
     let keys = ["PrologSlurmctld", "EpilogSlurmctld"].into_iter();
-    keys.flat_map(|key| config.hooks.named_by(key).iter().map(move |path| (key, path))).filter_map(|(key, path)| {
+    let hooks = keys.flat_map(|key| config.hooks.named_by(key).iter().map(move |path| (key, path)));
+    let power = [
+        ("SuspendProgram", &config.power.suspend_program),
+        ("ResumeProgram", &config.power.resume_program),
+        ("ResumeFailProgram", &config.power.resume_fail_program),
+    ];
+    hooks.chain(power.into_iter().filter(|(_, path)| !path.is_empty())).filter_map(|(key, path)| {
         let cause = drover_sys::site_program::obstacle(path)?;
         Some(format!("The controller cannot run its {key}, {path}: {cause}. Install it, or correct slurm.conf."))
     })

@@ -26,6 +26,7 @@ pub(crate) use self::calls::needs_call;
 use self::lines::Lines;
 pub(crate) use self::lines::{Hitch, LineKey};
 pub(crate) use self::outcomes::buffer_failure;
+pub(crate) use self::script::misplaced_directive;
 pub use self::script::script_for_back_end;
 use crate::state::Timer;
 use crate::{Control, Effect};

@@ -49,6 +49,18 @@ pub(super) fn find(config: &Buffers, option: &str, script: &[u8], component: usi
     Ok(lines)
 }
 
+/// A warning for the first directive that is not read. It may be meant for another script, which this one writes.
+pub(crate) fn misplaced_directive(config: &Buffers, script: &[u8]) -> Option<String> {
+    let mut is_past_top = false;
+    let mut lines = (1..).zip(script.split(|byte| *byte == b'\n')).take_while(|_| config.kind != BufferKind::None);
+    let (number, _) = lines.find(|(_, line)| {
+        is_past_top |= is_command(line);
+        let text = String::from_utf8_lossy(line);
+        config.directive_in(text.trim_start()).is_some() && (is_past_top || !text.starts_with('#'))
+    })?;
+    Some(format!("line {number} is not read as a burst buffer directive; put it, unindented, before the first command"))
+}
+
 fn is_command(line: &[u8]) -> bool {
     line.trim_ascii_start().first().is_some_and(|first| *first != b'#')
 }

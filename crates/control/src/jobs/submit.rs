@@ -23,7 +23,9 @@ impl Control {
         let asked = (request.account.clone(), request.qos.clone());
         let job = self.draft(caller, request, Some(&payload))?;
         let bound = job.request.clone();
+        let misplaced = crate::buffers::misplaced_directive(&self.site.config.buffers, &payload.script);
         let mut reply = self.accept(vec![job], Some(payload), test_only)?;
+        reply.warnings.extend(misplaced);
         reply.warnings.extend(substitutions(&asked, &bound));
         Ok(reply)
     }

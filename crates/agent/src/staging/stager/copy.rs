@@ -148,7 +148,10 @@ impl<F: FnMut(CopyProgress)> Copier<F> {
 
     fn copy_file(&mut self, source: &Path, found: &Metadata, destination: &Path) -> anyhow::Result<()> {
         let stamp = |file: &Metadata| (file.len(), file.modified().ok());
-        if fs::metadata(destination).is_ok_and(|present| stamp(&present) == stamp(found)) {
+        // A program can put the time of modification back, but not that of the last change.
+        let changed = |file: &Metadata| (file.ctime(), file.ctime_nsec());
+        let is_copy = |present: Metadata| stamp(&present) == stamp(found) && changed(&present) >= changed(found);
+        if fs::metadata(destination).is_ok_and(is_copy) {
             self.count(found.len(), 1);
             return Ok(());
         }
