@@ -3,11 +3,28 @@
 use std::sync::Arc;
 
 use drover_model::{Allocation, Code, Failure, Job, JobId, JobKind, JobState};
-use drover_sched::{Inventory, NodeSet};
+use drover_sched::{Demand, Inventory, NodeSet};
 
 use super::Ending;
 use crate::Control;
 use crate::queue::{Fit, Obstacle, is_eligible};
+
+/// Where a component may go.
+struct Choice {
+    job: Arc<Job>,
+    fits: Vec<Arc<Fit>>,
+    closed: NodeSet,
+}
+
+impl Choice {
+    fn demands(&self) -> impl Iterator<Item = &Demand> {
+        self.fits.iter().flat_map(|fit| &fit.demand)
+    }
+
+    fn could_need_reboot(&self) -> bool {
+        self.demands().any(Demand::could_need_reboot)
+    }
+}
 
 struct Placed {
     job: Arc<Job>,
@@ -60,8 +77,7 @@ impl Control {
         components: &[Arc<Job>],
         contested: &NodeSet,
     ) -> Result<Option<Vec<Arc<Job>>>, Obstacle> {
-        let inventory = self.index.inventory.clone();
-        let Some(placed) = self.place_together(components, inventory, contested) else { return Ok(None) };
+        let Some(placed) = self.place_together(components, contested) else { return Ok(None) };
         let used = |name: &str| self.index.licenses_used.get(name).copied().unwrap_or_default();
         if self.scarce_license(components, used).is_some() {
             return Err(Obstacle::Licenses);
@@ -82,15 +98,14 @@ impl Control {
         if jobs.len() < 2 || !jobs.iter().all(can_run) {
             return Ok(());
         }
-        let mut idle = self.site.inventory.clone();
-        (0..self.site.nodes.len()).for_each(|node| idle.set_available(node, true));
         let jobs: Vec<_> = jobs.iter().cloned().map(Arc::new).collect();
         let detail = "each component fits the cluster, but not all of them at once; ask for less, or name other nodes";
         if let Some(name) = self.scarce_license(&jobs, |_| 0) {
             let detail = format!("together the components ask for more of the licence {name} than there are");
             return Err(Code::InvalidLicense.because(detail));
         }
-        self.place_together(&jobs, idle, &NodeSet::default()).map(drop).ok_or(Code::NodeConfiguration.because(detail))
+        let choices = self.choices(&jobs);
+        self.place_when_idle(&choices).map(drop).ok_or(Code::NodeConfiguration.because(detail))
     }
 
     /// A licence of which the components together want more than is left.
@@ -102,26 +117,64 @@ impl Control {
         })
     }
 
-    fn place_together(&mut self, jobs: &[Arc<Job>], mut free: Inventory, contested: &NodeSet) -> Option<Vec<Placed>> {
-        let fits_of = |job: &Arc<Job>| {
+    /// The one with the least choice comes first.
+    fn choices(&mut self, jobs: &[Arc<Job>]) -> Vec<Choice> {
+        let choice = |job: &Arc<Job>| {
             let fits = job.request.partitions.iter().map(|name| self.index.queue.fit(&self.site, &job.request, name));
-            (job.clone(), fits.collect::<Vec<_>>())
+            Choice { job: job.clone(), fits: fits.collect(), closed: NodeSet::default() }
         };
-        let mut choices: Vec<_> = jobs.iter().map(fits_of).collect();
-        // The one with the least choice chooses first.
-        choices.sort_by_cached_key(|(_, fits)| {
-            fits.iter().flat_map(|fit| &fit.demand).map(|demand| demand.candidates().len()).sum::<usize>()
-        });
-        let (mut placed, mut taken) = (Vec::new(), contested.clone());
-        for (job, fits) in choices {
-            // Components share a node only if they must.
-            let tries = || [&taken, contested].into_iter().flat_map(|avoid| fits.iter().map(move |fit| (avoid, fit)));
-            let (fit, allocation) =
-                tries().find_map(|(avoid, fit)| Some((fit.clone(), free.place(fit.runnable().ok()?, avoid)?)))?;
-            free.claim(&allocation, job.request.uid());
-            allocation.shares.iter().filter_map(|share| free.index(&share.node)).for_each(|node| taken.insert(node));
-            placed.push(Placed { job, fit, allocation });
-        }
-        Some(placed)
+        let mut choices: Vec<_> = jobs.iter().map(choice).collect();
+        choices.sort_by_cached_key(|choice| choice.demands().map(|demand| demand.candidates().len()).sum::<usize>());
+        choices
     }
+
+    fn place_when_idle(&self, choices: &[Choice]) -> Option<Vec<Placed>> {
+        let mut idle = self.site.inventory.clone();
+        (0..self.site.nodes.len()).for_each(|node| idle.set_at_disposal(node));
+        place_in_turn(choices, idle, &NodeSet::default())
+    }
+
+    fn place_together(&mut self, jobs: &[Arc<Job>], contested: &NodeSet) -> Option<Vec<Placed>> {
+        let mut choices = self.choices(jobs);
+        let placed = place_in_turn(&choices, self.index.inventory.clone(), contested);
+        if placed.is_some() || !self.site.power.has_work {
+            return placed;
+        }
+        // Each prefers the nodes that are ready, and may leave another none. The way they were admitted always works.
+        let admitted = self.place_when_idle(&choices)?;
+        for (choice, placed) in choices.iter_mut().zip(admitted) {
+            choice.closed = (0..self.site.nodes.len()).collect();
+            choice.closed.subtract(&nodes_of(&self.site.inventory, &placed.allocation));
+        }
+        // Only an empty node is rebooted.
+        choices.sort_by_key(|choice| (!choice.job.request.shape().reboot, !choice.could_need_reboot()));
+        place_in_turn(&choices, self.index.inventory.clone(), contested)
+    }
+}
+
+fn place_in_turn(choices: &[Choice], mut free: Inventory, contested: &NodeSet) -> Option<Vec<Placed>> {
+    let (mut placed, mut taken) = (Vec::<Placed>::new(), NodeSet::default());
+    for choice @ Choice { job, fits, closed } in choices {
+        let mut closed = closed.clone();
+        closed.union_with(contested);
+        // A node is in one set of modes at a time.
+        let differs = |other: &&Placed| other.job.request.shape().constraint != job.request.shape().constraint;
+        let rivals = placed.iter().filter(|other| !other.allocation.modes.is_empty() && choice.could_need_reboot());
+        rivals.filter(differs).for_each(|other| closed.union_with(&nodes_of(&free, &other.allocation)));
+        // Components share a node only if they must.
+        let mut apart = closed.clone();
+        apart.union_with(&taken);
+        let mut tries = [&apart, &closed].into_iter().flat_map(|avoid| fits.iter().map(move |fit| (avoid, fit)));
+        let (fit, allocation) =
+            tries.find_map(|(avoid, fit)| Some((fit.clone(), free.place(fit.runnable().ok()?, avoid)?)))?;
+        free.claim(&allocation, job.request.uid());
+        free.expect_modes(&allocation);
+        taken.union_with(&nodes_of(&free, &allocation));
+        placed.push(Placed { job: job.clone(), fit, allocation });
+    }
+    Some(placed)
+}
+
+fn nodes_of(inventory: &Inventory, allocation: &Allocation) -> NodeSet {
+    allocation.shares.iter().filter_map(|share| inventory.index(&share.node)).collect()
 }

@@ -90,7 +90,7 @@ impl Demand {
         Self { may_change_modes: false, ..self }
     }
 
-    pub(crate) fn could_need_reboot(&self) -> bool {
+    pub fn could_need_reboot(&self) -> bool {
         self.reboots || self.choices.iter().any(|choice| !choice.modes.is_empty())
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use drover_model::{NodeInfo, Power};
+use drover_model::{Allocation, NodeInfo, Power};
 
 use super::Inventory;
 use crate::demand::Choice;
@@ -55,6 +55,20 @@ impl Inventory {
             let (inactive, stuck) = readiness.inactive.entry(mode.name.clone()).or_default();
             inactive.set(node, is_inactive);
             stuck.set(node, is_inactive && (mode.helper.is_empty() || !is_free));
+        }
+    }
+
+    /// Makes a node of an inventory that has been told no conditions available for anything.
+    pub fn set_at_disposal(&mut self, node: NodeIndex) {
+        self.set_available(node, true);
+        self.readiness.rebootable.insert(node);
+    }
+
+    /// Takes the nodes of an allocation to be in its modes, as they will be by the time it is launched.
+    pub fn expect_modes(&mut self, allocation: &Allocation) {
+        for mode in &allocation.modes {
+            let nodes: NodeSet = allocation.shares.iter().filter_map(|share| self.index(&share.node)).collect();
+            self.readiness.inactive.get_mut(mode).into_iter().for_each(|(inactive, _)| inactive.subtract(&nodes));
         }
     }
 

@@ -15,6 +15,20 @@ fn rebooting() -> Cluster {
 }
 
 #[test]
+fn components_get_their_modes_or_are_refused() {
+    use crate::tests::srun::allocation;
+    for (why, options, expected) in [
+        ("they share one reboot", "-wn1 -Cfast : -wn1 -Cfast", Ok("1+0:CF 1+1:CF")),
+        ("the one that needs the reboot goes first", "-wn1 : -wn1 -Cfast", Ok("1+0:CF 1+1:CF")),
+        ("a node has one mode", "-wn1 -Cfast : -wn1 -Csafe", Err(Code::NodeConfiguration)),
+    ] {
+        let mut c = Cluster::with_modes(REBOOTS, HELPERS);
+        let queue = c.create(allocation(drover_model::JobKind::Batch, options)).map(|_| c.queue());
+        assert_eq!(queue, expected.map(str::to_owned), "{why}");
+    }
+}
+
+#[test]
 fn a_job_is_launched_once_its_node_is_back_in_the_mode() {
     let mut c = rebooting();
     let orders = c.reboot_orders();
