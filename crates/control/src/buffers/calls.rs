@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use drover_model::BufferStep::{self, *};
 use drover_model::{
-    BufferCopy, BufferKind, CopyProgress, Job, JobBuffer, JobId, JobState, PersistentBuffer, Timestamp,
+    BufferCopy, BufferKind, CopyProgress, Job, JobBuffer, JobId, JobState, PersistentBuffer, Power, Timestamp,
 };
 use drover_wire::agent::order;
 use drover_wire::buffers::{OUT_OF_TOUCH_SECONDS, Stage};
@@ -58,15 +58,16 @@ impl Control {
         if buffer.pause_until > self.now {
             return self.index.timers.set(Timer::Buffer(id), deadline.into_iter().chain([buffer.pause_until]).min());
         }
+        let is_on_agent = job.buffer_kind() == BufferKind::Directory;
+        let begins = if is_on_agent && buffer.step() != PreRun { self.wake_a_stager() } else { None };
         // The clock counts whole seconds, and the step must have all of its own.
-        let deadline = deadline.unwrap_or(self.now + i64::from(allowed) + 1);
+        let deadline = deadline.unwrap_or(begins.unwrap_or(self.now) + i64::from(allowed) + 1);
         self.index.timers.set(Timer::Buffer(id), Some(deadline));
         let is_connected = |(node, session): &(String, Session)| self.stager_session(node) == Some(*session);
         if self.buffers.calls.get(&id).is_some_and(|call| call.agent.as_ref().is_none_or(is_connected)) {
             return;
         }
         let (serial, seconds) = (buffer.serial, u32::try_from(deadline - self.now).unwrap_or(u32::MAX));
-        let is_on_agent = job.buffer_kind() == BufferKind::Directory;
         if is_on_agent && buffer.step() == PreRun && job.batch_host().is_some_and(|node| self.is_too_old(node)) {
             return self.pass_step(job.clone());
         }
@@ -108,8 +109,20 @@ impl Control {
         self.buffers.woken.extend(concerned);
     }
 
+    pub(crate) fn is_staging(&self, name: &str) -> bool {
+        self.buffers.calls.keys().any(|id| self.is_stager_of(*id, name))
+    }
+
+    /// Has a node powered up if all that could do a step are asleep. Returns by when it will be there.
+    fn wake_a_stager(&mut self) -> Option<Timestamp> {
+        let is_needed = self.site.config.power.is_enabled()
+            && !self.site.nodes.iter().any(|spec| self.stager_session(&spec.name).is_some());
+        is_needed.then(|| self.power_any_node_up())?
+    }
+
     fn stager_session(&self, node: &str) -> Option<Session> {
-        self.links.get(node).filter(|link| link.stages)?.session
+        let is_leaving = self.node_records.get(node).is_some_and(|it| it.cycle().power() == Power::GoingDown);
+        self.links.get(node).filter(|link| link.stages && !is_leaving)?.session
     }
 
     fn is_too_old(&self, node: &str) -> bool {

@@ -38,6 +38,20 @@ impl Control {
         }
     }
 
+    /// Unless one is booting already. Returns by when it will be ready or given up on.
+    pub(crate) fn power_any_node_up(&mut self) -> Option<Timestamp> {
+        let nodes = || 0..self.site.nodes.len();
+        if let Some(deadline) = nodes().filter_map(|node| self.boot_deadline(node)).min() {
+            return Some(deadline.max(self.now));
+        }
+        let node = nodes().find(|&node| self.cycle(node).power() == Power::Off && self.node_info(node).takes_work());
+        let node = node.or_else(|| {
+            nodes().find(|&node| self.cycle(node).power() == Power::GoingDown && !self.node_record(node).down)
+        })?;
+        self.plan_power_up(node, Boot::default());
+        self.boot_deadline(node)
+    }
+
     pub(super) fn plan_power_up(&mut self, node: NodeIndex, boot: Boot) {
         let turn = self.power.resumes.book(self.site.config.power.resume_rate, self.now);
         self.edit_cycle(node, |cycle| {

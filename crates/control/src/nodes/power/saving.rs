@@ -6,6 +6,9 @@ use drover_sched::NodeIndex;
 
 use crate::Control;
 
+/// How often a node that is idle but for a burst buffer's copy is looked at again.
+const STAGING_CHECK_SECONDS: i64 = 10;
+
 impl Control {
     /// For a node that is up. Returns when it will have been idle for long enough.
     pub(super) fn tend_idleness(&mut self, node: NodeIndex) -> Option<Timestamp> {
@@ -19,6 +22,9 @@ impl Control {
         let due = since? + i64::from(allowed?);
         if due > self.now {
             return Some(due);
+        }
+        if self.is_staging(&self.site.nodes[node].name) {
+            return Some(self.now + STAGING_CHECK_SECONDS);
         }
         // Whatever lifts an exclusion changes the node, or makes another idle with a time of its own.
         if self.is_in_excluded_state(node) || self.is_needed_as_spare(node) { None } else { self.power_down(node) }

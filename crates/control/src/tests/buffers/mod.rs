@@ -17,7 +17,7 @@ use crate::{Command, Event};
 
 const GIB: u64 = 1 << 30;
 
-fn pools() -> Vec<BufferPool> {
+pub fn pools() -> Vec<BufferPool> {
     vec![BufferPool { name: "fast".into(), bytes: 10 * GIB, granularity: GIB, taken: 0, path: "/fast".into() }]
 }
 

@@ -213,3 +213,16 @@ fn exclusions_set_with_scontrol_outlast_a_crash() {
     c.wait(30);
     assert_eq!(c.programs(), ["/suspend n1"]);
 }
+
+#[test]
+fn a_buffer_wakes_a_node_to_stage_it_and_keeps_that_awake() {
+    let mut c = asleep("SuspendTime=30");
+    let mut config = drover_config::Config::clone(c.view.config());
+    (config.buffers.kind, config.buffers.pools) = (drover_model::BufferKind::Directory, crate::tests::buffers::pools());
+    c.ask(0, &[], crate::Command::Reconfigure(config.into())).unwrap();
+    c.submit("--bb=#DW+jobdw+capacity=1GiB+pool=fast");
+    assert_eq!(c.programs(), ["/resume n1"]);
+    c.start_agent("n1", 7, false);
+    c.wait(60);
+    assert!(c.programs().is_empty() && c.buffer_calls.contains_key(&1));
+}
