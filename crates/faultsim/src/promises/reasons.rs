@@ -3,7 +3,7 @@
 use drover_model::{DependencyKind, Hold, Job, JobId, JobState, Reservation};
 
 use super::require;
-use crate::site::{CHEM_CPUS, MIN_JOB_AGE, NODE_CPUS, NODES, URGENT_GPUS};
+use crate::site::{CHEM_CPUS, MIN_JOB_AGE, NODE_CPUS, NODES, URGENT_GPUS, pool};
 use crate::world::World;
 
 impl World {
@@ -31,7 +31,11 @@ impl World {
             "Resources" | "Priority" => is_anything_taken || is_a_node_missing,
             "Licenses" => self.disk.holders().any(|other| !other.request.shape().licenses.is_empty()),
             "ReqNodeNotAvail" | "Nodes required for job are DOWN" | "BadConstraints" => is_a_node_missing,
-            "BurstBufferResources" => self.disk.last_attempts().any(|other| other.buffer().is_some()),
+            "BurstBufferResources" => {
+                let requests = job.family().filter_map(|id| self.disk.job(id)?.request.buffer.as_ref());
+                let is_too_large = requests.map(|request| request.bytes).sum::<u64>() > pool().bytes;
+                is_too_large || self.disk.last_attempts().any(|other| other.buffer().is_some())
+            }
             "Cleaning" => job.buffer().is_some_and(|buffer| buffer.is_stuck),
             "ReservationDeleted" => self.reservation_of(job).is_none(),
             "AssocGrpCpuLimit" => {

@@ -38,6 +38,8 @@ use crate::{Marks, Options};
 pub const BUSY_TIME: Millis = 240 * SECOND;
 /// Longer than any time limit, deadline or pause. A cluster that has stored nothing for so long has come to rest.
 const QUIET_TIME: Millis = 700 * SECOND;
+/// Longer than all the work of a run takes, one job after another. A teardown that fails is tried for ever.
+const LONGEST_SETTLING: Millis = 4 * 3600 * SECOND;
 /// Far more than any run needs, so that one which goes round in circles fails and does not hang.
 const MAX_TURNS: u32 = 50_000;
 
@@ -144,7 +146,8 @@ impl World {
         let began = self.agenda.now;
         self.run_until(|world| {
             let is_quiet = world.agenda.now >= world.disk.last_write.max(began) + QUIET_TIME;
-            world.agenda.next_time().is_none() && (is_quiet || !world.has_work())
+            let is_endless = world.agenda.now >= began + LONGEST_SETTLING;
+            world.agenda.next_time().is_none() && (is_quiet || is_endless || !world.has_work())
         });
     }
 

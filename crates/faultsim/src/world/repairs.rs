@@ -40,7 +40,8 @@ impl World {
         }
         if self.machines[index].limitation.is_some() {
             self.crash_agent(index, None);
-            self.machines[index].limitation = None;
+            // The controller learns of an upgrade only from a node that is awake.
+            (self.machines[index].limitation, self.machines[index].is_asleep) = (None, false);
         }
         let machine = &self.machines[index];
         if machine.is_asleep && self.disk.nodes.get(machine.name).is_some_and(|it| it.cycle().power() != Power::On) {
