@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use drover_model::BufferStep::{self, *};
 use drover_model::{
-    BufferCopy, BufferKind, CopyProgress, Job, JobBuffer, JobId, JobState, PersistentBuffer, Power, Timestamp,
+    BufferCopy, BufferKind, CopyProgress, Job, JobBuffer, JobId, JobState, NodeRecord, PersistentBuffer, Power,
+    Timestamp,
 };
 use drover_wire::agent::order;
 use drover_wire::buffers::{OUT_OF_TOUCH_SECONDS, Stage};
@@ -115,8 +116,13 @@ impl Control {
 
     /// Has a node powered up if all that could do a step are asleep. Returns by when it will be there.
     fn wake_a_stager(&mut self) -> Option<Timestamp> {
+        // One that was up has yet to find a controller that has just started.
+        let is_expected = |name: &String| {
+            let is_up = |record: &NodeRecord| !record.down && record.cycle().is_steady() && !record.boot_id.is_empty();
+            !self.links.contains_key(name) && self.node_records.get(name).is_some_and(is_up)
+        };
         let is_needed = self.site.config.power.is_enabled()
-            && !self.site.nodes.iter().any(|spec| self.stager_session(&spec.name).is_some());
+            && !self.site.nodes.iter().any(|spec| self.stager_session(&spec.name).is_some() || is_expected(&spec.name));
         is_needed.then(|| self.power_any_node_up())?
     }
 

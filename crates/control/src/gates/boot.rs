@@ -1,9 +1,10 @@
 //! A job waits for its nodes to boot. `nodes::power` boots them, and turns the job away if one fails to.
 
-use drover_model::{Job, JobState, Power};
+use drover_model::{Failure, Job, JobState, Power};
 use drover_sched::NodeIndex;
 
 use super::{Keeper, Setback, Verdict};
+use crate::nodes::Needs;
 use crate::{Control, View};
 
 pub(super) struct Boot;
@@ -35,7 +36,10 @@ impl Keeper for Boot {
                 }
                 _ if info.invalid => format!("it came back invalid ({reason})"),
                 Some(mode) => format!("it is no longer in the mode {mode}"),
-                None => continue,
+                None => match inability(control, job, name) {
+                    Some(failure) => failure.detail,
+                    None => continue,
+                },
             };
             return Verdict::Fail(Setback::at_boot(name, JobState::BootFail, cause));
         }
@@ -58,6 +62,12 @@ impl Keeper for Boot {
 
 fn nodes<'a>(control: &'a Control, job: &'a Job) -> impl Iterator<Item = NodeIndex> + 'a {
     job.shares().iter().filter_map(|share| control.site.inventory.index(&share.node))
+}
+
+/// A controller that has restarted does not know what a sleeping node last said that it cannot do.
+fn inability(control: &Control, job: &Job, node: &str) -> Option<Failure> {
+    let link = control.links.get(node).filter(|_| !job.has_script())?;
+    Needs::of_job(&job.request).refusal(&link.inabilities)
 }
 
 fn missing_mode<'a>(control: &'a Control, job: &Job, node: NodeIndex) -> Option<&'a String> {

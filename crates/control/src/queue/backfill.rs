@@ -106,10 +106,9 @@ impl Control {
         obstacle: Obstacle,
     ) -> Obstacle {
         let class = &self.index.queue.classes[key];
-        let keeps_place = match obstacle {
-            Obstacle::Limit(_) => class.lender == Some(rank.place().id),
-            _ => key.component.is_none(),
-        };
+        let has_lent = class.lender == Some(rank.place().id);
+        // Components may exceed a limit together that each is within, and then wait for ever.
+        let keeps_place = key.component.is_none() && (has_lent || !matches!(obstacle, Obstacle::Limit(_)));
         if keeps_place && class.fit.demand.as_ref().is_ok_and(|it| self.index.inventory.unavailable(it).is_none()) {
             let is_first = matches!(obstacle, Obstacle::Limit(_)) || pass.rival_of(&class.fit).is_none();
             self.block(pass, key, rank, nodes, true, is_first);

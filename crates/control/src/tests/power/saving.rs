@@ -226,3 +226,14 @@ fn a_buffer_wakes_a_node_to_stage_it_and_keeps_that_awake() {
     c.wait(60);
     assert!(c.programs().is_empty() && c.buffer_calls.contains_key(&1));
 }
+
+#[test]
+fn an_allocation_is_not_launched_on_a_node_that_wakes_up_unable_to_run_steps() {
+    use drover_model::{Ability, Inability, SelfTest};
+    let mut c = asleep("");
+    c.salloc("-wn1");
+    let inabilities = vec![Inability { ability: Ability::Steps.into(), failure: Some(Default::default()) }];
+    c.connect_as("n1", Register { instance: 7, self_test: Some(SelfTest { inabilities }), ..Register::default() });
+    c.commit();
+    assert_eq!(c.history(1), ["BOOT_FAIL"]);
+}
