@@ -32,15 +32,22 @@ impl World {
         for node in job.shares().iter().map(|share| &share.node) {
             require!("abilities", !closed.contains(node), "{label} was given {node}, which is out of service");
             require!("abilities", job.status.partition == "main" || node != "n3", "{label} has left its partition");
+        }
+        let has_its_node = required.is_empty() || job.shares().iter().any(|share| share.node == *required);
+        require!("abilities", has_its_node, "{label} asked for {required}, and was given {}", job.node_list());
+    }
+
+    /// A job is launched. One that needed a boot may have been given its nodes before they had spoken.
+    pub(super) fn check_nodes_are_able(&self, job: &Job) {
+        let label = job.label();
+        for node in job.shares().iter().map(|share| &share.node) {
             let is_able = match self.machines[node_index(node)].limitation {
                 Some(Limitation::Lacks("batch")) => false,
                 Some(Limitation::Lacks("steps")) => job.request.kind() == JobKind::Batch,
                 Some(Limitation::NoTerminals) => job.request.first_step.as_ref().is_none_or(|it| !it.needs_terminal),
                 _ => true,
             };
-            require!("abilities", is_able, "{label} was given {node}, which cannot run it");
+            require!("abilities", is_able, "{label} is launched on {node}, which cannot run it");
         }
-        let has_its_node = required.is_empty() || job.shares().iter().any(|share| share.node == *required);
-        require!("abilities", has_its_node, "{label} asked for {required}, and was given {}", job.node_list());
     }
 }

@@ -1,6 +1,6 @@
 //! A job passes its gates in order, nothing is RUNNING that was not launched, and time counts from the launch.
 
-use drover_model::{BATCH_STEP, Gate, Job, JobState};
+use drover_model::{BATCH_STEP, BufferKind, Gate, Job, JobState};
 use drover_node::Standing;
 use drover_wire::agent::RunKey;
 
@@ -8,7 +8,7 @@ use super::facts::Attempt;
 use super::require;
 use crate::agenda::SECOND;
 use crate::site::{BOOT_SECONDS, node_index};
-use crate::world::World;
+use crate::world::{Limitation, World};
 
 /// A gate, and the machine on which its work is done unless that is the controller's.
 type Task = (Gate, Option<usize>);
@@ -21,11 +21,18 @@ impl World {
     fn tasks_at(&self, job: &Job, gate: Gate) -> Vec<Task> {
         let machines = job.shares().iter().map(|share| (gate, Some(node_index(&share.node))));
         match gate {
-            Gate::BufferMount if job.request.buffer.is_some() => vec![(gate, None)],
+            Gate::BufferMount if job.request.buffer.is_some() && !self.skips_mount(job) => vec![(gate, None)],
             Gate::ControllerProlog if self.site.hooks.on_controller() => vec![(gate, None)],
             Gate::NodeProlog if self.site.hooks.on_nodes() => machines.collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// A shared directory needs no mounting, only a look, which an older agent cannot take.
+    fn skips_mount(&self, job: &Job) -> bool {
+        let host = job.batch_host().map(|node| &self.machines[node_index(node)]);
+        self.site.buffers == BufferKind::Directory
+            && host.is_some_and(|it| it.first_limitation == Some(Limitation::Lacks("buffers")))
     }
 
     /// Requires the work of every gate before `next` to have succeeded. Returns the second in which the last did.
@@ -91,6 +98,7 @@ impl World {
         if !is_running || self.facts.launched.contains_key(&attempt) {
             return;
         }
+        self.check_nodes_are_able(job);
         let (ready, start) = (self.check_gates_before(job, None), status.start_time.unwrap_or_default());
         require!("gates", start >= ready, "{label} counts its time from {start}, and passed its gates at {ready}");
         if status.state() == JobState::Running && status.suspend_time.is_none() {

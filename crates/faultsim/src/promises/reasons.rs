@@ -25,6 +25,7 @@ impl World {
         let nodes = shape.min_nodes.unwrap_or(1);
         match reason.split(',').next().unwrap_or_default() {
             _ if job.status.hold() != Hold::None => true,
+            _ if job.buffer().is_some_and(|buffer| buffer.is_stuck) => reason.starts_with("burst_buffer/"),
             "DependencyNeverSatisfied" => self.awaited_by(job).any(|other| self.disappoints(job, other)),
             "Dependency" => self.awaited_by(job).any(|other| !other.is_finished() || other.buffer().is_some()),
             "JobArrayTaskLimit" => self.disk.holders().any(|other| other.submitted_id() == job.submitted_id()),
@@ -36,7 +37,7 @@ impl World {
                 let is_too_large = requests.map(|request| request.bytes).sum::<u64>() > pool().bytes;
                 is_too_large || self.disk.last_attempts().any(|other| other.buffer().is_some())
             }
-            "Cleaning" => job.buffer().is_some_and(|buffer| buffer.is_stuck),
+            "Cleaning" => job.buffer().is_some_and(|buffer| buffer.failures > 0),
             "ReservationDeleted" => self.reservation_of(job).is_none(),
             "AssocGrpCpuLimit" => {
                 let each = if shape.sharing > 0 { NODE_CPUS } else { shape.cpus_per_task.unwrap_or(1) };

@@ -191,8 +191,10 @@ impl World {
             note!(self, "disk: {node:?}");
         }
         let closed = self.nodes_closed_throughout(&changes);
+        if !(jobs.is_empty() && changes.nodes.is_empty()) {
+            self.disk.last_change = self.agenda.now;
+        }
         self.disk.write(changes);
-        self.disk.last_write = self.agenda.now;
         let mut started = Vec::new();
         for job in jobs {
             note!(self, "disk: job {} {} {:?}", job.label(), job.shown_state().name(), job.status);

@@ -25,7 +25,8 @@ pub struct Disk {
     partitions: Option<Vec<Partition>>,
     counters: Counters,
     pub epoch: u64,
-    pub last_write: Millis,
+    /// Of a job or a node.
+    pub last_change: Millis,
 }
 
 impl Disk {

@@ -34,6 +34,8 @@ pub struct Agent {
 pub struct Machine {
     pub name: &'static str,
     pub limitation: Option<Limitation>,
+    /// What it had before the repairs.
+    pub first_limitation: Option<Limitation>,
     pub is_on: bool,
     /// SuspendProgram has switched it off.
     pub is_asleep: bool,
@@ -54,12 +56,12 @@ pub struct Machine {
 impl Machine {
     pub fn new(name: &'static str, dice: &mut Dice) -> Self {
         let limitations = ["batch", "steps", "hooks", "buffers", "boots"].map(Limitation::Lacks);
+        let limitation =
+            dice.one_in(10).then(|| dice.any_of(limitations.into_iter().chain([Limitation::NoTerminals]))).flatten();
         Self {
             name,
-            limitation: dice
-                .one_in(10)
-                .then(|| dice.any_of(limitations.into_iter().chain([Limitation::NoTerminals])))
-                .flatten(),
+            limitation,
+            first_limitation: limitation,
             is_on: false,
             is_asleep: false,
             shutdown: None,

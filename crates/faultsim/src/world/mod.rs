@@ -36,7 +36,7 @@ use crate::{Marks, Options};
 
 /// Users and faults are busy for about this long.
 pub const BUSY_TIME: Millis = 240 * SECOND;
-/// Longer than any time limit, deadline or pause. A cluster that has stored nothing for so long has come to rest.
+/// Longer than any time limit, deadline or pause. A cluster that has not changed for so long has come to rest.
 const QUIET_TIME: Millis = 700 * SECOND;
 /// Longer than all the work of a run takes, one job after another. A teardown that fails is tried for ever.
 const LONGEST_SETTLING: Millis = 4 * 3600 * SECOND;
@@ -145,7 +145,7 @@ impl World {
     fn settle(&mut self) {
         let began = self.agenda.now;
         self.run_until(|world| {
-            let is_quiet = world.agenda.now >= world.disk.last_write.max(began) + QUIET_TIME;
+            let is_quiet = world.agenda.now >= world.disk.last_change.max(began) + QUIET_TIME;
             let is_endless = world.agenda.now >= began + LONGEST_SETTLING;
             world.agenda.next_time().is_none() && (is_quiet || is_endless || !world.has_work())
         });

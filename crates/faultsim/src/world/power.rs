@@ -50,7 +50,8 @@ impl World {
                     let delay = self.dice.seconds(1..=30);
                     self.plan_try(machine, Some(delay), Happening::Boot(machine));
                 }
-                // It was never switched off, so it is power-cycled.
+                // It was never switched off, so nothing comes of switching it on.
+                NodeProgram::Resume if self.machines[machine].shutdown.is_none() => self.note_fault(),
                 NodeProgram::Resume | NodeProgram::Reboot => self.plan_shutdown(machine, true),
                 NodeProgram::ResumeFail | NodeProgram::None => {}
             }

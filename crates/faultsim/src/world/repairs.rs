@@ -33,9 +33,8 @@ impl World {
     }
 
     fn repair_machine(&mut self, index: usize) {
-        let machine = &mut self.machines[index];
-        let stuck = machine.processes.iter_mut().filter(|(_, it)| it.is_stuck);
-        for key in stuck.map(|(key, process)| (process.is_stuck = false, *key).1).collect::<Vec<_>>() {
+        let stuck = self.machines[index].processes.iter().filter(|(_, it)| it.is_stuck && it.outcome.is_none());
+        for key in stuck.map(|(key, _)| *key).collect::<Vec<_>>() {
             self.plan_exit(index, key, Some(1));
         }
         if self.machines[index].limitation.is_some() {
