@@ -1,6 +1,6 @@
 //! A job waits for its nodes to boot. `nodes::power` boots them, and turns the job away if one fails to.
 
-use drover_model::{Failure, Job, JobState, Power};
+use drover_model::{Job, JobState, Power};
 use drover_sched::NodeIndex;
 
 use super::{Keeper, Setback, Verdict};
@@ -37,7 +37,7 @@ impl Keeper for Boot {
                 _ if info.invalid => format!("it came back invalid ({reason})"),
                 Some(mode) => format!("it is no longer in the mode {mode}"),
                 None => match inability(control, job, name) {
-                    Some(failure) => failure.detail,
+                    Some(cause) => cause,
                     None => continue,
                 },
             };
@@ -65,9 +65,10 @@ fn nodes<'a>(control: &'a Control, job: &'a Job) -> impl Iterator<Item = NodeInd
 }
 
 /// A controller that has restarted does not know what a sleeping node last said that it cannot do.
-fn inability(control: &Control, job: &Job, node: &str) -> Option<Failure> {
-    let link = control.links.get(node).filter(|_| !job.has_script())?;
-    Needs::of_job(&job.request).refusal(&link.inabilities)
+fn inability(control: &Control, job: &Job, node: &str) -> Option<String> {
+    let link = control.links.get(node)?;
+    let refusal = || Needs::of_job(&job.request).refusal(&link.inabilities).filter(|_| !job.has_script());
+    link.too_old(&control.site.config).or_else(|| Some(refusal()?.detail))
 }
 
 fn missing_mode<'a>(control: &'a Control, job: &Job, node: NodeIndex) -> Option<&'a String> {
