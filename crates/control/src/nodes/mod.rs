@@ -31,6 +31,13 @@ impl Control {
         (0..self.site.nodes.len()).for_each(|node| self.review_node(node));
     }
 
+    /// One that is down has a timer only while jobs wait for it, which `adopt_nodes` comes too early to see.
+    pub(crate) fn await_nodes_that_are_down(&mut self) {
+        let down = self.node_records.values().filter(|record| record.down);
+        let down: Vec<_> = down.filter_map(|record| self.site.inventory.index(&record.name)).collect();
+        down.into_iter().for_each(|node| self.review_node(node));
+    }
+
     /// Only for a configuration that has just been read, since it undoes an administrator's RESUME.
     pub(crate) fn apply_declared_states(&mut self) {
         (0..self.site.config.nodes.len()).for_each(|node| self.apply_declared_state(node));

@@ -305,6 +305,7 @@ impl Control {
         }
         self.adopt_policy();
         self.adopt_steps();
+        self.await_nodes_that_are_down();
         outdated.into_iter().filter_map(|id| jobs.read(id)).for_each(|job| self.adapt_job(&job));
         self.index.holders.clone().into_iter().for_each(|id| self.review_gate(id));
         self.settle_dependents();

@@ -33,6 +33,20 @@ fn a_lost_node_that_returns_is_told_to_kill_what_it_still_runs() {
 }
 
 #[test]
+fn a_restart_does_not_leave_a_job_waiting_for_a_node_that_is_down() {
+    let mut c = Cluster::new();
+    c.submit("-wn1 --no-requeue");
+    let (change, reason) = (NodeChange::Down.into(), Some("test".to_owned()));
+    let down = UpdateNodes { nodes: "n1".to_owned(), change, reason, ..UpdateNodes::default() };
+    c.ask(0, &[], Command::UpdateNodes(down)).unwrap();
+    c.crash();
+    c.wait(99);
+    assert_eq!(c.queue(), "1:CG");
+    c.wait(1);
+    assert_eq!(c.queue(), "");
+}
+
+#[test]
 fn a_reboot_requeues_at_once() {
     let mut c = Cluster::new();
     c.submit("-wn1");
