@@ -11,6 +11,11 @@ const REPLAY: &str = "cargo run --profile simulator -p drover-faultsim";
 const MARKS: &[(&str, &[&str])] = &[
     ("attempts", &["COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "REQUEUED", "DEADLINE"]),
     ("runs", &["script", "step"]),
+    ("launches after a wait at", &["boot", "buffer mount", "PrologSlurmctld", "Prolog", "components"]),
+    ("failures at", &["boot", "buffer mount", "PrologSlurmctld", "Prolog"]),
+    ("other ends at", &["boot", "buffer mount", "PrologSlurmctld", "Prolog"]),
+    ("programs", &["SuspendProgram", "ResumeProgram", "ResumeFailProgram"]),
+    ("buffers", &["data_in", "data_out", "teardown"]),
     ("a crash", &["the commit is durable", "the commit is lost"]),
     ("a failed commit", &["the commit is durable", "the commit is lost"]),
     ("network", &["a message is lost"]),

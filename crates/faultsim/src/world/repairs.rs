@@ -37,16 +37,19 @@ impl World {
         for key in stuck.map(|(key, _)| *key).collect::<Vec<_>>() {
             self.plan_exit(index, key, Some(1));
         }
-        if self.machines[index].limitation.is_some() {
+        // The controller learns of an upgrade only from a node that is awake.
+        let is_upgraded = self.machines[index].limitation.take().is_some();
+        if is_upgraded {
             self.crash_agent(index, None);
-            // The controller learns of an upgrade only from a node that is awake.
-            (self.machines[index].limitation, self.machines[index].is_asleep) = (None, false);
         }
         let machine = &self.machines[index];
-        if machine.is_asleep && self.disk.nodes.get(machine.name).is_some_and(|it| it.cycle().power() != Power::On) {
-            return;
-        }
-        if !machine.is_on {
+        let should_sleep = self.disk.nodes.get(machine.name).is_some_and(|it| it.cycle().power() != Power::On);
+        if should_sleep && !is_upgraded {
+            if !machine.is_asleep {
+                self.shut_down(index, false);
+            }
+        } else if !machine.is_on || should_sleep {
+            self.shut_down(index, false);
             self.boot(index);
         } else if machine.agent.is_none() {
             self.start_agent(index);
