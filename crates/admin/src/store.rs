@@ -42,8 +42,8 @@ pub fn carry(dir: &ClusterDir, from: Option<&str>, console: &mut Console) -> Res
         sleep(STANDBY_WAIT);
         ensure!(!is_controlled(&from)?, "another controller is using {from}; stop every standby, and run this again");
     }
-    let tables =
-        copy(&from, &to, Existing::Refuse).with_context(|| format!("nothing was moved, and {from} is whole"))?;
+    let unmoved = || format!("nothing was moved, and {from} is whole; the controller is stopped until `drover up`");
+    let tables = copy(&from, &to, Existing::Refuse).with_context(unmoved)?;
     if to.is_shared() {
         authority::open(dir, &to)?;
     } else {
@@ -55,6 +55,8 @@ pub fn carry(dir: &ClusterDir, from: Option<&str>, console: &mut Console) -> Res
         let kept = dir.moved_store();
         fs::rename(&file, &kept).with_context(|| format!("cannot rename {}", file.display()))?;
         writeln!(console, "The old store is kept as {}.", kept.display());
+    } else {
+        console.warn(format_args!("{from} still holds a copy; drop it, or a controller that uses it repeats job ids"));
     }
     drop(lock);
     if was_running { up::up(dir, None, console) } else { Ok(()) }
