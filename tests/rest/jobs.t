@@ -2,7 +2,7 @@ A job is submitted, read, changed and cancelled through the REST interface.
 
   $ test "$(id -u)" = 0 || exit 80
   $ . "$TESTDIR/setup.sh"
-  $ submit '"name": "first", "environment": ["GREETING=a,b"], "argv": ["script", "x y"], "tasks": 2,
+  $ submit '"name": "first", "environment": ["GREETING=a,b", "PATH='"$PATH"'"], "argv": ["script", "x y"], "tasks": 2,
   >   "time_limit": {"set": true, "number": 5}, "memory_per_node": 200, "tres_per_job": "gres/gpu:1",
   >   "standard_output": "out"' 'echo $GREETING $1 $SLURM_NTASKS $(umask); srun true'
   200 1
@@ -16,6 +16,8 @@ A job is submitted, read, changed and cancelled through the REST interface.
   200 [(['COMPLETED'], 2)]
   $ submit '"hold": true, "array": "1-3", "partition": "long", "minimum_nodes": 2, "shared": ["none"]'
   200 2
+  $ ask slurm/job/2 '"job_resources" in jobs[0]'
+  200 False
   $ ask POST slurm/job/2 '{"comment": "a=b c", "time_limit": 9}' 'len(results)'; squeue -h -j 2 -o '%i %P %D %l %k'
   200 1
   2_[1-3] long 2 9:00 a=b c

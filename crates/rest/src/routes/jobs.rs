@@ -79,8 +79,16 @@ fn list(call: &mut Call) -> Result<Answer> {
     let (facts, jobs) = call.client.jobs(ListJobs { estimate_starts: true, ..in_any_state(ids) })?;
     let nodes = call.client.nodes()?;
     let site = Site::new(&nodes);
-    let answer = found(call, "job", "jobs", jobs.iter().map(|job| json::job(job, &site)))?;
+    let answer = found(call, "job", "jobs", jobs.iter().map(|job| without_empty_resources(json::job(job, &site))))?;
     Ok(dated(answer.with("last_backfill", json::time(None)), &facts))
+}
+
+/// Slurm's schema requires members in `job_resources`, so clients made from it refuse a waiting job's empty one.
+fn without_empty_resources(mut job: Value) -> Value {
+    if let Some(members) = job.as_object_mut() {
+        members.retain(|name, value| name != "job_resources" || value.as_object().is_some_and(|it| !it.is_empty()));
+    }
+    job
 }
 
 fn states(call: &mut Call) -> Result<Answer> {
