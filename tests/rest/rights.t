@@ -6,14 +6,14 @@ A token has its user's rights and no more, although the server runs as root.
   $ submit '"hold": true'; squeue -h -o '%u %g'
   200 1
   games games
-  $ ask POST slurm/node/n1 '{"state": ["DOWN"], "reason": "no"}' | head -1; ask slurm/reconfigure | head -1; ask slurm/nodes
+  $ ask POST slurm/node/n1 '{"state": ["DOWN"], "reason": "no"}' | sed -n 1p; ask slurm/reconfigure | sed -n 1p; ask slurm/nodes
   403
   403
   403
   Access/permission denied: with PrivateData=nodes, only an operator may list them
   $ metrics | grep -E '^drover_(jobs\{.*[1-9]$|nodes|findings)'
   drover_jobs{partition="debug",state="pending"} 1
-  $ SLURM_JWT=$nobody; ask slurm/jobs jobs; ask slurmdb/jobs jobs; ask DELETE slurm/job/1 | head -1; squeue -h -o %T
+  $ SLURM_JWT=$nobody; ask slurm/jobs jobs; ask slurmdb/jobs jobs; ask DELETE slurm/job/1 | sed -n 1p; squeue -h -o %T
   200 []
   200 []
   403
@@ -43,6 +43,6 @@ Tokens that are missing, altered, old or withdrawn.
   401
   Protocol authentication error: the token was not signed by this cluster; get one with `scontrol token`
   $ export "$(scontrol token lifespan=1)"; await 1 sh -c 'ask slurm/ping | grep -c "has expired"'
-  $ rm "$DROVER_DIR/authority/token-key"; SLURM_JWT=$root ask slurm/ping | head -1; SLURM_JWT=$(token root) ask slurm/ping
+  $ rm "$DROVER_DIR/authority/token-key"; SLURM_JWT=$root ask slurm/ping | sed -n 1p; SLURM_JWT=$(token root) ask slurm/ping
   401
   200
