@@ -251,7 +251,7 @@ fn states(text: &str) -> Result<Vec<JobState>> {
     for name in split_list(text).map(str::trim) {
         match JobState::named(name) {
             Some(state) => states.push(state),
-            None if name.eq_ignore_ascii_case("all") => states.extend(JobState::all()),
+            None if name.eq_ignore_ascii_case("all") => states.extend(JobState::any()),
             None if ABSENT_STATES.as_flattened().iter().any(|absent| absent.eq_ignore_ascii_case(name)) => {}
             None => {
                 let valid = JobState::all().map(JobState::name).collect::<Vec<_>>().join(",");

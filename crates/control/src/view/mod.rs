@@ -153,9 +153,10 @@ impl View {
         let is_visible = move |job: &Job| {
             self.shows(job, caller) && !job.partitions().iter().all(|name| hidden.iter().any(|it| it.name == *name))
         };
+        let takes_any = JobState::any().all(|state| filter.states.contains(&state.into()));
         let in_state = move |job: &Job| match filter.states[..] {
             [] => !job.is_finished() || job.is_staging_out(),
-            _ => filter.states.contains(&job.shown_state().into()),
+            _ => takes_any || filter.states.contains(&job.shown_state().into()),
         };
         let mut annotator = Annotator::new(self, now);
         let forecast = std::cell::LazyCell::new(move || self.forecast(now));

@@ -28,6 +28,11 @@ impl JobState {
         NAMES.iter().map(|(state, ..)| *state)
     }
 
+    /// A filter with these takes a job in any state. They are those that every release knows.
+    pub fn any() -> impl Iterator<Item = Self> {
+        Self::all().filter(|state| *state != Self::StageOut)
+    }
+
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1
     }

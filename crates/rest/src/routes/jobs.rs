@@ -69,7 +69,7 @@ pub fn job_id(text: &str) -> Result<JobRef> {
 }
 
 fn in_any_state(ids: Vec<JobRef>) -> ListJobs {
-    let filter = JobFilter { states: JobState::all().map(i32::from).collect(), ..JobFilter::of(ids) };
+    let filter = JobFilter { states: JobState::any().map(i32::from).collect(), ..JobFilter::of(ids) };
     ListJobs { filter: Some(filter), hidden: true, ..ListJobs::default() }
 }
 

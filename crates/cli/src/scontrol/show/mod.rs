@@ -85,7 +85,7 @@ pub fn run(session: &mut Session, arguments: &[String]) -> Result {
 fn jobs(session: &mut Session, ids: Option<&str>) -> Result {
     let wanted = ids.map_or(Ok(Vec::new()), super::jobs::parse_ids);
     let wanted = wanted.map_err(|failure| session.refusal("scontrol_print_job error", failure))?;
-    let (facts, mut jobs) = list_jobs(session, "slurm_load_jobs error", &wanted, JobState::all())?;
+    let (facts, mut jobs) = list_jobs(session, "slurm_load_jobs error", &wanted, JobState::any())?;
     if let [JobRef { tasks: Some(tasks), .. }] = &wanted[..] {
         for waiting in jobs.iter_mut().filter_map(|job| job.status.array.as_mut()?.waiting.as_mut()) {
             *waiting = tasks.split(waiting).0;
