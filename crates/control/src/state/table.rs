@@ -1,6 +1,7 @@
 //! The jobs in memory. Cloning the table is cheap, which is how readers get a snapshot.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use drover_model::{IndexSet, Job, JobId, JobRef, JobRequest, JobState, PackedJob};
@@ -189,10 +190,16 @@ impl JobTable {
         array.groups.iter().filter_map(|id| self.get(*id))
     }
 
+    /// A component that keeps its buffer can outlast its leader's record, and still goes by the leader's id.
+    pub fn family_of(&self, id: JobId) -> Option<RangeInclusive<JobId>> {
+        let (&next, record) = self.records.range(id..).next()?;
+        Some(record.read().family()).filter(|family| next == id || *family.start() == id)
+    }
+
     /// The records that `name` names, wholly or in part.
     pub fn find(&self, name: &JobRef) -> Vec<&Arc<Job>> {
         let Some(array) = self.array(name.id) else {
-            let family = self.get(name.id).map(|job| job.family()).into_iter().flatten();
+            let family = self.family_of(name.id).into_iter().flatten();
             return family.filter_map(|id| self.get(id)).filter(|job| name.names(job)).collect();
         };
         let bounds = name.tasks.as_ref().map_or(Some((0, u32::MAX)), |tasks| tasks.first().zip(tasks.last()));

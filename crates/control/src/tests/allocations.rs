@@ -155,3 +155,14 @@ fn components_that_lack_licences_keep_nobody_waiting() {
     c.submit("");
     assert_eq!(c.queue(), "1:R 2+0:Licenses 2+1:Licenses 4:R");
 }
+
+#[test]
+fn a_component_keeps_its_name_when_its_leader_is_forgotten() {
+    let mut c = Cluster::new();
+    c.create(allocation(JobKind::OneStep, "-wn1 : -wn2")).unwrap();
+    let (node, key) = c.open_grants()[0];
+    c.exit_grant(node, key, exited(0, 0));
+    c.wait(700);
+    assert_eq!((c.queue().as_str(), c.view.find(&"1".parse().unwrap()).len()), ("1+1:R", 1));
+    assert_eq!(c.act(USER, Action::Cancel, "1+1"), Ok(()));
+}

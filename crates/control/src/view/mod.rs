@@ -181,7 +181,7 @@ impl View {
             return Err(Code::InvalidArray.because("the indexes are out of order or out of range"));
         }
         match names {
-            [name] if self.jobs.get(name.id).is_none() && self.jobs.array(name.id).is_none() => {
+            [name] if self.jobs.family_of(name.id).is_none() && self.jobs.array(name.id).is_none() => {
                 let id = name.id;
                 Err(Code::InvalidJobId.because(format!("job {id} is not in the queue; `sacct -j {id}` knows old jobs")))
             }
