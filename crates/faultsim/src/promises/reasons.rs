@@ -22,7 +22,7 @@ impl World {
         let is_anything_taken = self.disk.holders().next().is_some();
         let is_a_node_missing = (0..NODES.len()).any(|machine| self.is_out_of_service(machine));
         let (shape, reason) = (job.request.shape(), job.status.reason.as_str());
-        let nodes = shape.min_nodes.unwrap_or(1);
+        let (nodes, is_whole) = (shape.min_nodes.unwrap_or(1), shape.sharing > 0 || shape.reboot);
         match reason.split(',').next().unwrap_or_default() {
             _ if job.status.hold() != Hold::None => true,
             _ if job.buffer().is_some_and(|buffer| buffer.is_stuck) => reason.starts_with("burst_buffer/"),
@@ -40,11 +40,11 @@ impl World {
             "Cleaning" => job.buffer().is_some_and(|buffer| buffer.failures > 0),
             "ReservationDeleted" => self.reservation_of(job).is_none(),
             "AssocGrpCpuLimit" => {
-                let each = if shape.sharing > 0 { NODE_CPUS } else { shape.cpus_per_task.unwrap_or(1) };
+                let each = if is_whole { NODE_CPUS } else { shape.cpus_per_task.unwrap_or(1) };
                 is_anything_taken || nodes * each > CHEM_CPUS || job.status.het.is_some()
             }
             "QOSGrpGRES" => {
-                let each = if shape.sharing > 0 { URGENT_GPUS } else { shape.gres.iter().map(|it| it.count).sum() };
+                let each = if is_whole { URGENT_GPUS } else { shape.gres.iter().map(|it| it.count).sum() };
                 is_anything_taken || u64::from(nodes) * each > URGENT_GPUS || job.status.het.is_some()
             }
             "AssocMaxJobsLimit" => is_anything_taken || job.status.het.is_some(),
