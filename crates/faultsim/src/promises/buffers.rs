@@ -22,7 +22,7 @@ impl World {
         self.disk.job(call.job).filter(|job| job.buffer().is_some_and(|buffer| buffer.serial == call.serial))
     }
 
-    pub fn check_call_begins(&mut self, call: Call, will_succeed: bool) {
+    pub fn check_call_begins(&mut self, call: Call) {
         self.marks.add("buffers", call.step.name());
         let Some(job) = self.awaiting(call) else { return };
         let label = job.label();
@@ -41,14 +41,7 @@ impl World {
             BufferStep::DataOut => {
                 require!("gates", job.is_finished() || !job.has_started(), "{label} stages out, and still has nodes");
             }
-            BufferStep::Teardown => {
-                self.check_no_results_are_lost(job);
-                // One that cannot be torn down may be written off, and its space with it.
-                self.facts.buffers.entry(call.job).or_default().has_results = false;
-                if !will_succeed {
-                    self.facts.buffers.remove(&call.job);
-                }
-            }
+            BufferStep::Teardown => self.check_no_results_are_lost(job),
             _ => {}
         }
     }
@@ -61,6 +54,13 @@ impl World {
             (BufferStep::DataOut, Some(buffer)) => buffer.has_results = false,
             (BufferStep::Teardown, _) => drop(self.facts.buffers.remove(&call.job)),
             _ => {}
+        }
+    }
+
+    /// A record is about to be written. A buffer whose teardown has failed may be written off, and its space with it.
+    pub(super) fn note_failed_teardown(&mut self, job: &Job) {
+        if job.status.buffer_failure.as_ref().is_some_and(|failure| failure.step() == BufferStep::Teardown) {
+            self.facts.buffers.remove(&job.id());
         }
     }
 

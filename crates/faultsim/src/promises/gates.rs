@@ -93,7 +93,9 @@ impl World {
         let (label, status, attempt) = (job.label(), &job.status, (job.id(), job.status.attempt));
         let is_running = matches!(status.state(), JobState::Running | JobState::Suspended) || status.script.is_some();
         if status.state() == JobState::Timeout && !self.facts.launched.contains_key(&attempt) {
-            require!("gates", status.het.is_some(), "{label} has reached its time limit, and was never launched");
+            // The end of its reservation is a time limit too.
+            let has_cause = status.het.is_some() || !job.request.reservation.is_empty();
+            require!("gates", has_cause, "{label} has reached its time limit, and was never launched");
         }
         if !is_running || self.facts.launched.contains_key(&attempt) {
             return;

@@ -32,6 +32,7 @@ impl World {
     /// A record is about to be written. Returns its id if this gives it resources.
     pub fn check_record(&mut self, job: &Job, only_steps: bool) -> Option<JobId> {
         self.check_launch_record(job);
+        self.note_failed_teardown(job);
         let old = self.disk.attempt(job.id(), job.status.attempt);
         self.check_identity(job, old, only_steps);
         self.check_attempt(job, old);

@@ -45,7 +45,7 @@ impl World {
     pub(super) fn begin_call(&mut self, call: Call, seconds: u32) {
         let fate = self.choose_fate(true);
         note!(self, "{call:?} begins, and {fate:?}");
-        self.check_call_begins(call, fate == Fate::Succeeds);
+        self.check_call_begins(call);
         self.controller.calls += 1;
         self.buffer_calls.insert((call.machine, call.job), self.controller.calls);
         self.plan_end(fate, seconds, Happening::CallEnds(call, self.controller.calls, fate));
