@@ -15,10 +15,11 @@ use super::{GIB, cluster, hurry};
 
 const SHAPES: [&str; 8] =
     ["", "-N2", "--exclusive -t2", "-a1-4", "-a1-5%2", "-pspot -c3", "-dafterburstbuffer:2", "--no-requeue"];
+/// Two components fit the pool beside the persistent buffer. Larger ones would rightly wait for its end.
 const WISHES: [&str; 5] = [
     "#DW+jobdw+capacity=1G",
     "#DW+jobdw+capacity=4G|#DW+stage_in+source=/a+destination=$DW_JOB_STRIPED",
-    "#DW+jobdw+capacity=5G|#DW+stage_out+source=$DW_JOB_STRIPED+destination=/b",
+    "#DW+jobdw+capacity=4G|#DW+stage_out+source=$DW_JOB_STRIPED+destination=/b",
     "#BB+create_persistent+name=a+capacity=2G|#DW+persistentdw+name=a",
     "#BB+destroy_persistent+name=a",
 ];
