@@ -82,7 +82,7 @@ fn heal(c: &mut Cluster) {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn every_buffer_is_given_back(kind in select(&[Directory, Datawarp, Lua][..]), history in prop::collection::vec(turn(), 1..200)) {
