@@ -106,9 +106,16 @@ impl Control {
         obstacle: Obstacle,
     ) -> Obstacle {
         let class = &self.index.queue.classes[key];
-        let has_lent = class.lender == Some(rank.place().id);
+        let can_be_repaid = match &obstacle {
+            // If nothing is held, the job is over the limit by itself.
+            Obstacle::Limit(rule) => {
+                class.lender == Some(rank.place().id)
+                    && self.index.policy.ledger.tally(rule.scope).held(&rule.resource) > 0.0
+            }
+            _ => true,
+        };
         // Components may exceed a limit together that each is within, and then wait for ever.
-        let keeps_place = key.component.is_none() && (has_lent || !matches!(obstacle, Obstacle::Limit(_)));
+        let keeps_place = key.component.is_none() && can_be_repaid;
         if keeps_place && class.fit.demand.as_ref().is_ok_and(|it| self.index.inventory.unavailable(it).is_none()) {
             let is_first = matches!(obstacle, Obstacle::Limit(_)) || pass.rival_of(&class.fit).is_none();
             self.block(pass, key, rank, nodes, true, is_first);

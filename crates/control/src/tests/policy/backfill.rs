@@ -34,6 +34,15 @@ fn a_job_that_lent_its_room_keeps_its_nodes() {
     assert_eq!(c.estimates()[&2], c.now + 30 * 60);
 }
 
+#[test]
+fn a_lender_that_is_over_the_limit_by_itself_keeps_nothing() {
+    let mut c = cluster("", |r| r.on(CHEM).grp_tres = tres("cpu", 6));
+    c.run(&[(CY, "-wn1 -c4 -t30"), (ANN, "-N2 --exclusive -t60"), (BOB, "-t10")]);
+    c.end("1", 0);
+    c.end("3", 0);
+    assert_eq!(c.run(&[(CY, "-N2 -t60")]), "2:AssocGrpCpuLimit 4:R");
+}
+
 proptest! {
     #![proptest_config(Config { cases: 150, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
 
