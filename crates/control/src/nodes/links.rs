@@ -128,7 +128,6 @@ impl Control {
             self.read_modes(node);
             self.send_reboot(node);
             self.review_gates_on(node);
-            self.catch_up_hooks(node);
             for id in self.index.jobs_by_node[node].clone() {
                 self.catch_up_steps(id, name, &register.boot_id, &known);
                 if let Some(job) = self.jobs.get(id).filter(|job| job.script_host() == Some(name)).cloned() {
@@ -145,6 +144,8 @@ impl Control {
                 self.order(session, order::Body::Terminate(Terminate { key: Some(key), cause, immediately: true }));
             }
         }
+        // Last, so that what is left of a job has been killed before its epilog runs.
+        node.into_iter().for_each(|node| self.catch_up_hooks(node));
     }
 
     /// Ends the jobs that a reboot has killed, and applies ReturnToService.
