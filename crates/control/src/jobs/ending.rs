@@ -124,7 +124,7 @@ impl Control {
     pub(crate) fn end(&mut self, job: &Job, ending: Ending) {
         let mut ended = job.clone();
         let gate = self.turn_back(&mut ended);
-        self.stop_clock(&mut ended.status);
+        stop_clock(&mut ended.status, self.now);
         ending.apply(&mut ended.status);
         self.send_terminate(&ended);
         self.wind_down(ended);
@@ -154,13 +154,6 @@ impl Control {
         }
     }
 
-    fn stop_clock(&self, status: &mut JobStatus) {
-        if status.state() == JobState::Suspended {
-            status.suspended_seconds += self.now - status.suspend_time.unwrap_or(self.now);
-        }
-        status.end_time = Some(self.now.max(status.start_time.unwrap_or_default()));
-    }
-
     pub(crate) fn send_terminate(&mut self, job: &Job) {
         let cause = termination_cause(job.status.state());
         let terminate = Terminate { key: Some(script_key(job)), cause: cause.to_owned(), immediately: false };
@@ -175,10 +168,11 @@ impl Control {
         let exit = exit_of(&outcome);
         let had_ended = job.status.state().has_ended();
         // The node's clock says when, so that time for which the controller was away is not charged.
-        let ended = outcome.end_time.min(self.now).max(job.status.start_time.unwrap_or_default());
+        // One that was suspended or resumed after its end has been charged up to then.
+        let earliest = job.status.start_time.max(job.status.suspend_time).unwrap_or_default();
+        let ended = outcome.end_time.min(self.now).max(earliest);
         if !had_ended {
-            self.stop_clock(&mut job.status);
-            job.status.end_time = Some(ended);
+            stop_clock(&mut job.status, ended);
             judge(&mut job.status, node, &outcome, exit);
         }
         if let Some(run) = &mut job.status.script {
@@ -277,6 +271,13 @@ impl Control {
         self.index.dependents.wake(next.id());
         self.put(next);
     }
+}
+
+fn stop_clock(status: &mut JobStatus, time: drover_model::Timestamp) {
+    if status.state() == JobState::Suspended {
+        status.suspended_seconds += time - status.suspend_time.unwrap_or(time);
+    }
+    status.end_time = Some(time.max(status.start_time.unwrap_or_default()));
 }
 
 /// Settles the state of an attempt that ended by itself.

@@ -31,6 +31,19 @@ fn an_attempt_that_is_requeued_is_charged_only_until_its_node_says_it_ended() {
 }
 
 #[test]
+fn a_suspension_ends_with_the_job_however_late_that_is_reported() {
+    let mut c = cluster("", |_| {});
+    c.run(&[(ANN, "-wn1")]);
+    c.wait(10);
+    c.act(0, Action::Suspend, "1").unwrap();
+    let (key, end_time) = (Some(RunKey { job: 1, attempt: 0, step: BATCH_STEP }), c.now + 5);
+    c.wait(40);
+    c.tell("n1", report::Body::Ended(Outcome { key, end_time, ..Outcome::default() }));
+    c.commit();
+    assert_eq!((c.records[&(1, 0)].elapsed(c.now), c.share(ANN).raw_usage), (10, 10.0));
+}
+
+#[test]
 fn usage_is_billing_times_the_qos_s_factor() {
     let billed = "PartitionName=billed Nodes=n1 TRESBillingWeights=CPU=0.25,Mem=10.24G,GRES/gpu=0.5";
     for (flags, billing, usage) in [("FAIR_TREE", 1, 35.0), ("MAX_TRES", 1, 20.0), ("MAX_TRES_GRES", 1, 30.0)] {
