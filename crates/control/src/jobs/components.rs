@@ -71,6 +71,19 @@ impl Control {
         unfinished.map(|job| is_eligible(job, self.now).then(|| job.clone())).collect()
     }
 
+    /// A limit on one component holds them all back, so none of them should keep nodes from other jobs.
+    pub(crate) fn limit_in_every_partition(&mut self, job: &Job) -> Result<(), Obstacle> {
+        let mut limit = Ok(());
+        for partition in &job.request.partitions {
+            let fit = self.index.queue.fit(&self.site, &job.request, partition);
+            limit = self.limit_in_the_way(&fit);
+            if limit.is_ok() {
+                break;
+            }
+        }
+        limit
+    }
+
     /// Starts them all outside `contested`, or none.
     pub(crate) fn start_together(
         &mut self,

@@ -155,6 +155,7 @@ impl Control {
         let mut closed = self.nodes_of_sleepers(job, fit);
         if job.status.het.is_some() {
             let components = self.ready_components(job).ok_or(Obstacle::Resources)?;
+            components.iter().try_for_each(|component| self.limit_in_every_partition(component))?;
             if let Some(rival) = pass.rival_of(fit) {
                 return Err(Obstacle::Priority(rival));
             }

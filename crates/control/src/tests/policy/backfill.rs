@@ -43,6 +43,14 @@ fn a_lender_that_is_over_the_limit_by_itself_keeps_nothing() {
     assert_eq!(c.run(&[(CY, "-N2 -t60")]), "2:AssocGrpCpuLimit 4:R");
 }
 
+#[test]
+fn components_keep_no_nodes_while_a_limit_holds_one_of_them_back() {
+    let mut c = cluster("", |r| r.on_qos(OWN).grp_tres = tres("cpu", 1));
+    c.run(&[(CY, "-wn1 -c4 -t30")]);
+    c.ask(ANN, &[], crate::tests::srun::allocation(JobKind::Batch, "-N2 : -c2 -qown")).unwrap();
+    assert_eq!(c.run(&[(BOB, "-t60")]), "1:R 2+0:QOSGrpCpuLimit 2+1:QOSGrpCpuLimit 4:R");
+}
+
 proptest! {
     #![proptest_config(Config { cases: 150, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
 
