@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use drover_model::{BATCH_STEP, Gate, JobId};
+use drover_model::{BATCH_STEP, Gate, JobId, Power};
 use drover_wire::agent::{Outcome, Register, RunKey};
 use drover_wire::command::{NodeChange, PowerChange, request};
 
@@ -87,13 +87,15 @@ impl World {
         if !self.controller.takes_events() {
             return;
         }
-        if self.is_long_away(machine) || register.booted || self.facts.nodes[machine].is_news {
+        // After a power-down any connection counts as a boot, even from a machine that has failed to go down.
+        let has_woken = self.disk.nodes.get(NODES[machine]).is_some_and(|it| it.cycle().power() == Power::Off);
+        if self.is_long_away(machine) || has_woken || register.booted || self.facts.nodes[machine].is_news {
             self.note_trouble(machine);
         }
         let is_whole = self.connections.iter().rfind(|it| it.machine == machine).is_some_and(|it| it.is_whole());
         let facts = &mut self.facts.nodes[machine];
-        facts.doomed_boot.take_if(|boot| *boot != register.boot_id);
-        if facts.known_boot.0 != register.boot_id {
+        facts.doomed_boot.take_if(|boot| has_woken || *boot != register.boot_id);
+        if has_woken || facts.known_boot.0 != register.boot_id {
             facts.known_boot = (register.boot_id.clone(), self.agenda.now, self.machines[machine].mode);
         }
         (facts.away_since, facts.is_news) = (facts.away_since.filter(|_| !is_whole), false);

@@ -91,6 +91,7 @@ impl World {
         self.controller.control = Some(Control::restore(config, self.disk.load(now), now));
         self.controller.is_stirred = true;
         self.recall_watchers();
+        (0..self.machines.len()).for_each(|machine| self.note_absence(machine));
     }
 
     pub fn crash_controller(&mut self, downtime: Millis) {
