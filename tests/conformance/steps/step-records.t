@@ -21,7 +21,7 @@ A step, a step that waits and salloc all outlive a restart of the controller.
 When srun is killed, its job and its step are ended.
 
   $ srun sh -c 'touch running; exec sleep 300' & await running ls running
-  $ { kill -KILL $!; wait; } 2>/dev/null; await '' squeue -h
+  $ disown $!; kill -KILL $!; await '' squeue -h
   $ sacct -nP -j 2 -o jobid,state | cut -d' ' -f1
   2|CANCELLED
   2.0|CANCELLED
