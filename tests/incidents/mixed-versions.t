@@ -25,10 +25,11 @@ A job tied to that node either completes or waits, with a reason that names the 
   $ state=$(sacct -nPX -j "$tied" -o state)
   $ test "$state" = COMPLETED || { test "$state" = PENDING && drover why "$tied" | grep -q "$old"; }
 
-An old sbatch either works or says that the versions differ, naming both.
+An old sbatch either works or says that the versions differ, naming both. It gets a session of its own, since a debug build
+of 0.1.0 panics if its session's leader is outside its PID namespace, as in some containers.
 
   $ ln -s "$OLD_DROVER" sbatch
-  $ ./sbatch --wrap true >said 2>&1 || { grep -q "$old" said && grep -q "$new" said; }
+  $ setsid --wait ./sbatch --wrap true >said 2>&1 || { grep -q "$old" said && grep -q "$new" said; } || cat said
 
 Once the node is upgraded, it is back in use with no command from an administrator.
 
