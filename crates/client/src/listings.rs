@@ -111,7 +111,19 @@ impl Client {
     }
 
     pub fn nodes(&self) -> Result<Nodes, Failure> {
-        self.gather(request::Body::ListNodes(Empty {}), |all: &mut Nodes, reply| {
+        self.node_pages(request::Body::ListNodes(Empty {}))
+    }
+
+    /// One entry for all nodes that are alike in state, reason and release, unless the controller is too old for that.
+    pub fn node_outline(&self) -> Result<Nodes, Failure> {
+        match self.node_pages(request::Body::OutlineNodes(Empty {})) {
+            Err(failure) if failure.code() == Code::Protocol => self.nodes(),
+            outline => outline,
+        }
+    }
+
+    fn node_pages(&self, listing: request::Body) -> Result<Nodes, Failure> {
+        self.gather(listing, |all: &mut Nodes, reply| {
             let Some(reply::Body::Nodes(page)) = reply.body else { return Err(unexpected_reply()) };
             if let Some(site) = page.site {
                 all.site = site;

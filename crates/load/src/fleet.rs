@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use drover_model::{BATCH_STEP, Exit, Hardware, Load};
@@ -153,6 +153,6 @@ impl Node {
 }
 
 fn outcome(key: RunKey) -> report::Body {
-    let end_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
+    let end_time = drover_sys::clock::now();
     report::Body::Ended(Outcome { key: Some(key), exit: Some(Exit::default()), end_time, ..Outcome::default() })
 }

@@ -12,6 +12,7 @@ mod filters;
 mod index_set;
 mod job;
 mod ledger;
+mod outline;
 mod power;
 mod reservation;
 mod site;

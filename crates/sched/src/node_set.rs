@@ -75,6 +75,14 @@ impl NodeSet {
         self.trim();
     }
 
+    /// Removes and returns those that are also in `other`.
+    pub fn take(&mut self, other: &Self) -> Self {
+        let mut common = self.clone();
+        common.intersect_with(other);
+        self.subtract(other);
+        common
+    }
+
     pub fn intersects(&self, other: &Self) -> bool {
         self.words.iter().zip(&other.words).any(|(bits, others)| bits & others != 0)
     }
@@ -106,7 +114,13 @@ impl NodeSet {
 impl FromIterator<NodeIndex> for NodeSet {
     fn from_iter<I: IntoIterator<Item = NodeIndex>>(nodes: I) -> Self {
         let mut set = Self::default();
-        nodes.into_iter().for_each(|node| set.insert(node));
+        set.extend(nodes);
         set
+    }
+}
+
+impl Extend<NodeIndex> for NodeSet {
+    fn extend<I: IntoIterator<Item = NodeIndex>>(&mut self, nodes: I) {
+        nodes.into_iter().for_each(|node| self.insert(node));
     }
 }

@@ -104,11 +104,16 @@ const SIZES: &[Field<Value>] = &[
 #[rustfmt::skip]
 const TOTALS: &[Field<Value>] = &[
     summing('N', "NodeList", "NODELIST", |group, _| names(group)),
-    summing('D', "Nodes", "NODES", |group, _| Cell::number(group.nodes.len())),
+    summing('D', "Nodes", "NODES", |group, _| Cell::number(group.node_tally().total())),
     summing('A', "NodeAI", "NODES(A/I)", |group, _| in_service(group.node_tally())),
     summing('F', "NodeAIOT", "NODES(A/I/O/T)", |group, _| in_full(group.node_tally())),
     summing('C', "CPUsState", "CPUS(A/I/O/T)", |group, _| in_full(group.cpu_tally())),
 ];
+
+/// Whether an outline of the nodes is enough to fill it.
+pub fn is_in_outline(field: &Field<Value>) -> bool {
+    "tTEHuUivNDAF".contains(field.letter) || PARTITION.iter().any(|other| other.name == field.name)
+}
 
 fn marked_name(group: Group<'_>) -> Cell<'_> {
     let name = &group.partition.name;
@@ -151,7 +156,7 @@ fn host<'a>(group: Group<'a>, of: fn(Node<'a>) -> &'a str) -> Cell<'a> {
 }
 
 fn names(group: Group<'_>) -> Cell<'_> {
-    let list = drover_hostlist::fold(group.nodes.iter().map(|node| node.name()));
+    let list = Node::hostlist(group.nodes);
     Cell::Hosts { first: group.first().map_or("", Node::name), list }
 }
 

@@ -35,7 +35,8 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
         let options = Options::read(words, console)?;
         options.report.answer_help(&FIELDS, console)?;
         options.report.run(console, LOAD_ERROR, |client, clock, console| {
-            let listing = client.nodes().and_then(|listing| listing.require("partitions")?.require("nodes"));
+            let listing = if needs_each_node(&options) { client.nodes() } else { client.node_outline() };
+            let listing = listing.and_then(|listing| listing.require("partitions")?.require("nodes"));
             let listing = listing.map_err(|failure| Error::during(LOAD_ERROR, failure).bare())?;
             // A script that chooses its columns may well read standard error with them.
             let is_plain = options.report.format.is_none() && options.report.style.is_none();
@@ -45,6 +46,17 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
             print(&listing, &options, clock, console)
         })
     })
+}
+
+fn needs_each_node(options: &Options) -> bool {
+    let (layout, order) = (Layout::new(&format(options, &[]), &FIELDS), Order::new(order(options), &FIELDS));
+    let is_listing = options.report.style.is_some() || options.is_per_node || options.lists_reservations;
+    let fits_outline = |order: Order<_>| layout.fields().chain(order.fields()).all(fields::is_in_outline);
+    is_listing || options.nodes.is_some() || !order.is_ok_and(fits_outline)
+}
+
+fn order(options: &Options) -> &str {
+    options.report.sort.as_deref().unwrap_or(if options.is_per_node { "N" } else { "#P,-t" })
 }
 
 fn print(listing: &Nodes, options: &Options, clock: &Clock, console: &mut Console) -> Result {
@@ -75,8 +87,7 @@ fn print(listing: &Nodes, options: &Options, clock: &Clock, console: &mut Consol
         print_structured(style, &groups, &site, console);
         return Ok(());
     }
-    let order = report.sort.as_deref().unwrap_or(if options.is_per_node { "N" } else { "#P,-t" });
-    Order::new(order, &FIELDS)?.sort(&mut groups, |field, group| (field.value.read)(*group, &site));
+    Order::new(order(options), &FIELDS)?.sort(&mut groups, |field, group| (field.value.read)(*group, &site));
     report.print(console, clock, &layout, &groups, |field, group| (field.value.read)(*group, &site));
     Ok(())
 }

@@ -39,7 +39,7 @@ impl<'a> Group<'a> {
     }
 
     pub fn node_tally(self) -> Tally {
-        self.tally(|node| (node.state().is_busy().into(), 1))
+        self.tally(|node| (u32::from(node.state().is_busy()) * node.info.multiplicity(), node.info.multiplicity()))
     }
 
     pub fn cpu_tally(self) -> Tally {

@@ -23,6 +23,19 @@ impl<'a> Node<'a> {
         &self.spec.name
     }
 
+    /// Of all that `nodes` stand for. Those that stand for one keep their order.
+    pub fn hostlist(nodes: &[Self]) -> String {
+        let lists: Vec<_> = nodes.iter().filter_map(|node| Some(node.info.alike.as_ref()?.names.as_str())).collect();
+        match lists[..] {
+            [] => drover_hostlist::fold(nodes.iter().map(|node| node.name())),
+            [only] => only.to_owned(),
+            _ => {
+                let names: Vec<_> = lists.into_iter().flat_map(drover_hostlist::expand).flatten().collect();
+                drover_hostlist::fold_sorted(names.iter().map(String::as_str))
+            }
+        }
+    }
+
     pub fn state(self) -> NodeState {
         NodeState::of(self)
     }

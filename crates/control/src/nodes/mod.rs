@@ -4,6 +4,7 @@ mod abilities;
 mod admin;
 mod description;
 mod dynamic;
+pub(crate) mod kinds;
 mod links;
 mod power;
 mod releases;
@@ -209,6 +210,7 @@ impl Control {
             let was_busy = old.allocated_cpus > 0 || old.spec.is_none();
             let last_seen_busy = if was_busy || info.allocated_cpus > 0 { self.now } else { old.last_busy_time };
             info.last_busy_time = info.cycle().idle_since.unwrap_or(last_seen_busy);
+            self.index.sorting.file(node, &info);
             self.index.node_infos.set(node, Arc::new(info));
         }
     }

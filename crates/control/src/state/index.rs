@@ -11,6 +11,7 @@ use super::timers::Timers;
 use super::{Control, Site, Timer};
 use crate::Effect;
 use crate::jobs::Dependents;
+use crate::nodes::kinds::Sorting;
 use crate::policy::Policy;
 use crate::preemption::held;
 use crate::queue::Queue;
@@ -36,6 +37,7 @@ pub(crate) struct Indexes {
     pub timers: Timers,
     finished: BTreeSet<(Timestamp, JobId)>,
     pub node_infos: imbl::Vector<Arc<NodeInfo>>,
+    pub sorting: Sorting,
     /// Those whose entry in `node_infos` is out of date.
     pub stale_nodes: BTreeSet<NodeIndex>,
 }
@@ -56,6 +58,7 @@ impl Indexes {
             timers: Timers::default(),
             finished: BTreeSet::new(),
             node_infos: site.nodes.iter().map(|_| Arc::default()).collect(),
+            sorting: Sorting::new(site.nodes.len()),
             stale_nodes: (0..site.nodes.len()).collect(),
         }
     }

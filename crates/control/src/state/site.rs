@@ -33,6 +33,8 @@ pub(crate) struct Setup {
     /// As declared, with scontrol's changes. The dynamic ones come last.
     pub nodes: Vec<NodeSpec>,
     pub partitions: Vec<Partition>,
+    /// The same, without their lists of nodes.
+    pub bare_partitions: Vec<Partition>,
     /// With nothing in use, and no node available.
     pub inventory: Inventory,
     pub unable_nodes: UnableNodes,
@@ -70,7 +72,18 @@ impl Site {
         let pools = partitions.iter().map(|partition| inventory.pool(partition)).collect();
         let scales = Arc::new(Scales::new(&config, &accounts, &partitions));
         let power = PowerPolicy::new(&config, &nodes, &inventory, &partitions, records);
-        let setup = Setup { power, config, nodes, partitions, inventory, unable_nodes, pools, partitions_by_node };
+        let bare_partitions = partitions.iter().map(|it| Partition { nodes: Vec::new(), ..it.clone() }).collect();
+        let setup = Setup {
+            power,
+            config,
+            nodes,
+            partitions,
+            bare_partitions,
+            inventory,
+            unable_nodes,
+            pools,
+            partitions_by_node,
+        };
         Self { setup: Arc::new(setup), accounts, scales, fair_share: Arc::default() }
     }
 

@@ -143,7 +143,7 @@ impl JobTable {
         if uids.is_empty() {
             return Box::new(self.unfinished());
         }
-        let of_user = |uid: &u32| self.unfinished_by_user.range((*uid, 0)..=(*uid, JobId::MAX)).map(|(_, id)| *id);
+        let of_user = |uid: &u32| self.unfinished_ids_of(*uid);
         let ids: BTreeSet<JobId> = uids.iter().collect::<BTreeSet<_>>().into_iter().flat_map(of_user).collect();
         Box::new(ids.into_iter().filter_map(|id| self.read(id)))
     }
@@ -161,6 +161,15 @@ impl JobTable {
         let is_listed =
             |job: &&Arc<Job>| job.is_staging_out() && (uids.is_empty() || uids.contains(&job.request.uid()));
         self.unfinished_of(uids).chain(self.with_buffers().filter(is_listed).cloned())
+    }
+
+    /// Whether `in_queue` reads no more than `most` records for one user.
+    pub fn in_queue_at_most(&self, uid: u32, most: usize) -> bool {
+        self.with_buffers.len() <= most && self.unfinished_ids_of(uid).nth(most).is_none()
+    }
+
+    fn unfinished_ids_of(&self, uid: u32) -> impl Iterator<Item = JobId> {
+        self.unfinished_by_user.range((uid, 0)..=(uid, JobId::MAX)).map(|(_, id)| *id)
     }
 
     pub fn unfinished_tasks(&self) -> u64 {

@@ -6,6 +6,7 @@ mod forecast;
 mod history;
 mod limits_in_use;
 mod memory;
+mod outline;
 mod power;
 mod progress;
 mod reasons;
@@ -31,6 +32,7 @@ pub use self::progress::Stage;
 use self::reasons::Annotator;
 use crate::editions::Scripts;
 use crate::nodes::Link;
+use crate::nodes::kinds::Kinds;
 use crate::policy::UsageRecords;
 use crate::queue::{ClassKey, Verdict};
 use crate::state::census::Census;
@@ -53,6 +55,7 @@ pub struct View {
     verdicts: OrdMap<Arc<ClassKey>, Verdict>,
     booked: Arc<drover_sched::NodeSet>,
     nodes: imbl::Vector<Arc<NodeInfo>>,
+    kinds: Kinds,
     links: OrdMap<String, Link>,
     usage: UsageRecords,
     licenses_used: Arc<BTreeMap<String, u32>>,
@@ -74,6 +77,7 @@ impl View {
             verdicts: control.index.queue.verdicts.clone(),
             booked: control.index.queue.booked.clone(),
             nodes: control.index.node_infos.clone(),
+            kinds: control.index.sorting.kinds.clone(),
             links: control.links.clone(),
             usage: control.usage.clone(),
             licenses_used: control.index.licenses_used.clone(),
@@ -176,6 +180,19 @@ impl View {
         }))
     }
 
+    /// Whether a listing is sure to read only a few jobs, and to make no plan.
+    pub fn lists_few(&self, list: &ListJobs) -> bool {
+        const FEW: usize = 32;
+        let Some(filter) = list.filter.as_ref().filter(|_| !list.estimate_starts && !list.with_steps) else {
+            return false;
+        };
+        match (&filter.jobs[..], &filter.uids[..]) {
+            ([], [uid]) => !filter.states().any(JobState::has_ended) && self.jobs.in_queue_at_most(*uid, FEW),
+            ([], _) => false,
+            (names, _) => names.len() <= FEW && names.iter().all(|name| self.jobs.array(name.id).is_none()),
+        }
+    }
+
     fn named(&self, names: &[JobRef]) -> Result<BTreeMap<JobId, &Arc<Job>>, Failure> {
         if !names.iter().flat_map(|name| &name.tasks).all(IndexSet::is_well_formed) {
             return Err(Code::InvalidArray.because("the indexes are out of order or out of range"));
@@ -217,6 +234,10 @@ impl View {
     }
 
     pub fn partitions(&self, caller: &Caller) -> Vec<PartitionInfo> {
+        self.describe_partitions(&self.site.partitions, caller)
+    }
+
+    fn describe_partitions(&self, partitions: &[Partition], caller: &Caller) -> Vec<PartitionInfo> {
         let site = &self.config().selection;
         let info = |partition: &Partition| PartitionInfo {
             hidden_from_caller: !caller.is_operator() && is_hidden(partition, caller),
@@ -228,7 +249,7 @@ impl View {
                 ..partition.clone()
             }),
         };
-        self.site.partitions.iter().map(info).collect()
+        partitions.iter().map(info).collect()
     }
 
     /// The partitions that admit the caller.

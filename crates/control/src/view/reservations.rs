@@ -31,26 +31,33 @@ impl View {
     }
 
     pub fn nodes(&self, now: Timestamp) -> impl Iterator<Item = NodeInfo> {
-        let mut keepers: BTreeMap<&str, Vec<&Reservation>> = BTreeMap::new();
-        for reservation in self.calendar.iter().filter(|it| it.is_active(now)) {
-            reservation.shares.iter().for_each(|share| keepers.entry(&share.node).or_default().push(reservation));
-        }
-        let planned = self.planned_nodes(now);
+        let (reserved, planned) = (self.reserved_nodes(now), self.planned_nodes(now));
         self.nodes.iter().enumerate().map(move |(node, info)| {
-            let keepers = keepers.get(node_name(info)).map_or(&[][..], Vec::as_slice);
-            NodeInfo {
-                reservation: keepers.first().map(|it| it.name.clone()).unwrap_or_default(),
-                in_maintenance: keepers.iter().any(|it| it.has("MAINT")),
-                planned: planned.contains(node) && info.allocated_cpus == 0,
-                ..NodeInfo::clone(info)
-            }
+            let (reservation, in_maintenance) = reserved.get(node_name(info)).copied().unwrap_or_default();
+            let planned = planned.contains(node) && info.allocated_cpus == 0;
+            NodeInfo { reservation: reservation.to_owned(), in_maintenance, planned, ..NodeInfo::clone(info) }
         })
     }
 
+    /// For each, the first reservation that has it now, and whether any that has it is for maintenance.
+    pub(super) fn reserved_nodes(&self, now: Timestamp) -> BTreeMap<&str, (&str, bool)> {
+        let mut reserved = BTreeMap::new();
+        for reservation in self.calendar.iter().filter(|it| it.is_active(now)) {
+            for share in &reservation.shares {
+                let first = (reservation.name.as_str(), false);
+                reserved.entry(share.node.as_str()).or_insert(first).1 |= reservation.has("MAINT");
+            }
+        }
+        reserved
+    }
+
     /// The plan is made only if a waiting job could use a node that is idle.
-    fn planned_nodes(&self, now: Timestamp) -> NodeSet {
+    pub(super) fn planned_nodes(&self, now: Timestamp) -> NodeSet {
         if self.jobs.unfinished_records() > LONG_QUEUE {
             return NodeSet::clone(&self.booked);
+        }
+        if self.verdicts.is_empty() {
+            return NodeSet::default();
         }
         let is_idle = |info: &NodeInfo| info.allocated_cpus == 0 && info.takes_work();
         let idle: NodeSet =

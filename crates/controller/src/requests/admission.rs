@@ -102,6 +102,7 @@ fn is_open_to_all(body: &Body) -> bool {
         ListJobs(_)
             | History(_)
             | ListNodes(_)
+            | Body::OutlineNodes(_)
             | Settings(_)
             | Licenses(_)
             | Wait(_)

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use drover_control::Caller;
-use drover_model::{Failure, HistoryFilter, Job};
+use drover_model::{Failure, HistoryFilter, Job, NodeInfo};
 use drover_net::FrameWriter;
 use drover_wire::command::{JobPage, ListJobs, NodePage, Reply, SiteFacts, UsagePage, UsageQuery, reply};
 use drover_wire::frame::FrameError;
@@ -19,6 +19,9 @@ pub(super) type Listed = Result<Result<Reply, Failure>, FrameError>;
 
 impl Call<'_> {
     pub(super) async fn list_jobs(&self, query: ListJobs, writer: &mut FrameWriter) -> Listed {
+        if let Some(reply) = self.list_few_jobs(&query).transpose() {
+            return Ok(reply);
+        }
         self.stream(writer, move |shared, caller, pages| {
             let (view, now) = (shared.view(), now());
             let mut listing = JobListing::new(view.site_facts(now), pages);
@@ -26,6 +29,13 @@ impl Call<'_> {
             Ok(listing.finish())
         })
         .await
+    }
+
+    /// On a busy machine, the trip to another thread and back takes longer than listing a few jobs.
+    fn list_few_jobs(&self, query: &ListJobs) -> Result<Option<Reply>, Failure> {
+        let (view, now, mut pager) = (self.shared.view(), now(), JobPager::default());
+        let fits = view.lists_few(query) && view.jobs(query, &self.caller, now)?.all(|job| pager.push(job).is_none());
+        Ok(fits.then(|| reply::Body::Jobs(JobPage { site: Some(view.site_facts(now)), ..pager.finish() }).into()))
     }
 
     pub(super) async fn history(&self, filter: HistoryFilter, writer: &mut FrameWriter) -> Listed {
@@ -45,18 +55,25 @@ impl Call<'_> {
         .await
     }
 
-    pub(super) async fn list_nodes(&self, writer: &mut FrameWriter) -> Listed {
-        self.stream(writer, |shared, caller, pages| {
+    pub(super) async fn list_nodes(&self, in_outline: bool, writer: &mut FrameWriter) -> Listed {
+        self.stream(writer, move |shared, caller, pages| {
             let view = shared.view();
             let (mut site, private) = (view.site_facts(now()), view.config().accounting.private);
             let [hides_nodes, hides_partitions] =
                 [private.nodes, private.partitions].map(|it| it && !caller.is_operator());
             site.withheld.extend(hides_nodes.then(|| "nodes".to_owned()));
             site.withheld.extend(hides_partitions.then(|| "partitions".to_owned()));
-            let (site, partitions) = (Some(site), if hides_partitions { Vec::new() } else { view.partitions(caller) });
-            let (mut page, mut bytes) =
-                (NodePage { site, partitions, reservations: view.reservations(caller), nodes: Vec::new() }, 0);
-            for node in view.nodes(now()).take_while(|_| !hides_nodes) {
+            let (mut page, mut bytes) = (NodePage { site: Some(site), ..NodePage::default() }, 0);
+            let nodes: Box<dyn Iterator<Item = NodeInfo>> = if in_outline {
+                let entries;
+                (entries, page.partitions) = view.outline(caller, now());
+                Box::new(entries.into_iter())
+            } else {
+                (page.partitions, page.reservations) = (view.partitions(caller), view.reservations(caller));
+                Box::new(view.nodes(now()))
+            };
+            page.partitions.retain(|_| !hides_partitions);
+            for node in nodes.take_while(|_| !hides_nodes) {
                 bytes += node.encoded_len();
                 page.nodes.push(node);
                 if bytes >= PAGE_BYTES {
