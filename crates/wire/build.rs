@@ -17,6 +17,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "command.proto",
         "watch.proto",
         "agent.proto",
+        "inspect.proto",
         "join.proto",
         "stream.proto",
     ];

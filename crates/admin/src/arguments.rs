@@ -17,6 +17,9 @@ pub struct Arguments {
     /// The cluster's directory [default: $DROVER_DIR, or else ~/.local/state/drover]
     #[arg(long, global = true)]
     dir: Option<PathBuf>,
+    /// Print the result as JSON, with times in Unix seconds
+    #[arg(long, global = true)]
+    pub json: bool,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -51,12 +54,7 @@ pub enum Command {
     /// Say what a job waits for, or what it died of
     Why { job: JobRef },
     /// List everything that happened to a job, with times
-    History {
-        job: JobRef,
-        /// Print it as JSON, with times in Unix seconds
-        #[arg(long)]
-        json: bool,
-    },
+    History { job: JobRef },
     /// Say what is wrong with the cluster, and exit 1 if anything is
     Doctor,
     /// List the editions of the rules for job steps, or report what another would change

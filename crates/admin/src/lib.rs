@@ -47,7 +47,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Backup { folder } => backup::backup(&arguments.directory()?, folder.as_deref(), console)?,
         Command::Restore(asked) => backup::restore(&arguments.directory()?, asked, console)?,
         Command::Why { job } => explain::why(&arguments.client()?, job.clone(), console)?,
-        Command::History { job, json } => history::print(&arguments.client()?, job.clone(), *json, console)?,
+        Command::History { job } => history::print(&arguments.client()?, job.clone(), arguments.json, console)?,
         Command::Doctor => return explain::doctor(&arguments.client()?, console),
         Command::Editions { action: None } => editions::list(console),
         Command::Editions { action: Some(Editions::Report { to, all }) } => {

@@ -25,6 +25,7 @@ use crate::accounts::{Accounts, Answer, Owner};
 use crate::boots::Boots;
 use crate::commands::Upstream;
 use crate::hooks::Hooks;
+use crate::inspection::Inspector;
 use crate::link::{Change, Link};
 use crate::runs::{News, Runs};
 use crate::self_test::{SelfTester, is_probe};
@@ -43,6 +44,7 @@ pub enum Message {
     Stream(Box<Waiting>),
     StreamOverdue,
     Staging(report::Body),
+    Inspected(Box<drover_wire::inspect::Answer>),
     /// Why this agent cannot become the installed binary.
     NotRestarted(String),
     Boot(Box<Event>),
@@ -61,6 +63,7 @@ pub struct Agent<'a> {
     hooks: Hooks,
     lobby: Lobby,
     staging: Staging,
+    inspector: Inspector,
     /// The commands that have taken up grants, until their supervisors start.
     launchers: HashMap<RunKey, Caller>,
     tester: SelfTester,
@@ -111,6 +114,7 @@ impl<'a> Agent<'a> {
             boots: Boots::new(dir, name, sender.clone()),
             hooks: Hooks::new(dir, name, sender.clone()),
             staging: Staging::new(sender.clone()),
+            inspector: Inspector::new(&dir.spool(name), !hardware.gres.is_empty(), sender.clone()),
             accounts: Accounts::new(sender),
             lobby: Lobby::default(),
             launchers: HashMap::new(),
@@ -150,11 +154,13 @@ impl<'a> Agent<'a> {
         });
         self.test_first().await;
         loop {
+            let watches_gpus = self.inspector.gpus.has_gpus() && self.node.is_running_anything();
             // The link comes last, so that it sends all the outcomes that are ready together.
             tokio::select! {
                 biased;
                 stopped = &mut stop => break stopped?,
                 _ = self.heartbeat.tick() => self.on_heartbeat(),
+                () = self.inspector.gpus.look(self.runs.warden.sample_interval()), if watches_gpus => {}
                 Some(message) = self.inbox.recv() => self.on_message(message),
                 change = self.link.next() => self.on_link_change(change),
             }
@@ -168,6 +174,7 @@ impl<'a> Agent<'a> {
 
     fn on_heartbeat(&mut self) {
         self.runs.tidy();
+        self.inspector.tidy();
         self.hooks.look_for_missing();
         self.staging.tidy(*self.in_touch.borrow());
         self.handle(Event::Tick);
@@ -190,6 +197,7 @@ impl<'a> Agent<'a> {
                 warn!("cannot restart: {why}");
                 self.link.queue(&Report { body: Some(report::Body::NotRestarted(why)) });
             }
+            Message::Inspected(answer) => self.link.queue(&Report { body: Some(report::Body::Inspected(*answer)) }),
             Message::HookEnded(ended) => self.handle(Event::HookEnded(ended)),
             Message::HooksMissing(missing) => {
                 self.hooks.note_missing(missing);
@@ -304,6 +312,9 @@ impl<'a> Agent<'a> {
                 self.link.queue(&Open { purpose: Some(open::Purpose::Register(register)) });
             }
             Change::Order(Order { body: Some(order::Body::Restart(release)) }) => self.restart(release),
+            Change::Order(Order { body: Some(order::Body::Inspect(question)) }) => {
+                self.inspector.ask(question, &self.runs.warden)
+            }
             Change::Order(order) => self.handle(Event::Order(order)),
             Change::Broken(error) => self.hang_up(format!("lost the controller: {error}")),
         }

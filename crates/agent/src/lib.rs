@@ -10,6 +10,7 @@ mod folders;
 mod gpus;
 mod hardware;
 mod hooks;
+mod inspection;
 mod link;
 mod renewal;
 mod runs;
@@ -28,6 +29,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::agent::Agent;
 pub use crate::hardware::detect_hardware;
+pub use crate::inspection::reader;
 pub use crate::staging::stager;
 
 /// How long an idle agent waits for its zygote and supervisors to leave before it does.

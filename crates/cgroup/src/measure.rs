@@ -14,16 +14,21 @@ impl Cell {
         Some(Duration::from_secs(self.enclosure.sample_seconds.into())).filter(|interval| !interval.is_zero())
     }
 
-    /// Notes how much memory the run has now, and says whether it is to be killed for that.
+    /// Notes and returns how much memory the run has now, in KiB.
     ///
     /// `processes` is asked only where no cgroup counts memory.
-    pub fn sample(&mut self, processes: impl FnOnce() -> Vec<u32>) -> bool {
+    pub fn sample(&mut self, processes: impl FnOnce() -> Vec<u32>) -> u64 {
         let now_kib = match self.memory_cgroup() {
             Some(cgroup) => cgroup.without_cache_kib(cgroup.either("memory.usage_in_bytes", "memory.current")),
             None => processes().into_iter().map(proportional_kib).sum(),
         };
         self.sampled_kib = self.sampled_kib.max(now_kib);
-        self.is_over_watched_limit()
+        now_kib
+    }
+
+    /// The CPU time so far, where a cgroup counts it.
+    pub fn cpu_us(&self) -> Option<u64> {
+        self.enclosure.cgroups.iter().find(|cgroup| cgroup.cpu_time).map(|cgroup| cgroup.cpu_time().0)
     }
 
     /// Adds to `usage`, which is that of `tasks` tasks, what their cgroups and the samples know.
@@ -49,7 +54,8 @@ impl Cell {
         }
     }
 
-    fn is_over_watched_limit(&self) -> bool {
+    /// Whether a sample has found it to be killed for its memory.
+    pub fn is_over_watched_limit(&self) -> bool {
         (1..self.sampled_kib).contains(&self.enclosure.watched_limit_kib)
     }
 
@@ -71,16 +77,21 @@ impl Cgroup {
         files::number(self.of_run(), counter).unwrap_or(0).saturating_sub(cache) >> 10
     }
 
-    /// The time of a process whose parent ignored its end reaches nobody's account but the cgroup's.
-    fn add_unseen_cpu_time(&self, usage: &mut Usage) {
-        let (total_us, user, system) = if self.is_v2 {
+    /// In all, in microseconds; then in user mode and in the kernel, in some one unit.
+    fn cpu_time(&self) -> (u64, u64, u64) {
+        if self.is_v2 {
             let stat = files::read(self.of_run(), "cpu.stat");
             (keyed(&stat, "usage_usec"), keyed(&stat, "user_usec"), keyed(&stat, "system_usec"))
         } else {
             let ticks = files::read(self.of_run(), "cpuacct.stat");
             let total_us = files::number(self.of_run(), "cpuacct.usage").unwrap_or(0) / 1000;
             (total_us, keyed(&ticks, "user"), keyed(&ticks, "system"))
-        };
+        }
+    }
+
+    /// The time of a process whose parent ignored its end reaches nobody's account but the cgroup's.
+    fn add_unseen_cpu_time(&self, usage: &mut Usage) {
+        let (total_us, user, system) = self.cpu_time();
         let unseen = total_us.saturating_sub(usage.user_cpu_us + usage.system_cpu_us);
         let in_kernel = (u128::from(unseen) * u128::from(system) / u128::from((user + system).max(1))) as u64;
         usage.user_cpu_us += unseen - in_kernel;

@@ -1,11 +1,12 @@
 //! The agent's side: what this node can enforce, and what each run is to get.
 
+use std::time::Duration;
+
 use drover_model::{Containment, GresSpec, NodeShare, NodeSpec};
 
 use crate::tree::{Shortfall, Tree};
 use crate::{Cgroup, Cpu, Device, Enclosure, MemoryLimit, Topology, devices};
 
-const SAMPLE_SECONDS: u32 = 30;
 /// Each step of niceness divides the kernel's weight by this.
 const WEIGHT_PER_NICE: f64 = 1.25;
 const MAX_NICE: u32 = 19;
@@ -82,6 +83,16 @@ impl Warden {
         &self.tree.shortfalls
     }
 
+    pub fn sample_interval(&self) -> Option<Duration> {
+        Some(Duration::from_secs(self.site.seconds_between_samples().into())).filter(|interval| !interval.is_zero())
+    }
+
+    /// The device files of the GPUs at these positions.
+    pub fn gpu_files<'a>(&'a self, positions: &'a [u32]) -> impl Iterator<Item = &'a String> {
+        let gpus = GresSpec::devices_named(&self.node.gres, "gpu").zip(0..);
+        gpus.filter(|(_, position)| positions.contains(position)).flat_map(|((_, device), _)| &device.files)
+    }
+
     pub fn enclose(&self, tenant: &Tenant) -> Enclosure {
         let (site, Tenant { job_share, share, .. }) = (&self.site, tenant);
         let has = |purpose: fn(&Cgroup) -> bool| self.tree.roots.iter().any(purpose);
@@ -95,7 +106,7 @@ impl Warden {
         };
         let mut enclosure = Enclosure {
             cgroups: self.tree.roots.iter().map(|root| tenant.beneath(root)).collect(),
-            sample_seconds: site.sample_seconds.unwrap_or(SAMPLE_SECONDS),
+            sample_seconds: site.seconds_between_samples(),
             watched_limit_kib: if site.kill_over_memory { memory_mib.saturating_mul(1024) } else { 0 },
             session_nice: self.session_nice,
             ..Enclosure::default()

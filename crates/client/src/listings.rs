@@ -33,6 +33,10 @@ impl Client {
         self.job_pages(request::Body::ListJobs(query))
     }
 
+    pub fn browse(&self, query: drover_wire::inspect::BrowseJobs) -> Result<(SiteFacts, Vec<Job>), Failure> {
+        self.job_pages(request::Body::BrowseJobs(query))
+    }
+
     /// The jobs that the store has as unfinished, and the queue has not.
     pub fn runaways(&self) -> Result<(SiteFacts, Vec<Job>), Failure> {
         self.job_pages(request::Body::ListRunaways(Empty {}))

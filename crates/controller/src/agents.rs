@@ -1,7 +1,8 @@
-//! The agents that are connected, for `drover upgrade`: which release each runs, and the way to have one restart.
+//! The agents that are connected, and what is asked of them apart from `control`: to restart, and to look at a job.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use drover_control::Session;
@@ -9,6 +10,7 @@ use drover_model::{Code, Failure, RELEASE, Timestamp};
 use drover_wire::Hello;
 use drover_wire::agent::order;
 use drover_wire::command::AgentInfo;
+use drover_wire::inspect::{Answer, Question, answer, question};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
@@ -17,11 +19,21 @@ use crate::shared::lock;
 
 /// The agent may have to try several binaries, each for 10 s.
 const ANSWER_TIME: Duration = Duration::from_secs(40);
+/// More than the agent gives a file server.
+const QUESTION_TIME: Duration = Duration::from_secs(15);
+/// That one agent has yet to answer.
+const MAX_QUESTIONS: usize = 128;
+const MAX_QUESTIONS_OF_A_USER: usize = 16;
+
+static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
 
 struct Agent {
     session: Session,
     info: AgentInfo,
     can_restart: bool,
+    can_inspect: bool,
+    /// By serial: who asks, and where the answer goes.
+    questions: BTreeMap<u64, (u32, oneshot::Sender<Answer>)>,
     /// Weak, since a session ends when the owner drops its outbox.
     outbox: mpsc::WeakSender<Outgoing>,
     /// Gets the agent's objection to a restart, or is dropped when it hangs up.
@@ -41,8 +53,15 @@ impl Agents {
         outbox: &mpsc::Sender<Outgoing>,
     ) {
         let info = AgentInfo { node: node.to_owned(), release: hello.release.clone(), start_time: started };
-        let agent =
-            Agent { session, info, can_restart: hello.can("restart"), outbox: outbox.downgrade(), objection: None };
+        let agent = Agent {
+            session,
+            info,
+            can_restart: hello.can("restart"),
+            can_inspect: hello.can("inspect"),
+            questions: BTreeMap::new(),
+            outbox: outbox.downgrade(),
+            objection: None,
+        };
         lock(&self.0).insert(node.to_owned(), agent);
     }
 
@@ -56,6 +75,39 @@ impl Agents {
     pub fn object(&self, node: &str, why: String) {
         if let Some(asker) = lock(&self.0).get_mut(node).and_then(|agent| agent.objection.take()) {
             drop(asker.send(why));
+        }
+    }
+
+    pub fn hear(&self, node: &str, answer: Answer) {
+        if let Some((_, asker)) = lock(&self.0).get_mut(node).and_then(|agent| agent.questions.remove(&answer.serial)) {
+            drop(asker.send(answer));
+        }
+    }
+
+    /// It fails with `InvalidNodeState` if the node cannot be asked.
+    pub async fn ask(&self, node: &str, uid: u32, body: question::Body) -> Result<answer::Body, Failure> {
+        let away = |why: &str| Code::InvalidNodeState.because(why);
+        let (serial, (sender, answer)) = (NEXT_SERIAL.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        {
+            let mut agents = lock(&self.0);
+            let agent = agents.get_mut(node).ok_or_else(|| away("its agent is not connected"))?;
+            if !agent.can_inspect {
+                return Err(away(&format!("it runs Drover {}; upgrade it", agent.info.release.escape_debug())));
+            }
+            agent.questions.retain(|_, (_, asker)| !asker.is_closed());
+            let own = agent.questions.values().filter(|(asker, _)| *asker == uid).count();
+            if agent.questions.len() >= MAX_QUESTIONS || own >= MAX_QUESTIONS_OF_A_USER {
+                return Err(away("it has too many such requests to answer; try again shortly"));
+            }
+            let order = Outgoing::Order(order::Body::Inspect(Question { serial, body: Some(body) }).into());
+            let sent = agent.outbox.upgrade().and_then(|outbox| outbox.try_send(order).ok());
+            sent.ok_or_else(|| away("its agent takes no orders just now"))?;
+            agent.questions.insert(serial, (uid, sender));
+        }
+        match timeout(QUESTION_TIME, answer).await.ok().and_then(|answer| answer.ok()?.body) {
+            Some(answer::Body::Failure(why)) => Err(Code::Other.because(why.replace(char::is_control, " "))),
+            Some(body) => Ok(body),
+            None => Err(away("its agent has not answered")),
         }
     }
 

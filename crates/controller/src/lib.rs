@@ -10,6 +10,7 @@ mod callers;
 mod daemon;
 mod errands;
 mod filters;
+mod inspection;
 mod listeners;
 mod membership;
 mod mismatches;

@@ -17,7 +17,9 @@ fn main() -> ExitCode {
     if program == drover_lua::NAME {
         return drover_lua::main();
     }
-
+    if program == drover_agent::reader::NAME {
+        return drover_agent::reader::main();
+    }
     if program == drover_agent::stager::NAME {
         return drover_agent::stager::main();
     }

@@ -3,6 +3,11 @@
 use crate::{CgroupVersion, Containment, GresDevice, GresSpec, NodeSpec};
 
 impl Containment {
+    /// 0 is never.
+    pub fn seconds_between_samples(&self) -> u32 {
+        self.sample_seconds.unwrap_or(30)
+    }
+
     pub fn limits_cores(&self) -> bool {
         self.constrains() && self.cores
     }

@@ -128,8 +128,8 @@ impl Node {
             Body::Resume(key) => self.control(Some(key), Control::Resume, out),
             Body::Notify(order) => self.control(order.key, Control::Notify(order), out),
             Body::Forget(key) => self.on_forget(key, out),
-            // The agent itself sees to a restart.
-            Body::Alive(_) | Body::Restart(_) => {}
+            // The agent itself sees to a restart, and to questions.
+            Body::Alive(_) | Body::Restart(_) | Body::Inspect(_) => {}
             Body::RunHook(order) => self.hooks.on_order(order, out),
             Body::ForgetHook(key) => self.hooks.forget(key),
         }

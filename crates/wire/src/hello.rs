@@ -10,7 +10,8 @@ const PRODUCT: &str = "drover";
 const OLDEST_PROTOCOL: u32 = 1;
 const NEWEST_PROTOCOL: u32 = 1;
 /// What this release can do. A name, once released, keeps its meaning.
-const CAPABILITIES: &[&str] = &["batch", "steps", "policy", "restart", "boots", "hooks", "buffers", "renewal"];
+const CAPABILITIES: &[&str] =
+    &["batch", "steps", "policy", "restart", "boots", "hooks", "buffers", "renewal", "inspect"];
 
 impl Hello {
     /// Far more than any hello needs, so that a stranger's first bytes cost little.

@@ -29,6 +29,13 @@ pub mod buffers {
     include!(concat!(env!("OUT_DIR"), "/drover.buffers.rs"));
 }
 
+pub mod inspect {
+    pub const MAX_CHUNK_BYTES: u32 = 256 << 10;
+    pub const MAX_POINTS: u32 = 240;
+
+    include!(concat!(env!("OUT_DIR"), "/drover.inspect.rs"));
+}
+
 pub mod join {
     include!(concat!(env!("OUT_DIR"), "/drover.join.rs"));
 }

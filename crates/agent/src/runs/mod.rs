@@ -33,6 +33,7 @@ use self::slot::{Slot, Slots};
 use self::translate::Settings;
 use crate::accounts::Account;
 use crate::agent::Message;
+use crate::inspection::Trails;
 use crate::streams::Caller;
 use crate::{containment, folders, self_test};
 
@@ -53,6 +54,7 @@ pub struct Runs<'a> {
     own_uid: u32,
     slots: Slots<'a>,
     scripts: Scripts,
+    trails: Trails,
     runs: HashMap<RunKey, Run>,
     /// Supervisors without a run, and since when. The latest is last, and is used first.
     idle: VecDeque<(Slot, Instant)>,
@@ -76,6 +78,7 @@ impl<'a> Runs<'a> {
             own_uid: drover_sys::users::own_uid(),
             slots: Slots::open(spool.join("runs"), zygote, inbox).with_context(unusable)?,
             scripts: Scripts::open(spool.join("scripts")).with_context(unusable)?,
+            trails: Trails::in_spool(&spool),
             runs: HashMap::new(),
             idle: VecDeque::new(),
         })
@@ -169,8 +172,9 @@ impl<'a> Runs<'a> {
         script.map(|script| self.scripts.path(script).into_os_string().into_vec()).unwrap_or_default()
     }
 
-    fn begin(&mut self, slot: Slot, script: Option<u64>, start: Start, launcher: Option<Socket>) {
+    fn begin(&mut self, slot: Slot, script: Option<u64>, mut start: Start, launcher: Option<Socket>) {
         let key = start.key.unwrap_or_default();
+        start.trail_file = self.trails.file(key).into_os_string().into_vec();
         slot.hand(Body::Start(start.into()), launcher);
         self.runs.insert(key, Run { slot, script, has_ended: false });
     }

@@ -172,6 +172,7 @@ impl Rig {
             match report.body.unwrap() {
                 report::Body::Ended(outcome) => return outcome,
                 report::Body::Modes(_) | report::Body::Rebooting(_) => panic!("nobody asked for a boot"),
+                report::Body::Inspected(answer) => panic!("nobody asked for {answer:?}"),
                 report::Body::NotRestarted(why) => panic!("nobody asked for a restart: {why}"),
                 _ => self.order(Body::Alive(Default::default())).await,
             }

@@ -61,6 +61,7 @@ impl Console {
 
     pub fn flush(&mut self) {
         if !self.buffer.is_empty() && self.failure.is_none() {
+            super::progress::wipe();
             let mut stdout = io::stdout().lock();
             self.failure = stdout.write_all(&self.buffer).and_then(|()| stdout.flush()).err();
         }
@@ -92,6 +93,7 @@ impl Console {
 
     pub fn put_on_stderr(&mut self, text: &str) {
         self.flush();
+        super::progress::wipe();
         // There is nowhere to report that standard error is closed.
         let _ = io::stderr().write_all(text.as_bytes());
     }

@@ -9,6 +9,8 @@ mod input;
 mod jobs;
 mod names;
 mod options;
+mod paint;
+mod progress;
 mod tasks;
 
 pub use clock::Clock;
@@ -20,4 +22,6 @@ pub use input::read_at_most;
 pub use jobs::{enclosing_job, job_id};
 pub use names::{Names, gid_named, uid_named};
 pub use options::{Choice, choices, read_options, version};
+pub use paint::{Paint, printable, size_text};
+pub use progress::Progress;
 pub use tasks::waiting_tasks_text;

@@ -254,7 +254,7 @@ impl Control {
             Some(report::Body::Staged(_) | report::Body::Copying(_)) => {}
             Some(report::Body::SelfTest(self_test)) => self.on_self_test(name, self_test),
             // The daemon passes it to whoever asked.
-            Some(report::Body::NotRestarted(_)) => {}
+            Some(report::Body::NotRestarted(_) | report::Body::Inspected(_)) => {}
             Some(report::Body::HookEnded(ended)) => {
                 let key = ended.key;
                 self.on_hook_ended(name, ended);

@@ -134,6 +134,10 @@ impl JobTable {
         self.records.values().map(Record::read)
     }
 
+    pub fn newest_first(&self) -> impl Iterator<Item = Arc<Job>> {
+        self.records.values().rev().map(Record::read)
+    }
+
     pub fn unfinished(&self) -> impl Iterator<Item = Arc<Job>> {
         self.unfinished.iter().filter_map(|id| self.read(*id))
     }

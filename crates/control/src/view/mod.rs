@@ -1,5 +1,6 @@
 //! A snapshot of the committed state. It answers questions on other threads, so that reads never occupy `control`.
 
+mod browse;
 mod buffers;
 mod doctor;
 mod forecast;

@@ -97,6 +97,9 @@ impl Link<'_> {
                 Ok(Ok(Report { body: Some(report::Body::NotRestarted(why)) })) => {
                     self.shared.agents.object(self.node, why)
                 }
+                Ok(Ok(Report { body: Some(report::Body::Inspected(answer)) })) => {
+                    self.shared.agents.hear(self.node, answer)
+                }
                 Ok(report) => self.report(report?).await,
                 // The agent has been told of a new timeout since, and beats to that.
                 Err(_) if self.node_timeout() != seconds => {}

@@ -76,14 +76,14 @@ impl Call<'_> {
     }
 }
 
-fn check_shown(shared: &Shared, caller: &Caller, job: &JobRef, records: &[Job]) -> Result<(), Failure> {
+pub fn check_shown(shared: &Shared, caller: &Caller, job: &JobRef, records: &[Job]) -> Result<(), Failure> {
     let view = shared.view();
     let hidden = || Code::AccessDenied.because(format!("job {job} is another user's, and PrivateData hides it"));
     records.iter().all(|record| view.shows(record, caller)).then_some(()).ok_or_else(hidden)
 }
 
 /// What the queue has of the job, or else up to `limit` of its attempts from the store. Never empty.
-pub(super) fn find(shared: &Shared, job: &JobRef, limit: usize) -> Result<Vec<Job>, Failure> {
+pub fn find(shared: &Shared, job: &JobRef, limit: usize) -> Result<Vec<Job>, Failure> {
     let mut records = shared.view().find(job);
     if records.is_empty() {
         each_stored(shared, job, true, |record| {
@@ -94,7 +94,7 @@ pub(super) fn find(shared: &Shared, job: &JobRef, limit: usize) -> Result<Vec<Jo
     if records.is_empty() { Err(unknown(job)) } else { Ok(records) }
 }
 
-pub(super) fn each_stored(
+pub fn each_stored(
     shared: &Shared,
     job: &JobRef,
     all_attempts: bool,

@@ -7,6 +7,7 @@ use drover_model::{Failure, HistoryFilter, Job, NodeInfo};
 use drover_net::FrameWriter;
 use drover_wire::command::{JobPage, ListJobs, NodePage, Reply, SiteFacts, UsagePage, UsageQuery, reply};
 use drover_wire::frame::FrameError;
+use drover_wire::inspect::BrowseJobs;
 use drover_wire::{JobPager, PAGE_BYTES};
 use prost::Message;
 use tokio::sync::mpsc;
@@ -36,6 +37,16 @@ impl Call<'_> {
         let (view, now, mut pager) = (self.shared.view(), now(), JobPager::default());
         let fits = view.lists_few(query) && view.jobs(query, &self.caller, now)?.all(|job| pager.push(job).is_none());
         Ok(fits.then(|| reply::Body::Jobs(JobPage { site: Some(view.site_facts(now)), ..pager.finish() }).into()))
+    }
+
+    pub(super) async fn browse_jobs(&self, query: BrowseJobs, writer: &mut FrameWriter) -> Listed {
+        self.stream(writer, move |shared, caller, pages| {
+            let (view, now) = (shared.view(), now());
+            let mut listing = JobListing::new(view.site_facts(now), pages);
+            let _ = view.browse(&query, caller, now).into_iter().try_for_each(|job| listing.push(job));
+            Ok(listing.finish())
+        })
+        .await
     }
 
     pub(super) async fn history(&self, filter: HistoryFilter, writer: &mut FrameWriter) -> Listed {

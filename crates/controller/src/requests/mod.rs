@@ -25,9 +25,11 @@ use drover_store::Reader;
 use drover_wire::command::{Names, Reply, Triggers, reply, request::Body};
 use drover_wire::frame::FrameError;
 
+use crate::inspection::{read_output, read_samples};
 use crate::shared::{Shared, lock, off_loop};
 pub use administration::reconfigure_unasked;
 pub use admission::{Origin, Trust};
+pub use jobs::{check_shown, each_stored, find};
 pub use review::script_of;
 pub use transport::{receive, send, unreadable};
 
@@ -135,6 +137,13 @@ impl Call<'_> {
             Body::Wait(job) => while_connected(connection, self.wait(job)).await?,
             Body::Why(job) => self.why(job).await,
             Body::JobHistory(job) => self.job_history(job).await,
+            Body::ReadOutput(query) => {
+                read_output(self.shared, &self.caller, query).await.map(|it| reply::Body::Output(it).into())
+            }
+            Body::ReadSamples(job) => {
+                read_samples(self.shared, &self.caller, job).await.map(|it| reply::Body::Samples(it).into())
+            }
+            Body::BrowseJobs(query) => self.browse_jobs(query, writer).await?,
             Body::Editions(query) => {
                 self.read(move |shared, caller| {
                     Ok(reply::Body::Editions(shared.view().edition_report(&query, caller)?).into())

@@ -1,5 +1,6 @@
 //! A run's cell: building it, sampling it, and reading it when the last process has gone.
 
+use std::cell::OnceCell;
 use std::io;
 use std::time::Duration;
 
@@ -9,7 +10,9 @@ use drover_sys::confine::Mask;
 use drover_wire::agent::Outcome;
 use drover_wire::stream::Task;
 
-use super::{Run, Timer};
+use super::{Run, Timer, measure};
+use crate::failure::now;
+use crate::protocol::Mark;
 
 /// As Slurm shows it.
 const OUT_OF_MEMORY: Exit = Exit { code: 0, signal: 125 };
@@ -61,10 +64,23 @@ impl Run {
     }
 
     pub(super) fn sample(&mut self) {
-        let mut cell = std::mem::take(&mut self.cell);
-        let is_over_limit = cell.sample(|| self.family().pids());
+        let (mut cell, found) = (std::mem::take(&mut self.cell), OnceCell::new());
+        let processes = || found.get_or_init(|| self.family().pids()).clone();
+        let memory_kib = cell.sample(processes);
+        let cpu_us = cell.cpu_us().unwrap_or_else(|| self.ended_cpu_us() + measure::living_cpu_us(&processes()));
         self.cell = cell;
-        if is_over_limit { self.stop(Duration::ZERO, "") } else { self.plan_sample() }
+        self.leave_mark(cpu_us, memory_kib);
+        if self.cell.is_over_watched_limit() { self.stop(Duration::ZERO, "") } else { self.plan_sample() }
+    }
+
+    fn ended_cpu_us(&self) -> u64 {
+        self.outcome.usage.map_or(0, |usage| usage.user_cpu_us + usage.system_cpu_us)
+    }
+
+    fn leave_mark(&mut self, cpu_us: u64, memory_kib: u64) {
+        self.trail.add(Mark { time: now(), cpu_us, memory_kib });
+        // A full spool costs a plot, and not the job.
+        let _ = self.trail.save(&self.start.trail_file);
     }
 
     /// Call when no process is left. It does nothing a second time.
@@ -72,6 +88,11 @@ impl Run {
         let usage = self.outcome.usage.get_or_insert_default();
         std::mem::take(&mut self.cell).measure(usage, self.tasks.len() as u64);
         let kills = usage.memory_kills;
+        if self.trail.has_samples() {
+            let last_kib = self.trail.marks.last().map_or(0, |mark| mark.memory_kib);
+            self.leave_mark(self.ended_cpu_us(), last_kib);
+            self.trail.marks.clear();
+        }
         if kills > 0 && !std::mem::replace(&mut self.outcome.out_of_memory, true) {
             self.outcome.exit = Some(OUT_OF_MEMORY);
             let key = self.start.key.unwrap_or_default();

@@ -36,6 +36,12 @@ pub fn tasks(tasks: &[Task], cell: &Cell) -> TaskUsages {
     TaskUsages { tasks: tasks.iter().map(measure).collect() }
 }
 
+pub fn living_cpu_us(pids: &[u32]) -> u64 {
+    let mut total = TaskUsage::default();
+    pids.iter().for_each(|&pid| add_living(&mut total, pid));
+    total.usage.map_or(0, |usage| usage.user_cpu_us + usage.system_cpu_us)
+}
+
 /// Adds a process, and the children that it has waited for.
 fn add_living(total: &mut TaskUsage, pid: u32) {
     let read =

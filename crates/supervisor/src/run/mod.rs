@@ -13,6 +13,7 @@ mod plan;
 mod ranks;
 mod signals;
 mod task;
+mod trail;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -32,7 +33,7 @@ pub use self::plan::{Context, credentials, name_of};
 use self::task::{Task, exit_of};
 use crate::failure::now;
 use crate::mpi::Mpi;
-use crate::protocol::{Session, Start};
+use crate::protocol::{Session, Start, Trail};
 use crate::streams::{Role, Socket, Streams};
 
 /// How long a line for standard error may hold up what follows it.
@@ -83,6 +84,7 @@ pub struct Run {
     pub streams: Streams,
     start: Start,
     cell: Cell,
+    trail: Trail,
     phase: Phase,
     tasks: Vec<Task>,
     labellers: Vec<Labeller>,
@@ -108,6 +110,7 @@ impl Run {
         let mut run = Self {
             streams: Streams::default(),
             cell: Cell::default(),
+            trail: Trail::beginning(now()),
             phase: Phase::Running,
             tasks: Vec::new(),
             labellers: Vec::new(),

@@ -58,7 +58,7 @@ fn perform(stage: &Stage) -> anyhow::Result<()> {
 }
 
 /// As a job has them.
-fn credentials(owner: &Identity) -> io::Result<Credentials> {
+pub(crate) fn credentials(owner: &Identity) -> io::Result<Credentials> {
     let known = users::by_uid(owner.uid).map(|user| users::groups_of(&user.name, user.gid));
     Ok(Credentials::new(owner.uid, owner.gid, known.as_ref().unwrap_or(&owner.groups))?)
 }
