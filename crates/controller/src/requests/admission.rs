@@ -105,7 +105,6 @@ fn is_open_to_all(body: &Body) -> bool {
             | Body::OutlineNodes(_)
             | Settings(_)
             | Licenses(_)
-            | Body::ReadOutput(_)
             | Body::ReadSamples(_)
             | Body::BrowseJobs(_)
             | Wait(_)
