@@ -20,9 +20,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ],
         ["proto"],
     )?;
-    // Most jobs have no burst buffer, and should not be the larger for it.
+    // Most jobs have no burst buffer and no first step, and should not be the larger for them.
     prost_build::Config::new()
         .boxed("JobRequest.buffer")
+        .boxed("JobRequest.first_step")
         .boxed("JobStatus.buffer")
         .boxed("JobStatus.buffer_failure")
         .btree_map(["."])

@@ -45,6 +45,7 @@ pub struct Post {
 
 /// Runs the controller of the cluster in `dir` until it is told to stop.
 pub fn run(dir: ClusterDir) -> anyhow::Result<()> {
+    drover_sys::allocator::prefer_throughput();
     let descriptors = raise_descriptor_limit();
     let make_run = DirBuilder::new().recursive(true).mode(0o755).create(dir.run());
     make_run.with_context(|| format!("cannot make {}", dir.run().display()))?;

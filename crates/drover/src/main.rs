@@ -7,6 +7,10 @@ use std::process::ExitCode;
 
 use drover_cli::{COMMANDS, Main};
 use drover_supervisor::pmix_server;
+use drover_sys::allocator::Allocator;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> ExitCode {
     let mut words = env::args_os();

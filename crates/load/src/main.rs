@@ -25,7 +25,7 @@ pub struct Size {
     #[arg(long, default_value_t = 2_000, value_parser = clap::value_parser!(u32).range(1..))]
     users: u32,
     /// Jobs that end each second while CPU time is measured; as many are submitted
-    #[arg(long, default_value_t = 2_000, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 5_000, value_parser = clap::value_parser!(u32).range(1..))]
     rate: u32,
     /// How long that lasts
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]

@@ -123,7 +123,7 @@ pub fn on_every_node(nodes: u32) -> Body {
         name: "wide".into(),
         work_dir: "/".into(),
         resources,
-        first_step: Some(step),
+        first_step: Some(step.into()),
         ..JobRequest::default()
     };
     Body::Allocate(Allocate { components: vec![job], ..Allocate::default() })

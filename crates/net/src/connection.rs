@@ -10,6 +10,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use crate::NetError;
 
+/// An idle connection keeps this much for each direction. A read asks for more only if a frame needs it.
+const IDLE_BYTES: usize = 4 << 10;
 const READ_BYTES: usize = 16 << 10;
 /// A buffer that one large frame has grown past this is given back, so that idle connections stay small.
 const KEPT_BYTES: usize = 128 << 10;
@@ -24,7 +26,7 @@ impl Connection {
     pub fn new(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> Self {
         let (source, sink) = tokio::io::split(stream);
         Self {
-            reader: FrameReader { source: Box::new(source), buffer: BytesMut::new() },
+            reader: FrameReader { source: Box::new(source), buffer: BytesMut::with_capacity(IDLE_BYTES) },
             writer: FrameWriter { sink: Box::new(sink), queued: Cursor::default() },
         }
     }
@@ -86,7 +88,7 @@ impl FrameReader {
 
     async fn fill(&mut self, wanted: usize) -> Result<(), FrameError> {
         while self.buffer.len() < wanted {
-            self.buffer.reserve(READ_BYTES);
+            self.buffer.reserve((wanted - self.buffer.len()).clamp(IDLE_BYTES / 2, READ_BYTES));
             match self.source.read_buf(&mut self.buffer).await {
                 Ok(1..) => {}
                 // Frames carry their own length, so TLS's closing notice adds nothing.
@@ -129,7 +131,7 @@ impl FrameWriter {
         self.sink.write_all_buf(&mut self.queued).await?;
         self.queued.set_position(0);
         self.queued.get_mut().clear();
-        self.queued.get_mut().shrink_to(KEPT_BYTES);
+        self.queued.get_mut().shrink_to(IDLE_BYTES);
         Ok(self.sink.flush().await?)
     }
 

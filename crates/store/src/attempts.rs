@@ -63,10 +63,6 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub fn decode(revision: u64, status: &[u8]) -> Result<Self, Cause> {
-        Ok(Self { revision, status: JobStatus::decode(status)? })
-    }
-
     /// From a row that begins with `revision, status`.
     pub fn read(row: &Row<'_>) -> Result<Self, Cause> {
         Ok(Self { revision: row.get(0)?, status: decode(row, 1)? })

@@ -84,7 +84,7 @@ impl Store {
             } else {
                 connection.script(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                     PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 16777216;",
+                     PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 16777216;",
                 )?;
             }
             fence::take_over(&connection, term)

@@ -1,17 +1,18 @@
 //! Reading back what `control` starts from. The cost follows the size of the queue, not of the history.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, mpsc};
+use std::thread;
 
-use drover_model::{Counters, IndexSet, JobId, JobState, JobStatus, PackedJob, Receipt, Stored, Timestamp};
+use drover_model::{Counters, IndexSet, Job, JobId, JobState, JobStatus, PackedJob, Receipt, Stored, Timestamp};
 
-use crate::attempts::{Attempt, LAST_ATTEMPT, NO_TASK, Requests, UNFINISHED};
+use crate::attempts::{LAST_ATTEMPT, NO_TASK, UNFINISHED};
 use crate::sql::{Connection, Row, decode, select, select_one};
 use crate::{Cause, EditedPartitions};
 
 /// Of the jobs that ended lately, at most this many of the latest are loaded.
 pub const MAX_ENDED_JOBS: u32 = 50_000;
-const UNPACKED_AT_ONCE: usize = 1024;
+const JOBS_PER_LOT: usize = 1024;
 
 pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<Stored, Cause> {
     let (jobs, arrays) = jobs(snapshot, now.saturating_sub(min_job_age.into()))?;
@@ -44,24 +45,56 @@ pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<S
 /// In the order of their ids, with the arrays that they belong to.
 fn jobs(connection: &Connection, ended_since: Timestamp) -> Result<(Vec<PackedJob>, BTreeSet<JobId>), Cause> {
     let query = format!(
-        "SELECT record, revision, status FROM attempts WHERE finished BETWEEN $1 AND $2 AND {}
-         ORDER BY finished DESC, submitted DESC LIMIT $3",
+        "SELECT record, attempts.revision, status, request
+         FROM attempts LEFT JOIN requests ON requests.revision = attempts.revision
+         WHERE finished BETWEEN $1 AND $2 AND {} ORDER BY finished DESC, submitted DESC LIMIT $3",
         is_last_attempt()
     );
-    let read = |row: &Row<'_>| Ok((row.get::<i64>(0)?, row.get::<u64>(1)?, row.get::<Vec<u8>>(2)?));
-    let mut rows = select(connection, &query, [UNFINISHED, UNFINISHED, i64::MAX], read)?;
-    rows.extend(select(connection, &query, [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()], read)?);
-    rows.sort_unstable_by_key(|(record, ..)| Reverse(*record));
-    let (mut requests, mut jobs, mut arrays) = (Requests::default(), Vec::with_capacity(rows.len()), BTreeSet::new());
-    while !rows.is_empty() {
-        let next = rows.drain(rows.len().saturating_sub(UNPACKED_AT_ONCE)..).rev();
-        let attempts = next.map(|(_, revision, status)| Attempt::decode(revision, &status));
-        for job in requests.join(connection, attempts.collect::<Result<_, _>>()?)? {
-            arrays.extend(job.status.array.as_ref().map(|part| part.job));
-            jobs.push(PackedJob::new(&job));
+    // Checking a job takes as long as reading it, so another thread does that.
+    thread::scope(|scope| {
+        let (sender, lots) = mpsc::sync_channel(4);
+        let (checker, mut lot) = (scope.spawn(move || check(lots.into_iter().flatten())), Vec::new());
+        for bounds in [[UNFINISHED, UNFINISHED, i64::MAX], [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()]] {
+            connection.each_row(&query, bounds, |row| {
+                lot.push(Encoded::read(row)?);
+                if lot.len() == JOBS_PER_LOT {
+                    // A checker that has stopped has the error to report.
+                    drop(sender.send(std::mem::take(&mut lot)));
+                }
+                Ok(())
+            })?;
         }
+        drop((sender.send(lot), sender));
+        checker.join().expect("checking does not panic")
+    })
+}
+
+struct Encoded {
+    record: i64,
+    /// The status, and then the request.
+    bytes: Box<[u8]>,
+    status_length: usize,
+}
+
+impl Encoded {
+    fn read(row: &Row<'_>) -> Result<Self, Cause> {
+        let (status, revision) = (row.bytes(2)?, row.get::<u64>(1)?);
+        let request = row.bytes(3).map_err(|_| Cause::Damaged(format!("request {revision} is missing")))?;
+        Ok(Self { record: row.get(0)?, bytes: [status, request].concat().into(), status_length: status.len() })
     }
-    Ok((jobs, arrays))
+}
+
+fn check(rows: impl Iterator<Item = Encoded>) -> Result<(Vec<PackedJob>, BTreeSet<JobId>), Cause> {
+    let (mut jobs, mut arrays, mut requests) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
+    for Encoded { record, bytes, status_length } in rows {
+        let share = |task: Job| {
+            arrays.insert(task.submitted_id());
+            Arc::clone(requests.entry(task.request.revision).or_insert(task.request))
+        };
+        jobs.push((record, PackedJob::from_encoded(bytes, status_length, share)?));
+    }
+    jobs.sort_unstable_by_key(|(record, _)| *record);
+    Ok((jobs.into_iter().map(|(_, job)| job).collect(), arrays))
 }
 
 fn failed_tasks(connection: &Connection, arrays: BTreeSet<JobId>) -> Result<Vec<(JobId, IndexSet)>, Cause> {

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, reason = "this crate exists to contain it")]
 
+pub mod allocator;
 pub mod children;
 pub mod clock;
 pub mod confine;

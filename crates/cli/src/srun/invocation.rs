@@ -94,8 +94,10 @@ impl Invocation {
     pub fn request(&self, id: Option<JobId>) -> request::Body {
         let step = |part: &Part| Some(part.settings.tasks.request.clone());
         let Some(job) = id else {
-            let components =
-                self.parts.iter().map(|part| JobRequest { first_step: step(part), ..part.request.clone() });
+            let components = self
+                .parts
+                .iter()
+                .map(|part| JobRequest { first_step: step(part).map(Box::new), ..part.request.clone() });
             let test_only = self.test_only;
             return request::Body::Allocate(Allocate {
                 components: components.collect(),

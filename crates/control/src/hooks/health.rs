@@ -1,5 +1,7 @@
 //! HealthCheckProgram. Its exit changes nothing: a check that finds a fault drains its node with scontrol.
 
+use std::sync::Arc;
+
 use drover_config::CheckedState;
 use drover_model::Timestamp;
 use drover_sched::NodeIndex;
@@ -20,7 +22,7 @@ impl Control {
     /// For an agent that has connected and has not been checked yet.
     pub(crate) fn check_new_agent(&mut self, name: &str, has_booted: bool) {
         if self.site.config.hooks.health_check.runs_at_start(has_booted) && self.check_health(name) {
-            self.links.get_mut(name).into_iter().for_each(|link| link.health.is_awaited = true);
+            self.links.get_mut(name).map(Arc::make_mut).into_iter().for_each(|link| link.health.is_awaited = true);
         }
     }
 
@@ -32,7 +34,7 @@ impl Control {
     }
 
     pub(super) fn on_health_checked(&mut self, name: &str, failure: String) {
-        let Some(link) = self.links.get_mut(name) else { return };
+        let Some(link) = self.links.get_mut(name).map(Arc::make_mut) else { return };
         let old = std::mem::replace(&mut link.health, Health { is_awaited: false, failure: failure.clone() });
         if !failure.is_empty() && failure != old.failure {
             self.log(format!("node {name}: its health check has failed: {failure:?}"));

@@ -53,7 +53,7 @@ impl Control {
             if request.array.is_some() {
                 return Err(Code::InvalidArray.because("only a batch job of one component can be an array"));
             }
-            request.first_step.iter_mut().try_for_each(check_request)?;
+            request.first_step.as_deref_mut().into_iter().try_for_each(check_request)?;
             request.heterogeneous = size > 1;
             if let Some(leader) = jobs.first() {
                 // They start again together, or not at all.

@@ -90,7 +90,11 @@ fn keeps_work_away(link: &Link) -> bool {
 
 impl Control {
     pub(super) fn on_self_test(&mut self, name: &str, self_test: SelfTest) {
-        self.links.get_mut(name).into_iter().for_each(|link| link.inabilities = findings(self_test.clone()).collect());
+        self.links
+            .get_mut(name)
+            .map(Arc::make_mut)
+            .into_iter()
+            .for_each(|link| link.inabilities = findings(self_test.clone()).collect());
         self.note_abilities(name);
     }
 

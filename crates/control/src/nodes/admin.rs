@@ -1,5 +1,7 @@
 //! `scontrol update node`.
 
+use std::sync::Arc;
+
 use drover_model::{Code, Failure, NodeRecord, NodeSpec, UNLIMITED};
 use drover_sched::NodeIndex;
 use drover_wire::command::{NodeChange, PowerChange, UpdateNodes};
@@ -64,7 +66,12 @@ impl Control {
         let site = self.site.clone();
         let spec = &site.nodes[node];
         // A node that is still away gets a whole timeout before it is lost again.
-        match self.links.get_mut(&spec.name).filter(|_| matches!(change, NodeChange::Resume | NodeChange::Idle)) {
+        match self
+            .links
+            .get_mut(&spec.name)
+            .map(Arc::make_mut)
+            .filter(|_| matches!(change, NodeChange::Resume | NodeChange::Idle))
+        {
             Some(link) if link.session.is_none() => link.since = now,
             _ => {}
         }

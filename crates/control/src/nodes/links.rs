@@ -102,7 +102,8 @@ impl Control {
             runs_hooks: hello.can("hooks"),
             health: Health::default(),
         };
-        let is_new_release = self.links.insert(name.to_owned(), link).is_none_or(|old| old.release != hello.release);
+        let is_new_release =
+            self.links.insert(name.to_owned(), link.into()).is_none_or(|old| old.release != hello.release);
         let node = self.site.inventory.index(name);
         if let Some(failure) = refusal {
             if is_new_release {
@@ -235,7 +236,7 @@ impl Control {
                 key.into_iter().for_each(|key| self.order(session, order::Body::Forget(key)));
             }
             Some(report::Body::Load(load)) => {
-                self.links.get_mut(name).into_iter().for_each(|link| link.load = Some(load));
+                self.links.get_mut(name).map(Arc::make_mut).into_iter().for_each(|link| link.load = Some(load));
                 self.index.stale_nodes.extend(self.site.inventory.index(name));
                 if load.spool_has_room {
                     self.on_spool_has_room(name);
@@ -265,7 +266,10 @@ impl Control {
     }
 
     pub(crate) fn on_node_disconnected(&mut self, name: &str, session: Session, silent_seconds: u32) {
-        let Some(link) = self.links.get_mut(name).filter(|link| link.session == Some(session)) else { return };
+        let Some(link) = self.links.get_mut(name).map(Arc::make_mut).filter(|link| link.session == Some(session))
+        else {
+            return;
+        };
         (link.session, link.since) = (None, self.now - i64::from(silent_seconds));
         if let Some(node) = self.site.inventory.index(name) {
             self.review_node(node);

@@ -1,5 +1,7 @@
 //! The addresses of nodes whose declarations cannot know them.
 
+use std::sync::Arc;
+
 use drover_model::{Code, Failure, NodeSpec, Whereabouts};
 use drover_sched::NodeIndex;
 use drover_wire::agent::Register;
@@ -72,7 +74,7 @@ impl Control {
         let spec = &self.site.nodes[node];
         let known = self.node_records.get(&spec.name).and_then(|record| record.whereabouts.as_ref());
         let host = known.map(|it| &it.address).filter(|address| !address.is_empty()).unwrap_or(&spec.address);
-        if let Some(link) = self.links.get_mut(&spec.name)
+        if let Some(link) = self.links.get_mut(&spec.name).map(Arc::make_mut)
             && let Some(port) = link.port_at_node_address
         {
             link.stream_address = super::abilities::host_and_port(host, port);

@@ -71,6 +71,8 @@ pub(crate) struct Planner {
     fenced_licenses: Vec<(JobId, Vec<Stock>)>,
     depth: Depth,
     budget: usize,
+    /// Of running jobs, summed over all that it has looked for.
+    endings: usize,
 }
 
 pub(crate) fn end_of(start: Timestamp, limit: u32) -> Timestamp {
@@ -117,6 +119,7 @@ impl Planner {
             fenced_licenses: Vec::new(),
             depth: Depth::default(),
             budget: BUDGET,
+            endings: 0,
         }
     }
 
@@ -131,7 +134,7 @@ impl Planner {
 
     /// What the plan has cost, in tries of one class.
     pub fn work(&self) -> usize {
-        self.holders.len() / 4 + self.bookings.len() * self.site.nodes.len() / 250
+        (self.holders.len() + self.endings) / 4 + self.bookings.len() * self.site.nodes.len() / 250
     }
 
     pub fn booked_nodes(&self) -> NodeSet {
@@ -250,6 +253,7 @@ impl Planner {
                 held(job).iter().for_each(|held| future.release(held, job.request.uid()));
             }
             released += ending.len();
+            self.endings += ending.len();
             self.spend(PLACEMENT + ending.len());
             let next_change = self.changes_of_plan().filter(|change| *change > time).min();
             let next_end = self.holders.get(released).map(|holder| holder.end);

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use drover_config::Config;
 use drover_model::{
-    Accounts, Changes, Code, Counters, Failure, JobId, NodeRecord, Partition, Stored, Timestamp, Trigger,
+    Accounts, Changes, Code, Counters, Failure, Job, JobId, NodeRecord, Partition, Stored, Timestamp, Trigger,
 };
 use drover_wire::command::{Empty, Reply, Statistics, reply};
 
@@ -56,7 +56,7 @@ pub struct Control {
     pub(crate) usage: UsageRecords,
     receipts: Receipts,
     /// Every agent that has connected, by name, whether or not the configuration declares it.
-    pub(crate) links: imbl::OrdMap<String, Link>,
+    pub(crate) links: imbl::OrdMap<String, Arc<Link>>,
     /// Nodes that have never connected are waited for from this time.
     pub(crate) started: Timestamp,
     /// The programs whose results are awaited.
@@ -88,11 +88,10 @@ impl Control {
             &BTreeMap::new(),
             Default::default(),
         ));
-        let mut attended = Vec::new();
         let mut control = Self {
             now,
             index: Indexes::new(&site),
-            jobs: JobTable::restore(stored.jobs, stored.failed_tasks, |job| attended.extend(Subject::awaiting(job))),
+            jobs: JobTable::default(),
             steps: StepTable::restore(stored.steps),
             editions: Editions::restore(stored.scripts),
             buffers: Buffers::restore(stored.buffers),
@@ -114,8 +113,18 @@ impl Control {
             out: Outbox::default(),
             site,
         };
+        // As `adopt` does, but each job is unpacked only once.
+        let config = control.with_edited_settings(control.site.config.clone());
+        let (accounts, mut attended, mut outdated) = (control.accounts_under(&config), Vec::new(), Vec::new());
+        control.begin_indexes(config, accounts);
+        for packed in stored.jobs {
+            let job = control.jobs.restore(packed);
+            attended.extend(Subject::awaiting(&job));
+            outdated.extend(control.index_afresh(&job));
+        }
+        stored.failed_tasks.iter().for_each(|(array, failed)| control.jobs.restore_failures(*array, failed));
         control.expect_all_attendants(attended);
-        control.adopt(control.with_edited_settings(control.site.config.clone()));
+        control.complete_indexes(outdated);
         control.resume_boots();
         control.extend_gate_deadlines();
         control.apply_declared_states();
@@ -286,6 +295,12 @@ impl Control {
     }
 
     pub(crate) fn adopt_with(&mut self, config: Arc<Config>, accounts: Arc<Accounts>) {
+        self.begin_indexes(config, accounts);
+        let outdated = self.jobs.clone().iter().filter_map(|job| self.index_afresh(&job)).collect();
+        self.complete_indexes(outdated);
+    }
+
+    fn begin_indexes(&mut self, config: Arc<Config>, accounts: Arc<Accounts>) {
         self.settle_usage();
         let site =
             Site::new(config, accounts, self.edited_partitions.as_deref(), &self.node_records, self.unable_nodes());
@@ -298,11 +313,16 @@ impl Control {
         self.plan_health_checks(self.now);
         self.adopt_buffers();
         self.adopt_nodes();
-        let (jobs, mut outdated) = (self.jobs.clone(), Vec::new());
-        for job in jobs.iter() {
-            self.reindex(None, &job);
-            outdated.extend(self.may_need_adapting(&job).then(|| job.id()));
-        }
+    }
+
+    /// Returns the job's id if the new site may call for a change to it.
+    fn index_afresh(&mut self, job: &Job) -> Option<JobId> {
+        self.reindex(None, job);
+        self.may_need_adapting(job).then(|| job.id())
+    }
+
+    fn complete_indexes(&mut self, outdated: Vec<JobId>) {
+        let jobs = self.jobs.clone();
         self.adopt_policy();
         self.adopt_steps();
         self.await_nodes_that_are_down();

@@ -100,21 +100,16 @@ impl Array {
 }
 
 impl JobTable {
-    /// `each` is shown every job, which saves unpacking them all again.
-    pub fn restore(jobs: Vec<PackedJob>, failed_tasks: Vec<(JobId, IndexSet)>, mut each: impl FnMut(&Job)) -> Self {
-        let mut table = Self::default();
-        for packed in jobs {
-            let job = packed.unpack();
-            each(&job);
-            table.count(None, &job);
-            table.records.insert(job.id(), Record::packed(packed));
-        }
-        for (id, failed) in failed_tasks {
-            if let Some(array) = table.arrays.get_mut(&id) {
-                Arc::make_mut(array).failed_tasks.extend(failed.iter());
-            }
-        }
-        table
+    /// Adds a stored job, and returns it unpacked.
+    pub fn restore(&mut self, packed: PackedJob) -> Job {
+        let job = packed.unpack();
+        self.count(None, &job);
+        self.records.insert(job.id(), Record::packed(packed));
+        job
+    }
+
+    pub fn restore_failures(&mut self, array: JobId, failed: &IndexSet) {
+        self.arrays.get_mut(&array).into_iter().for_each(|it| Arc::make_mut(it).failed_tasks.extend(failed.iter()));
     }
 
     pub fn get(&self, id: JobId) -> Option<&Arc<Job>> {

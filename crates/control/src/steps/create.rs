@@ -53,7 +53,7 @@ impl Control {
     /// Queues step 0 of a job that srun made for it, once all its components have started.
     pub(crate) fn create_first_step(&mut self, leader: &Job) {
         let jobs = leader.family().filter_map(|id| self.jobs.get(id));
-        let parts: Vec<Part> = jobs.filter_map(|job| Some((job.clone(), job.request.first_step.clone()?))).collect();
+        let parts: Vec<Part> = jobs.filter_map(|job| Some((job.clone(), *job.request.first_step.clone()?))).collect();
         self.count_step(&parts, 0);
         for record in drafts(&parts, 0) {
             self.put_step(record);

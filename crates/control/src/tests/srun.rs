@@ -28,7 +28,7 @@ fn step_request(options: &str) -> StepRequest {
 pub fn allocation(kind: JobKind, options: &str) -> Command {
     let component = |options: &str| JobRequest {
         kind: kind.into(),
-        first_step: (kind == JobKind::OneStep).then(|| step_request(options)),
+        first_step: (kind == JobKind::OneStep).then(|| step_request(options).into()),
         ..request(&options.replace("--pty", ""))
     };
     let script = (kind == JobKind::Batch).then(Default::default);

@@ -57,7 +57,7 @@ pub struct View {
     booked: Arc<drover_sched::NodeSet>,
     nodes: imbl::Vector<Arc<NodeInfo>>,
     kinds: Kinds,
-    links: OrdMap<String, Link>,
+    links: OrdMap<String, Arc<Link>>,
     usage: UsageRecords,
     licenses_used: Arc<BTreeMap<String, u32>>,
 }

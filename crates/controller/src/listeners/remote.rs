@@ -87,7 +87,7 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
             .note(&format!("A leftover {what} at {peer} dialled this port and was ignored; {remedy}"));
     }
     let (watch, mut shown) = (shared.dismissals.watch(), Vec::new());
-    let (member, hello, mut connection) = match gate.accept(stream).await {
+    let (member, hello, mut connection) = match Box::pin(gate.accept(stream)).await {
         Ok(Arrival::Member { member, certificate, hello, connection }) => {
             shown = certificate;
             (Ok(member), hello, connection)
@@ -134,7 +134,7 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
             let forwarded = tokio::select! {
                 biased;
                 () = dismissal => return,
-                forwarded = forward(&shared, member, &mut connection) => forwarded,
+                forwarded = Box::pin(forward(&shared, member, &mut connection)) => forwarded,
             };
             if let Err(Some(failure)) = forwarded {
                 drop(requests::send(&mut connection.writer, &Reply::from(failure)).await);

@@ -110,7 +110,9 @@ impl Link<'_> {
 
     async fn pass_orders(&self, mut writer: FrameWriter, mut orders: mpsc::Receiver<Outgoing>) -> Result<(), End> {
         loop {
-            let next = match self.shared.view().config().has_standbys() {
+            // Read apart from the wait, which would otherwise keep an old view alive for every node.
+            let has_standbys = self.shared.view().config().has_standbys();
+            let next = match has_standbys {
                 true => timeout(PULSE, orders.recv()).await.unwrap_or_else(|_| Some(Outgoing::alive())),
                 false => orders.recv().await,
             };

@@ -6,10 +6,10 @@ mod programs;
 
 use std::io;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use drover_config::{Completion, Config};
 use drover_control::Notice;
+use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tracing::warn;
 
 use self::programs::Program;
@@ -21,8 +21,8 @@ type Work = (Notice, Arc<Config>);
 
 /// Completion records have their own queue, so that they stay in order and never wait for mail.
 pub struct Notices {
-    completions: SyncSender<Work>,
-    others: SyncSender<Work>,
+    completions: Sender<Work>,
+    others: Sender<Work>,
 }
 
 impl Notices {
@@ -38,14 +38,15 @@ impl Notices {
     }
 }
 
-fn worker(name: &str) -> io::Result<SyncSender<Work>> {
-    let (sender, receiver) = sync_channel(QUEUE_LENGTH);
-    std::thread::Builder::new().name(name.to_owned()).spawn(move || serve(&receiver))?;
+fn worker(name: &str) -> io::Result<Sender<Work>> {
+    // The standard library's bounded channel would take all of its memory at once.
+    let (sender, receiver) = channel(QUEUE_LENGTH);
+    std::thread::Builder::new().name(name.to_owned()).spawn(move || serve(receiver))?;
     Ok(sender)
 }
 
-fn serve(queue: &Receiver<Work>) {
-    for (notice, config) in queue {
+fn serve(mut queue: Receiver<Work>) {
+    while let Some((notice, config)) = queue.blocking_recv() {
         let (what, result) = match notice {
             Notice::Finished(job) if config.notices.completion == Some(Completion::Log) => {
                 ("write to JobCompLoc", completion::append(&job, &config))

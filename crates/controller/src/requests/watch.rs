@@ -57,9 +57,9 @@ impl Call<'_> {
     }
 
     pub(super) async fn wait_for_steps(&self, name: JobRef) -> Result<Reply, Failure> {
-        let view = self.shared.view();
-        view.has_steps(&name)?;
-        for job in view.find(&name) {
+        self.shared.view().has_steps(&name)?;
+        let jobs = self.shared.view().find(&name);
+        for job in jobs {
             let own = JobRef { step: name.step, ..JobRef::exactly(&job) };
             let has_steps = || self.shared.view().has_steps(&own).unwrap_or_default();
             self.shared.step_waiters.wait(*job.family().start(), has_steps).await;

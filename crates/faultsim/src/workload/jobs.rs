@@ -59,7 +59,7 @@ impl World {
         for job in &mut components {
             let (resources, no_kill) = (job.resources.clone(), job.no_kill);
             let step = StepRequest { resources, no_kill, needs_terminal, ..StepRequest::default() };
-            job.first_step = Some(step).filter(|_| kind == JobKind::OneStep);
+            job.first_step = Some(step.into()).filter(|_| kind == JobKind::OneStep);
             job.immediate_seconds = immediate_seconds;
         }
         request::Body::Allocate(Allocate { components, unattended: kind == JobKind::Unattended, test_only: false })

@@ -26,8 +26,22 @@ impl PackedJob {
         Self { shared_request, bytes: bytes.into(), status_length }
     }
 
+    /// From the encodings of a status and a request, which are checked here. `share` finds an array task's request.
+    pub fn from_encoded(
+        bytes: Box<[u8]>,
+        status_length: usize,
+        share: impl FnOnce(Job) -> Arc<JobRequest>,
+    ) -> Result<Self, DecodeError> {
+        let packed = Self { shared_request: None, bytes, status_length };
+        let job = packed.decode()?;
+        if job.status.array.is_none() {
+            return Ok(packed);
+        }
+        Ok(Self { shared_request: Some(share(job)), bytes: packed.bytes[..status_length].into(), status_length })
+    }
+
     pub fn unpack(&self) -> Job {
-        self.decode().expect("these bytes were encoded from a job")
+        self.decode().expect("these bytes have been encoded or checked")
     }
 
     fn decode(&self) -> Result<Job, DecodeError> {

@@ -134,6 +134,10 @@ impl Row<'_> {
         T::from_value(self.value(column)?).ok_or_else(|| misfit(column))
     }
 
+    pub fn bytes(&self, column: usize) -> Result<&[u8], Cause> {
+        if let Value::Bytes(bytes) = self.value(column)? { Ok(bytes) } else { Err(misfit(column)) }
+    }
+
     pub fn values(&self) -> Result<Vec<Value<'_>>, Cause> {
         let width = match self {
             Self::Sqlite(row) => row.as_ref().column_count(),
@@ -152,8 +156,7 @@ impl Row<'_> {
 }
 
 pub fn decode<M: prost::Message + Default>(row: &Row<'_>, column: usize) -> Result<M, Cause> {
-    let Value::Bytes(blob) = row.value(column)? else { return Err(misfit(column)) };
-    Ok(M::decode(blob)?)
+    Ok(M::decode(row.bytes(column)?)?)
 }
 
 fn misfit(column: usize) -> Cause {

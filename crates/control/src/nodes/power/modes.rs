@@ -1,5 +1,7 @@
 //! Learning which modes a node is in.
 
+use std::sync::Arc;
+
 use drover_model::{Code, Failure, NodeRecord, NodeSpec};
 use drover_sched::NodeIndex;
 use drover_wire::agent::{ModesRead, ReadModes, order};
@@ -17,7 +19,9 @@ impl Control {
             spec.modes.iter().map(|it| it.helper.clone()).filter(|it| !it.is_empty()).collect();
         helpers.sort();
         helpers.dedup();
-        let Some(link) = self.links.get_mut(&spec.name).filter(|_| !helpers.is_empty()) else { return };
+        let Some(link) = self.links.get_mut(&spec.name).map(Arc::make_mut).filter(|_| !helpers.is_empty()) else {
+            return;
+        };
         let Some(session) = link.session else { return };
         if !link.can_boot {
             let failure = format!("Drover {} there runs no helpers", link.release);
@@ -31,7 +35,7 @@ impl Control {
     pub(in crate::nodes) fn on_modes_read(&mut self, node: NodeIndex, read: ModesRead) {
         let site = self.site.clone();
         let spec = &site.nodes[node];
-        let Some(link) = self.links.get_mut(&spec.name) else { return };
+        let Some(link) = self.links.get_mut(&spec.name).map(Arc::make_mut) else { return };
         (link.reads_modes, link.modes_failure) = (false, one_line(&read.failure));
         if !read.failure.is_empty() {
             self.log(format!("node {} cannot tell its modes: {:?}", spec.name, one_line(&read.failure)));
