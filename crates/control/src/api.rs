@@ -214,3 +214,12 @@ pub struct Batch {
     /// The state once `changes` are on disk. Publish it before the effects.
     pub view: View,
 }
+
+impl Event {
+    /// Whether handling it may cost in proportion to the queue or to the site.
+    pub fn may_take_long(&self) -> bool {
+        use Command::{Allocate, CreateStep, Refused, Relinquish, Submit};
+        let Self::Command { command, .. } = self else { return false };
+        !matches!(command, Submit { .. } | Allocate { .. } | CreateStep(_) | Relinquish(_) | Refused(_))
+    }
+}

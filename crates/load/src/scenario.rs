@@ -57,11 +57,13 @@ impl<'a> Site<'a> {
         login.ask(0, users::on_every_node(self.size.nodes)).await?;
         reach(&self.tally().granted, self.size.nodes, "nodes have the step").await?;
         show("a step reaches every node", format_args!("{:.2?}", began.elapsed()));
+        let began = Instant::now();
         self.cluster.call(0, &["scancel", "--name", "wide"])?;
         while !self.cluster.call(0, &["squeue", "-h"])?.1.is_empty() {
             ensure!(began.elapsed() < PATIENCE, "the job on every node did not end");
             sleep(Duration::from_millis(50)).await;
         }
+        show("and is cancelled", format_args!("{:.2?}", began.elapsed()));
         Ok(())
     }
 

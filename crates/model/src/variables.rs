@@ -1,9 +1,11 @@
 //! Building the variables that tell a script or a task about its job.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 use crate::{NodeShare, NodeSpec};
+
+const USUAL_VALUE_BYTES: usize = 16;
 
 /// NAME=value entries.
 #[derive(Debug, Default)]
@@ -19,7 +21,10 @@ impl Variables {
     }
 
     pub fn set(&mut self, name: &str, value: impl Display) {
-        self.0.push(format!("{name}={value}"));
+        let mut entry = String::with_capacity(name.len() + USUAL_VALUE_BYTES);
+        entry.extend([name, "="]);
+        write!(entry, "{value}").expect("a string takes any text");
+        self.0.push(entry);
     }
 
     pub fn set_some(&mut self, name: &str, value: Option<impl Display>) {

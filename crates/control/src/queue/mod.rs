@@ -148,6 +148,10 @@ impl Queue {
         self.needs_pass.then(|| self.pace.due())
     }
 
+    pub fn has_long_pass_due(&self, now: Timestamp) -> bool {
+        self.needs_pass && self.pace.is_long() && self.pace.allows_pass(now)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.classes.is_empty()
     }

@@ -33,6 +33,10 @@ impl Pace {
         self.endings += 1;
     }
 
+    pub fn is_long(&self) -> bool {
+        self.work > SMALL_WORK
+    }
+
     pub fn due(&self) -> Timestamp {
         self.time + 1 + (self.work / WORK_PER_SECOND) as i64
     }

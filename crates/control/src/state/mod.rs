@@ -197,6 +197,11 @@ impl Control {
         }
     }
 
+    /// Whether `take_batch` would go through a large queue.
+    pub fn has_long_pass_due(&self, now: Timestamp) -> bool {
+        self.index.queue.has_long_pass_due(now)
+    }
+
     /// When `take_batch` next has something to do if no event comes.
     pub fn next_deadline(&self) -> Option<Timestamp> {
         let (timer, pass) = (self.index.timers.next(), self.index.queue.next_pass());

@@ -104,7 +104,15 @@ impl Control {
 
     /// A late or repeated outcome is normal, and changes nothing.
     pub(crate) fn on_step_outcome(&mut self, node: &str, key: RunKey, outcome: Outcome) {
-        let Some(mut record) = self.step_run(node, key).cloned() else { return };
+        let Some(record) = self.step_run(node, key) else { return };
+        if let Some(failure) = &outcome.failure {
+            let label = self.job_of(record).step_label(record.step());
+            self.log(format!("step {label}: {:?}", failure.to_string()));
+            if outcome.node_at_fault {
+                self.drain_for_launch_failure(node, failure);
+            }
+        }
+        let Some(mut record) = self.take_step(key.job, key.step) else { return };
         record.runs.retain(|run| run.node != node);
         record.out_of_memory |= outcome.out_of_memory;
         let step = record.step_mut();
@@ -115,11 +123,6 @@ impl Control {
             record.step_mut().usage.get_or_insert_with(Usage::default).absorb(usage);
         }
         if let Some(failure) = &outcome.failure {
-            let label = self.job_of(&record).step_label(record.step());
-            self.log(format!("step {label}: {:?}", failure.to_string()));
-            if outcome.node_at_fault {
-                self.drain_for_launch_failure(node, failure);
-            }
             record.step_mut().launch_failure.get_or_insert_with(|| failure.clone());
         }
         let stop = if outcome.lost {
@@ -149,7 +152,7 @@ impl Control {
 
     fn put_or_finish(&mut self, mut record: StepRecord) {
         if !record.runs.is_empty() {
-            return drop(self.put_step(record));
+            return self.put_step_lazily(record);
         }
         let (job, subject) = (self.job_of(&record), self.subject_of(&record));
         self.close_record(&job, &mut record);

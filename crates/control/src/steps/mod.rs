@@ -29,11 +29,31 @@ use crate::{Control, Effect, Subject};
 impl Control {
     /// Adds or replaces a step's record.
     fn put_step(&mut self, record: StepRecord) -> Arc<StepRecord> {
+        let record = self.put_step_unindexed(record);
+        self.index_step(&record);
+        record
+    }
+
+    /// Takes a started step's record out, to be put back changed. A wide one is then copied at most once a batch.
+    fn take_step(&mut self, job: JobId, step: u32) -> Option<StepRecord> {
+        let record = self.steps.remove_started(job, step)?;
+        self.index.step_lines.remove(&record);
+        self.out.changes.steps.retain(|earlier| !Arc::ptr_eq(earlier, &record));
+        Some(Arc::unwrap_or_clone(record))
+    }
+
+    /// For a change that each node of a step makes. Its timer, which looks at every node, is set once a batch.
+    fn put_step_lazily(&mut self, record: StepRecord) {
+        let record = self.put_step_unindexed(record);
+        self.index.step_lines.insert(&record);
+        self.index.timers.set(Timer::Step(record.job, record.id()), Some(self.now));
+    }
+
+    fn put_step_unindexed(&mut self, record: StepRecord) -> Arc<StepRecord> {
         let record = Arc::new(record);
         if let Some(old) = self.steps.insert(record.clone()) {
             self.index.step_lines.remove(&old);
         }
-        self.index_step(&record);
         self.out.changes.steps.push(record.clone());
         self.out.stale = true;
         record

@@ -18,9 +18,9 @@ impl Control {
     }
 
     /// Visits each as it then is, since the end of one step may end others.
-    fn for_each_step_on(&mut self, job: JobId, node: &str, mut visit: impl FnMut(&mut Self, StepRecord)) {
+    fn for_each_step_on(&mut self, job: JobId, node: &str, mut visit: impl FnMut(&mut Self, Arc<StepRecord>)) {
         for key in self.steps_on(job, node).map(|record| run_key(record)).collect::<Vec<_>>() {
-            if let Some(record) = self.step_run(node, key).cloned() {
+            if let Some(record) = self.step_run(node, key).and(self.steps.get(job, key.step)).cloned() {
                 visit(self, record);
             }
         }
@@ -58,7 +58,10 @@ impl Control {
         });
     }
 
-    pub(super) fn lose_run(&mut self, mut record: StepRecord, node: &str, cause: &str) {
+    pub(super) fn lose_run(&mut self, record: Arc<StepRecord>, node: &str, cause: &str) {
+        let (job, step) = (record.job, record.id());
+        drop(record);
+        let Some(mut record) = self.take_step(job, step) else { return };
         record.runs.retain(|run| run.node != node);
         record.last_end_time = self.now;
         let failure = LaunchFailure {

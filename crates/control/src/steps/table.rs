@@ -59,6 +59,10 @@ impl StepTable {
         family.filter_map(move |id| self.get(id, step))
     }
 
+    pub fn remove_started(&mut self, job: JobId, step: u32) -> Option<Arc<StepRecord>> {
+        self.started.remove(&(job, step))
+    }
+
     /// Returns the record that it replaces.
     pub fn insert(&mut self, record: Arc<StepRecord>) -> Option<Arc<StepRecord>> {
         let key = (record.job, record.id());

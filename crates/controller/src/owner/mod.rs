@@ -154,7 +154,7 @@ impl Owner {
             let turn = now();
             if commit.is_none() {
                 let began = std::time::Instant::now();
-                let batch = control.take_batch(turn);
+                let batch = aside_if(control.has_long_pass_due(turn), || control.take_batch(turn));
                 control.time_batch(began.elapsed());
                 commit = batch.and_then(|batch| self.begin(batch));
             }
@@ -178,7 +178,8 @@ impl Owner {
             let now = now();
             for input in inputs.drain(..) {
                 is_stopping |= matches!(input, Input::Stop);
-                self.admit(input).into_iter().for_each(|event| control.handle(event, now));
+                let Some(event) = self.admit(input) else { continue };
+                aside_if(event.may_take_long(), || control.handle(event, now));
             }
         }
     }
@@ -274,6 +275,11 @@ impl Owner {
             }
         }
     }
+}
+
+/// Long work hands this thread's other tasks to another thread first, so that reads go on meanwhile.
+fn aside_if<T>(is_long: bool, work: impl FnOnce() -> T) -> T {
+    if is_long { tokio::task::block_in_place(work) } else { work() }
 }
 
 async fn outcome_of(commit: &mut Option<Commit>) -> Result<(), Failure> {
