@@ -36,12 +36,18 @@ A stage-out that failed is tried again when its owner says so, and whoever waite
   Dependency
   $ chmod 700 shut; as-user games scontrol release $id; await result cat seen
 
-A copy survives the death of its agent and of the controller. This one blocks until its destination is read.
+A pipe is no destination, since nobody might ever read it.
 
   $ as-user games mkfifo pipe; sed -i 's|shut/|pipe|' job.sh; id=$(submit)
-  $ await 1 sh -c "drover why $id | grep -c 'has copied 0 bytes of 7 bytes'"
-  $ crash $(drover why $id | sed -n 's/Node \(n.\) has copied.*/\1/p'); crash controller; drover up >/dev/null
-  $ timeout 30 cat pipe; await '' ls pool
+  $ await 1 sh -c "squeue -h -j $id -o %r | grep -c 'pipe is a pipe or a socket'"; scancel --hurry $id; await '' ls pool
+
+A copy survives the death of its agent and of the controller. This one lasts until its first source is cut short.
+
+  $ job '#DW jobdw capacity=1M' '#DW stage_out source=$DW_JOB_STRIPED/hole destination=/dev/null' \
+  >   '#DW stage_out source=$DW_JOB_STRIPED/r destination=late' 'cd $DW_JOB_STRIPED; truncate -s 4T hole; echo result >r'
+  $ id=$(submit); await 1 sh -c "drover why $id | grep -c 'has copied .* of 2 files'"
+  $ crash $(drover why $id | sed -n 's/Node \(n.\) has copied.*/\1/p'); crash controller; truncate -s 0 pool/job-$id/hole
+  $ drover up >/dev/null; await '' ls pool; cat late
   result
 
 A persistent buffer keeps its data from job to job, counts against its owner's limits, and is nobody else's.
@@ -54,6 +60,11 @@ A persistent buffer keeps its data from job to job, counts against its owner's l
   1
   0
   [1]
+  $ job '#DW persistentdw name=db'; as-user nobody sbatch -J other job.sh 2>&1 | grep -o "db is another user's buffer"
+  db is another user's buffer
+  $ await 1 sh -c "squeue -h -n other -o %r | grep -c 'data_in: .*cannot open'"; scancel -n other
+  $ job '#DW persistentdw name=db' '#DW stage_in source=big destination=$DW_PERSISTENT_STRIPED_db/a'; truncate -s 3G big
+  $ id=$(submit); await 1 sh -c "squeue -h -j $id -o %r | grep -c 'db would hold 3.0 GiB, and has 2GiB'"; scancel $id
   $ sacctmgr -i modify user games set GrpTRES=bb/directory=3G >/dev/null
   $ job '#DW jobdw capacity=2G'; id=$(submit); squeue -h -j $id -o %r
   AssocGrpBB
@@ -70,6 +81,8 @@ A directive that stands too late gets a warning, and a changed file is staged ou
 
   $ job true '#DW jobdw capacity=1MB'; submit --test-only 2>&1 | grep -o 'line 3 is not read'
   line 3 is not read
+  $ job '#SBATCH hetjob' true '#DW jobdw capacity=1MB'; submit --test-only 2>&1 | grep -o 'line 4 is not read'
+  line 4 is not read
   $ as-user games sh -c 'echo old >same; touch -d 2001-02-03 same'
   $ job '#DW jobdw capacity=1MB' '#DW stage_out source=$DW_JOB_STRIPED/same destination=same type=file' \
   >   'cd $DW_JOB_STRIPED; echo new >same; touch -d 2001-02-03 same'

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use drover_faultsim::{Marks, Options, run_each};
 
 const USAGE: &str = "usage: faultsim SEED          replay one seed, and print its trace
-       faultsim FIRST..END    run the seeds from FIRST up to END, and stop after ten violations";
-const MAX_VIOLATIONS: usize = 10;
+       faultsim FIRST..END    run the seeds from FIRST up to END, and stop after 100 violations";
+const MAX_VIOLATIONS: usize = 100;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();

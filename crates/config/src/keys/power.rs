@@ -9,6 +9,8 @@ use crate::report::quoted;
 use crate::text::value::{Parsed, choice, hosts, is_one_of, items, list, number, number_or_unlimited, within, yes_no};
 use crate::{Config, ExcludedNodes, ExcludedState, Helpers};
 
+pub const NEEDS_BOTH_PROGRAMS: &str = "no node is powered down unless SuspendProgram and ResumeProgram are both set";
+
 pub const ROWS: Rows<Config> = &[
     ("SuspendProgram", Read(|c, v| set(&mut c.power.suspend_program, Ok(v.to_owned())))),
     ("ResumeProgram", Read(|c, v| set(&mut c.power.resume_program, Ok(v.to_owned())))),
@@ -71,7 +73,7 @@ fn suspend_time(config: &mut Config, value: &str) -> Parsed<Verdict> {
     Ok(if config.power.is_enabled() || config.power.suspend_time == UNLIMITED {
         Honoured
     } else {
-        NotSupported("no node is powered down unless SuspendProgram and ResumeProgram are both set")
+        NotSupported(NEEDS_BOTH_PROGRAMS)
     })
 }
 

@@ -6,6 +6,7 @@ mod gres;
 mod helpers;
 mod nodes;
 mod partitions;
+mod power;
 mod topology;
 
 use std::io::ErrorKind;
@@ -120,6 +121,7 @@ fn read_main(lines: &[Line], report: &mut Report) -> Config {
     of_kind("DownNodes").for_each(|pairs| nodes::mark_down(&mut config, pairs, report));
     of_kind("FrontendName").for_each(|pairs| keys::node::FRONTEND_KEYS.apply(&mut NodeLine::default(), pairs, report));
     partitions::declare(&mut config, of_kind("PartitionName"), report);
+    power::review(&config, report);
     config
 }
 

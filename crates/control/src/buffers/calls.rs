@@ -32,7 +32,8 @@ pub(crate) fn needs_call(job: &Job, step: BufferStep) -> bool {
         (BufferKind::Lua, _) => true,
         (_, TestDataIn | TestDataOut) | (BufferKind::Directory, RealSize | Paths | PostRun) => false,
         (BufferKind::Directory, Setup | Teardown) => request.bytes > 0,
-        (BufferKind::Directory, DataIn) => !request.stage_in.is_empty(),
+        // It also finds out, before nodes are held, whether the persistent buffers are open to the job's owner.
+        (BufferKind::Directory, DataIn) => !(request.stage_in.is_empty() && request.uses.is_empty()),
         (BufferKind::Directory, DataOut) => !request.stage_out.is_empty(),
         _ => true,
     }
@@ -174,6 +175,7 @@ impl Control {
         // An operator's job removes a persistent buffer as the user whose it is.
         let other = self.buffers.depot.named(&buffer.persistent).filter(|it| it.uid != job.request.uid());
         let other = other.map(PersistentBuffer::owner);
+        let used = job.request.buffer.iter().flat_map(|request| &request.uses);
         Stage {
             job: job.id(),
             serial: buffer.serial,
@@ -184,6 +186,7 @@ impl Control {
             copies: copies.map(filled).collect(),
             variables: buffer.variables.clone(),
             capacity: buffer.bytes,
+            persistent: used.filter_map(|name| self.buffers.depot.named(name)).cloned().collect(),
             may_lack_sources: buffer.step() == DataOut && job.status.state() != JobState::Completed,
             work_dir: job.request.work_dir.clone(),
         }

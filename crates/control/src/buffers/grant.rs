@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 
 use drover_model::{BufferKind, BufferStep, IndexSet, Job, JobBuffer, JobId, JobState};
+use drover_sched::Demand;
 use imbl::OrdMap;
 
 use super::directives::{JOB_VARIABLE, PERSISTENT_PREFIX, PRIVATE_VARIABLE};
@@ -118,7 +119,7 @@ impl Control {
         let mut first_hitch = None;
         for partition in &job.request.partitions {
             let fit = self.index.queue.fit(&self.site, &job.request, partition);
-            let way = self.check_way_is_open(&fit).and_then(|()| self.limit_in_the_way(&fit)).map_err(Hitch::Obstacle);
+            let way = self.check_way_is_open(&fit).and_then(|_| self.limit_in_the_way(&fit)).map_err(Hitch::Obstacle);
             match way.and_then(|()| self.check_buffer_limits(&fit, bytes)) {
                 Ok(()) => return Ok(()),
                 Err(hitch) => first_hitch = first_hitch.or(Some(hitch)),
@@ -127,12 +128,12 @@ impl Control {
         first_hitch.map_or(Ok(()), Err)
     }
 
-    fn check_way_is_open(&self, fit: &Fit) -> Result<(), Obstacle> {
-        fit.runnable()?;
+    pub(crate) fn check_way_is_open<'a>(&self, fit: &'a Fit) -> Result<&'a Demand, Obstacle> {
+        let demand = fit.runnable()?;
         match self.calendar.named(&fit.reservation) {
             None if !fit.reservation.is_empty() => Err(Obstacle::ReservationGone),
             Some(reservation) if !reservation.is_active(self.now) => Err(Obstacle::Reservation),
-            _ => Ok(()),
+            _ => Ok(demand),
         }
     }
 

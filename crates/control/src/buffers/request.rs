@@ -41,6 +41,11 @@ impl Control {
         if buffer.is_private && buffer.kind() == BufferKind::Directory {
             warnings.push("access_mode=private has no effect: all of the job's nodes see one folder".to_owned());
         }
+        let used = buffer.uses.iter().filter_map(|name| self.buffers.depot.named(name));
+        let foreign = used.filter(|it| buffer.kind() == BufferKind::Directory && ![0, it.uid].contains(&request.uid()));
+        warnings.extend(foreign.map(|it| {
+            format!("{} is another user's buffer; the job is held unless its owner has opened {}", it.name, it.path)
+        }));
         if request.kind() != JobKind::Batch && request.immediate_seconds.is_some_and(|seconds| seconds <= 1) {
             warnings.push("--immediate leaves no time to set a burst buffer up; give it some seconds".to_owned());
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use drover_model::{Gate, Job, JobId, JobState, Passage};
+use drover_model::{Gate, Job, JobId, JobState, Passage, Timestamp};
 use drover_sched::NodeIndex;
 
 use super::{Setback, Verdict, keeper};
@@ -168,9 +168,13 @@ impl Control {
         for id in self.index.holders.clone() {
             let Some(passage) = self.jobs.get(id).and_then(|job| job.status.passage.as_ref()) else { continue };
             let earliest = self.now + (passage.deadline - passage.since).min(RESTART_GRACE_SECONDS);
-            if passage.deadline < earliest {
-                self.edit(id, |job| job.status.passage.iter_mut().for_each(|passage| passage.deadline = earliest));
-            }
+            self.put_off_gate_deadline(id, earliest);
+        }
+    }
+
+    pub(crate) fn put_off_gate_deadline(&mut self, id: JobId, earliest: Timestamp) {
+        if self.jobs.get(id).and_then(|job| job.status.passage.as_ref()).is_some_and(|it| it.deadline < earliest) {
+            self.edit(id, |job| job.status.passage.iter_mut().for_each(|passage| passage.deadline = earliest));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use drover_model::{Allocation, Code, Failure, Job, JobId, JobKind, JobState};
+use drover_model::{Allocation, Code, Failure, Job, JobId, JobKind, JobRequest, JobState};
 use drover_sched::{Demand, Inventory, NodeSet};
 
 use super::Ending;
@@ -90,7 +90,7 @@ impl Control {
         components: &[Arc<Job>],
         contested: &NodeSet,
     ) -> Result<Option<Vec<Arc<Job>>>, Obstacle> {
-        let Some(placed) = self.place_together(components, contested) else { return Ok(None) };
+        let Some(placed) = self.place_together(components, contested)? else { return Ok(None) };
         let used = |name: &str| self.index.licenses_used.get(name).copied().unwrap_or_default();
         if self.scarce_license(components, used).is_some() {
             return Err(Obstacle::Licenses);
@@ -112,13 +112,26 @@ impl Control {
             return Ok(());
         }
         let jobs: Vec<_> = jobs.iter().cloned().map(Arc::new).collect();
-        let detail = "each component fits the cluster, but not all of them at once; ask for less, or name other nodes";
         if let Some(name) = self.scarce_license(&jobs, |_| 0) {
             let detail = format!("together the components ask for more of the licence {name} than there are");
             return Err(Code::InvalidLicense.because(detail));
         }
         let choices = self.choices(&jobs);
-        self.place_when_idle(&choices).map(drop).ok_or(Code::NodeConfiguration.because(detail))
+        self.place_when_idle(&choices).map(drop).ok_or_else(too_large_together)
+    }
+
+    /// Refuses an edit after which the components, which fitted together, no longer would.
+    pub(super) fn check_edited_component(&mut self, old: &Job, request: &JobRequest) -> Result<(), Failure> {
+        if old.status.het.is_none() {
+            return Ok(());
+        }
+        let family = old.family().filter_map(|id| self.jobs.get(id)).filter(|job| !job.is_finished());
+        let mut family: Vec<Job> = family.map(|job| Job::clone(job)).collect();
+        if self.check_fit_together(&family).is_err() {
+            return Ok(());
+        }
+        family.iter_mut().filter(|job| job.id() == old.id()).for_each(|job| job.request = Arc::new(request.clone()));
+        self.check_fit_together(&family)
     }
 
     /// A licence of which the components together want more than is left.
@@ -147,22 +160,31 @@ impl Control {
         place_in_turn(choices, idle, &NodeSet::default())
     }
 
-    fn place_together(&mut self, jobs: &[Arc<Job>], contested: &NodeSet) -> Option<Vec<Placed>> {
+    fn place_together(&mut self, jobs: &[Arc<Job>], contested: &NodeSet) -> Result<Option<Vec<Placed>>, Obstacle> {
         let mut choices = self.choices(jobs);
         let placed = place_in_turn(&choices, self.index.inventory.clone(), contested);
-        if placed.is_some() || !self.site.power.has_work {
-            return placed;
+        if placed.is_some() || !choices.iter().all(|choice| choice.fits.iter().any(|fit| fit.runnable().is_ok())) {
+            return Ok(placed);
+        }
+        // The nodes or partitions may have changed since they were admitted.
+        let admitted = self.place_when_idle(&choices).ok_or_else(|| Obstacle::Unfit(too_large_together()))?;
+        if !self.site.power.has_work {
+            return Ok(None);
         }
         // Each prefers the nodes that are ready, and may leave another none. The way they were admitted always works.
-        let admitted = self.place_when_idle(&choices)?;
         for (choice, placed) in choices.iter_mut().zip(admitted) {
             choice.closed = (0..self.site.nodes.len()).collect();
             choice.closed.subtract(&nodes_of(&self.site.inventory, &placed.allocation));
         }
         // Only an empty node is rebooted.
         choices.sort_by_key(|choice| (!choice.job.request.shape().reboot, !choice.could_need_reboot()));
-        place_in_turn(&choices, self.index.inventory.clone(), contested)
+        Ok(place_in_turn(&choices, self.index.inventory.clone(), contested))
     }
+}
+
+fn too_large_together() -> Failure {
+    Code::NodeConfiguration
+        .because("each component fits the cluster, but not all of them at once; ask for less, or name other nodes")
 }
 
 fn place_in_turn(choices: &[Choice], mut free: Inventory, contested: &NodeSet) -> Option<Vec<Placed>> {

@@ -82,7 +82,11 @@ impl Ending {
                     (status.launch_failure, status.retry_seconds) = (other.launch_failure, other.retry_seconds);
                     status.setbacks = other.setbacks;
                 }
-                return status.failed_node = other.failed_node;
+                // It may have lost a node of its own, and gone on without.
+                if !other.failed_node.is_empty() {
+                    status.failed_node = other.failed_node;
+                }
+                return;
             }
             Self::Setback(Setback { failure, fate, state, reason }) => {
                 status.setbacks += 1;
@@ -155,8 +159,19 @@ impl Control {
     }
 
     pub(crate) fn send_terminate(&mut self, job: &Job) {
+        self.order_end(job, false);
+    }
+
+    /// Stops waiting for a script. The order to end may have reached its node too late for KillWait to have passed.
+    pub(super) fn give_up_on_killing(&mut self, job: &Job) {
+        self.drain_for_fault(job.batch_host().unwrap_or_default(), &format!("Kill task failed (JobId={})", job.id()));
+        self.order_end(job, true);
+        self.give_up_on_outcome(job.id());
+    }
+
+    fn order_end(&mut self, job: &Job, immediately: bool) {
         let cause = termination_cause(job.status.state());
-        let terminate = Terminate { key: Some(script_key(job)), cause: cause.to_owned(), immediately: false };
+        let terminate = Terminate { key: Some(script_key(job)), cause: cause.to_owned(), immediately };
         self.order_script(job, order::Body::Terminate(terminate));
     }
 

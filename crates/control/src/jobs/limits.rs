@@ -72,10 +72,7 @@ impl Control {
             JobState::Running if is_due(next_milestone(&job)) => self.mail_milestone(&job),
             JobState::Running if is_due(warning_time(&job)) => self.warn(&job),
             JobState::Running => self.end(&job, Ending::TimeLimit),
-            JobState::Completing => {
-                self.drain_for_fault(job.batch_host().unwrap_or_default(), &format!("Kill task failed (JobId={id})"));
-                self.give_up_on_outcome(id);
-            }
+            JobState::Completing => self.give_up_on_killing(&job),
             _ => {}
         }
     }

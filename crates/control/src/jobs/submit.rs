@@ -7,6 +7,7 @@ use drover_wire::command::{Reply, Submitted, reply};
 
 use super::admission::{apply_fit, check_standing};
 use crate::accounts::substitutions;
+use crate::buffers::misplaced_directive;
 use crate::{Caller, Control, View};
 
 impl Control {
@@ -23,9 +24,7 @@ impl Control {
         let asked = (request.account.clone(), request.qos.clone());
         let job = self.draft(caller, request, Some(&payload))?;
         let bound = job.request.clone();
-        let misplaced = crate::buffers::misplaced_directive(&self.site.config.buffers, &payload.script);
         let mut reply = self.accept(vec![job], Some(payload), test_only)?;
-        reply.warnings.extend(misplaced);
         reply.warnings.extend(substitutions(&asked, &bound));
         Ok(reply)
     }
@@ -80,7 +79,8 @@ impl Control {
         test_only: bool,
     ) -> Result<Reply, Failure> {
         let id = jobs[0].id();
-        let warnings = jobs.iter().flat_map(|job| self.buffer_warnings(&job.request)).collect();
+        let misplaced = script.as_ref().and_then(|it| misplaced_directive(&self.site.config.buffers, &it.script));
+        let warnings = jobs.iter().flat_map(|job| self.buffer_warnings(&job.request)).chain(misplaced).collect();
         let mut submitted = Submitted { id, cluster: self.site.config.cluster_name.clone(), ..Submitted::default() };
         if test_only {
             self.refresh_node_infos();

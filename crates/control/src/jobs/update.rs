@@ -86,6 +86,7 @@ impl Control {
                 target.tasks.map_or(old.multiplicity(), |tasks| tasks.len().min(old.multiplicity())),
                 Some(old),
             )?;
+            self.check_edited_component(old, &request)?;
         }
         let dependency = update.dependency.as_ref().map(|text| self.read_dependency(text, Some(old))).transpose()?;
 

@@ -123,8 +123,14 @@ impl Control {
     }
 
     /// The job that preempted this one, while it has yet to start: its victim must not take the room back.
-    pub(crate) fn waiting_preemptor(&self, job: &Job) -> Option<JobId> {
-        let preemptor = self.jobs.get(job.status.preempted_by?)?;
-        crate::queue::is_eligible(preemptor, self.now).then(|| preemptor.id())
+    /// One that has since lost its reservation, its partition or its nodes has no use for it.
+    pub(crate) fn waiting_preemptor(&mut self, job: &Job) -> Option<JobId> {
+        let preemptor =
+            self.jobs.get(job.status.preempted_by?).filter(|it| crate::queue::is_eligible(it, self.now))?.clone();
+        let could_start = |partition: &String| {
+            let fit = self.index.queue.fit(&self.site, &preemptor.request, partition);
+            self.check_way_is_open(&fit).is_ok_and(|demand| self.index.inventory.unavailable(demand).is_none())
+        };
+        preemptor.request.partitions.iter().any(could_start).then(|| preemptor.id())
     }
 }

@@ -199,7 +199,12 @@ impl Control {
         if pass.is_settled {
             return Err(Obstacle::Priority(rival));
         }
-        self.plan_ahead_of(pass, rank).spare_quotas(fit, allocation, limit).map_err(Obstacle::Priority)
+        let boot = self.boot_minutes(fit, allocation);
+        self.plan_ahead_of(pass, rank).spare_quotas(fit, allocation, limit, boot).map_err(Obstacle::Priority)
+    }
+
+    pub(super) fn boot_minutes(&self, fit: &Fit, room: &Allocation) -> u32 {
+        fit.demand.as_ref().map_or(0, |demand| self.site.boot_minutes(&self.index.inventory, demand, room))
     }
 
     /// Books the blocked jobs that rank ahead.

@@ -167,31 +167,31 @@ impl Control {
             }
             return self.start_together(&components, &closed);
         }
-        let mut job = std::borrow::Cow::Borrowed(job);
-        let room = match self.room_in_magnet(&job, fit, demand, &pass.contested) {
-            Some((reservation, allocation)) => {
-                let request = self.revise(JobRequest { reservation, ..JobRequest::clone(&job.request) });
-                let first_task = job.waiting_tasks().and_then(|tasks| tasks.first()).into_iter().collect();
-                let task = self.split_off(&job, &first_task).map_err(|_| Obstacle::Resources)?;
-                job = std::borrow::Cow::Owned(Job::clone(&self.put(Job { request, ..task })));
-                Some((allocation, fit.time_limit))
-            }
-            None => self.find_room(pass, fit, demand, rank, &closed),
-        };
+        let (magnet, attracted) = self.room_in_magnet(job, fit, demand, &pass.contested).unzip();
+        let room =
+            attracted.map(|room| (room, fit.time_limit)).or_else(|| self.find_room(pass, fit, demand, rank, &closed));
         let Some((allocation, limit)) = room else { return Ok(None) };
-        let (allocation, limit) = match self.limit_on_allocation(&job, fit, &allocation, limit) {
+        let (allocation, limit) = match self.limit_on_allocation(job, fit, &allocation, limit) {
             Ok(limit) => (allocation, limit),
             Err(obstacle) => {
                 closed.union_with(&self.nodes_beyond(&obstacle, demand).ok_or_else(|| obstacle.clone())?);
-                let is_in_magnet = job.request.reservation != fit.reservation;
                 let room = self.find_room(pass, fit, demand, rank, &closed);
-                let (allocation, limit) = room.filter(|_| !is_in_magnet).ok_or(obstacle)?;
-                let limit = self.limit_on_allocation(&job, fit, &allocation, limit)?;
+                let (allocation, limit) = room.filter(|_| magnet.is_none()).ok_or(obstacle)?;
+                let limit = self.limit_on_allocation(job, fit, &allocation, limit)?;
                 (allocation, limit)
             }
         };
         let limit = self.spare_quotas(pass, fit, rank, &allocation, limit)?;
-        Ok(Some(vec![self.start(&job, fit, allocation, limit).ok_or(Obstacle::Resources)?]))
+        let joined = magnet.map(|name| self.join_magnet(job, name)).transpose()?;
+        Ok(Some(vec![self.start(joined.as_deref().unwrap_or(job), fit, allocation, limit).ok_or(Obstacle::Resources)?]))
+    }
+
+    /// Only for a job that is about to start. One that waits would be tied to the reservation.
+    fn join_magnet(&mut self, job: &Job, reservation: String) -> Result<Arc<Job>, Obstacle> {
+        let request = self.revise(JobRequest { reservation, ..JobRequest::clone(&job.request) });
+        let first_task = job.waiting_tasks().and_then(|tasks| tasks.first()).into_iter().collect();
+        let task = self.split_off(job, &first_task).map_err(|_| Obstacle::Resources)?;
+        Ok(self.put(Job { request, ..task }))
     }
 
     fn has_licenses(&self, fit: &Fit, access: &Access) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use drover_model::{Allocation, AssociationId, Job, JobId, Timestamp, UNLIMITED};
+use drover_model::{Allocation, AssociationId, Gate, Job, JobId, Timestamp, UNLIMITED};
 use drover_sched::{Demand, Inventory, NodeSet};
 
 use super::Fit;
@@ -81,7 +81,10 @@ pub(crate) fn end_of(start: Timestamp, limit: u32) -> Timestamp {
 
 impl Holder {
     fn new(job: Arc<Job>, now: Timestamp) -> Arc<Self> {
-        let limit = job.status.end_time.unwrap_or_else(|| end_of(now, job.status.time_limit));
+        let limit = match job.status.passage.as_ref().filter(|passage| passage.gate() == Gate::Boot) {
+            Some(boot) => end_of(boot.deadline, job.status.time_limit),
+            None => job.status.end_time.unwrap_or_else(|| end_of(now, job.status.time_limit)),
+        };
         let end = job.status.preemption.map_or(limit, |preemption| preemption.deadline.min(limit));
         Arc::new(Self { end: end.max(now), job, claim: OnceLock::new() })
     }
@@ -201,20 +204,27 @@ impl Planner {
         closed: &NodeSet,
     ) -> Option<(Allocation, u32)> {
         self.limits_to_try(fit, fit.time_limit).find_map(|limit| {
-            let mut booked = self.booked(self.now, limit);
-            booked.union_with(closed);
             let access = self.calendar.access(&fit.reservation, self.now, end_of(self.now, limit))?;
-            Some((access.place(inventory, demand, &booked)?, limit))
+            let mut boot = 0;
+            loop {
+                let mut booked = self.booked(self.now, limit.saturating_add(boot));
+                booked.union_with(closed);
+                let room = access.place(inventory, demand, &booked)?;
+                match self.site.boot_minutes(inventory, demand, &room) {
+                    longer if longer > boot => boot = longer,
+                    _ => return Some((room, limit)),
+                }
+            }
         })
     }
 
     /// The longest limit with which a start now leaves every booking its quotas, or a job that it would delay.
-    pub fn spare_quotas(&self, fit: &Fit, allocation: &Allocation, longest: u32) -> Result<u32, JobId> {
+    pub fn spare_quotas(&self, fit: &Fit, allocation: &Allocation, longest: u32, boot: u32) -> Result<u32, JobId> {
         let mut claim = Claim::planned(&self.site, &self.calendar, fit, allocation, self.now);
         let mut delayed = None;
         for limit in self.limits_to_try(fit, longest) {
             // A job that runs to its limit has not let go in that very second.
-            claim.end = end_of(self.now, limit).saturating_add(1);
+            claim.end = end_of(self.now, limit.saturating_add(boot)).saturating_add(1);
             delayed = self.delayed_by(&claim);
             if delayed.is_none() {
                 return Ok(limit);

@@ -2,11 +2,11 @@
 
 use drover_model::{Ability, Code, Inability, JobKind, LaunchFailure, SelfTest};
 use drover_wire::agent::{Outcome, Report, report};
-use drover_wire::command::{Action, progress};
+use drover_wire::command::{Action, NodeChange, UpdateJobs, UpdateNodes, progress};
 
-use super::cluster::{Cluster, USER};
+use super::cluster::{Cluster, SITE, USER};
 use super::srun::{allocation, exited, relinquish};
-use crate::{Event, Route, Subject};
+use crate::{Command, Event, Route, Subject};
 
 #[test]
 fn a_job_that_srun_made_ends_as_its_step_did() {
@@ -165,4 +165,28 @@ fn a_component_keeps_its_name_when_its_leader_is_forgotten() {
     c.wait(700);
     assert_eq!((c.queue().as_str(), c.view.find(&"1".parse().unwrap()).len()), ("1+1:R", 1));
     assert_eq!(c.act(USER, Action::Cancel, "1+1"), Ok(()));
+}
+
+#[test]
+fn a_component_remembers_the_node_that_it_went_on_without() {
+    let mut c = Cluster::new();
+    c.create(allocation(JobKind::Batch, "-wn1 : -N2 --no-kill")).unwrap();
+    let down = UpdateNodes { nodes: "n2".into(), reason: Some("hot".into()), ..UpdateNodes::default() };
+    c.ask(0, &[], Command::UpdateNodes(UpdateNodes { change: NodeChange::Down.into(), ..down })).unwrap();
+    c.end("1+0", 0);
+    let status = &c.records[&(2, 0)].status;
+    assert_eq!((status.state().name(), status.failed_node.as_str()), ("COMPLETED", "n2"));
+}
+
+#[test]
+fn components_that_no_longer_fit_together_say_so_and_hold_nobody_up() {
+    let mut c = Cluster::new();
+    c.submit("-wn1");
+    c.create(allocation(JobKind::Batch, "-wn1 -c2 : -wn1 -c2")).unwrap();
+    let larger = UpdateJobs { cpus_per_task: Some(3), ..UpdateJobs::default() };
+    assert_eq!(c.update(USER, "3", larger), Err(Code::NodeConfiguration));
+    let smaller = drover_config::Config::parse(&SITE.replace("CPUs=4", "CPUs=3")).unwrap();
+    c.ask(0, &[], Command::Reconfigure(smaller.into())).unwrap();
+    c.submit("-wn1");
+    assert_eq!(c.queue(), "1:R 2+0:BadConstraints 2+1:BadConstraints 4:R");
 }

@@ -60,6 +60,7 @@ pub struct Cluster {
     pub buffer_calls: BTreeMap<JobId, BufferCall>,
     /// Those that have been told to stop.
     pub terminated: BTreeSet<Attempt>,
+    pub killed: BTreeSet<Attempt>,
     /// The kind of each mail.
     pub mails: Vec<&'static str>,
     /// The programs asked for, and the orders about modes and reboots, since each was last emptied.
@@ -100,6 +101,7 @@ impl Cluster {
             hooks: BTreeSet::new(),
             buffer_calls: BTreeMap::new(),
             terminated: BTreeSet::new(),
+            killed: BTreeSet::new(),
             mails: Vec::new(),
             node_programs: Vec::new(),
             boot_orders: Vec::new(),
@@ -195,7 +197,10 @@ impl Cluster {
                     self.step_orders.push((name.clone(), *order));
                 }
                 order::Body::Forget(key) => drop(agent.runs.remove(&attempt(Some(key)))),
-                order::Body::Terminate(terminate) => drop(self.terminated.insert(attempt(terminate.key))),
+                order::Body::Terminate(terminate) => {
+                    self.terminated.insert(attempt(terminate.key));
+                    self.killed.extend(terminate.immediately.then(|| attempt(terminate.key)));
+                }
                 _ => {}
             },
             _ => {}

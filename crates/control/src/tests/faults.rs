@@ -107,7 +107,9 @@ fn processes_that_will_not_die_drain_their_node() {
     c.act(USER, Action::Cancel, "1").unwrap();
     c.wait(104);
     assert_eq!(c.queue(), "1:CG");
+    assert!(c.killed.is_empty());
     c.wait(1);
+    assert!(c.killed.contains(&(1, 0)), "TERM may have come too late for KILL to have followed it");
     let record = c.view.nodes(c.now).next().and_then(|info| info.record).unwrap();
     assert_eq!((c.queue().as_str(), record.drain, record.reason.as_str()), ("", true, "Kill task failed (JobId=1)"));
 }

@@ -3,6 +3,7 @@
 use drover_wire::command::Action;
 
 use super::cluster::Cluster;
+use super::reservations::reservation;
 
 pub const TIERS: &str = "
 PreemptType=preempt/partition_prio PreemptMode=REQUEUE
@@ -70,4 +71,15 @@ fn a_victim_without_processes_makes_room_at_once() {
     c.salloc("-pone -c4");
     c.submit("-powner");
     assert_eq!((c.queue().as_str(), c.history(1)), ("2:R", vec!["PREEMPTED"]));
+}
+
+#[test]
+fn a_victim_does_not_wait_for_a_preemptor_that_can_no_longer_start() {
+    let mut c = Cluster::with(TIERS);
+    c.submit("-pone -c4 -t120");
+    c.ask(0, &[], reservation(c.now, "short", 0, "licenses=matlab:1")).unwrap();
+    c.submit("-powner -c4 --reservation=short");
+    c.now += 3600;
+    c.end("1", 143);
+    assert_eq!(c.history(1), ["PREEMPTED", "RUNNING"], "{}", c.queue());
 }

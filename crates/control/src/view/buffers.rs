@@ -49,7 +49,7 @@ impl View {
                 bytes: buffer.bytes,
                 state: match buffer.step() {
                     step if step.stages_in() => "allocated",
-                    BufferStep::Teardown => job.buffer_state(),
+                    step if step >= BufferStep::PostRun => job.buffer_state(),
                     _ => "staged-in",
                 }
                 .to_owned(),

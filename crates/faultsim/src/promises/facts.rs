@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use drover_model::{BATCH_STEP, Gate, JobId, Power};
+use drover_model::{BATCH_STEP, Cycle, Gate, JobId, NodeRecord, Power};
 use drover_wire::agent::{Outcome, Register, RunKey};
 use drover_wire::command::{NodeChange, PowerChange, request};
 
@@ -44,6 +44,10 @@ struct NodeFacts {
     is_news: bool,
     /// It has been told to go down in this boot, and the controller has heard of no later one.
     doomed_boot: Option<String>,
+    /// An administrator has sent RESUME or IDLE in this boot.
+    was_resumed: bool,
+    /// That has ended the wait for a reboot or a power-down, as in Slurm. The node may go down all the same.
+    is_vouched_for: bool,
     /// Its last boot that the controller has heard of, when that was, and its mode.
     known_boot: (String, Millis, &'static str),
 }
@@ -75,8 +79,27 @@ impl World {
 
     /// When the controller heard of the machine's boot, and its mode. None if it has been told to go down since.
     pub(super) fn standing_boot(&self, machine: usize) -> Option<(Millis, &'static str)> {
-        let NodeFacts { doomed_boot, known_boot: (_, time, mode), .. } = &self.facts.nodes[machine];
-        doomed_boot.is_none().then_some((*time, *mode))
+        let NodeFacts { doomed_boot, is_vouched_for, known_boot: (_, time, mode), .. } = &self.facts.nodes[machine];
+        (doomed_boot.is_none() || *is_vouched_for).then_some((*time, *mode))
+    }
+
+    /// The last of `records` is about to be written, after the others.
+    pub fn note_node_record(&mut self, records: &[NodeRecord]) {
+        let Some((record, earlier)) = records.split_last() else { return };
+        let old = earlier.iter().rfind(|it| it.name == record.name).or(self.disk.nodes.get(&record.name));
+        let old = old.map_or(Cycle::at_rest(), NodeRecord::cycle);
+        let (new, now, facts) = (record.cycle(), self.agenda.clock(), &mut self.facts.nodes[node_index(&record.name)]);
+        let is_awaited = old.is_reboot_issued() && old.boot.iter().any(|it| !it.returned && it.deadline > Some(now));
+        let is_cut_short = (is_awaited && new.boot.is_none()) || new.off_time < old.off_time;
+        let is_told_anew = new.boots > old.boots || new.off_time > old.off_time;
+        facts.is_vouched_for = (facts.is_vouched_for && !is_told_anew) || (is_cut_short && facts.was_resumed);
+    }
+
+    pub fn note_shutdown(&mut self, machine: usize) {
+        if self.facts.nodes[machine].is_vouched_for {
+            self.note_fault();
+            self.note_trouble(machine);
+        }
     }
 
     pub fn note_absence(&mut self, machine: usize) {
@@ -95,6 +118,9 @@ impl World {
         let is_whole = self.connections.iter().rfind(|it| it.machine == machine).is_some_and(|it| it.is_whole());
         let facts = &mut self.facts.nodes[machine];
         facts.doomed_boot.take_if(|boot| has_woken || *boot != register.boot_id);
+        if facts.known_boot.0 != register.boot_id {
+            (facts.was_resumed, facts.is_vouched_for) = (false, false);
+        }
         if has_woken || facts.known_boot.0 != register.boot_id {
             facts.known_boot = (register.boot_id.clone(), self.agenda.now, self.machines[machine].mode);
         }
@@ -111,6 +137,10 @@ impl World {
     }
 
     pub fn note_request(&mut self, request: &request::Body) {
+        if let request::Body::UpdateNodes(update) = request {
+            self.facts.nodes[node_index(&update.nodes)].was_resumed |=
+                matches!(update.change(), NodeChange::Resume | NodeChange::Idle);
+        }
         if let request::Body::UpdateNodes(update) = request
             && (update.change() == NodeChange::Down || update.evicts || update.power() == PowerChange::DownForce)
         {

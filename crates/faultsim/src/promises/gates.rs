@@ -110,6 +110,20 @@ impl World {
         if let Some(gate) = self.disk.attempt(job.id(), status.attempt).and_then(Job::gate) {
             self.marks.add("launches after a wait at", gate.name());
         }
+        let has_booted = |node| {
+            self.standing_boot(node_index(node)).map(|(time, _)| time) > self.facts.allocated.get(&attempt).copied()
+        };
+        if self.facts.allocated.contains_key(&attempt) && job.shares().iter().any(|share| has_booted(&share.node)) {
+            let needs = [
+                ("a mount", job.request.buffer.is_some()),
+                ("a mode", !job.request.shape().constraint.is_empty()),
+                ("a Prolog", self.site.hooks.on_nodes()),
+            ];
+            needs
+                .into_iter()
+                .filter(|(_, is_needed)| *is_needed)
+                .for_each(|(need, _)| self.marks.add("launches after a boot, with", need));
+        }
         self.facts.launched.insert(attempt, start);
     }
 

@@ -188,8 +188,9 @@ impl World {
                 step.cause
             );
         }
-        for node in &changes.nodes {
+        for (position, node) in changes.nodes.iter().enumerate() {
             note!(self, "disk: {node:?}");
+            self.note_node_record(&changes.nodes[..=position]);
         }
         let closed = self.nodes_closed_throughout(&changes);
         if !(jobs.is_empty() && changes.nodes.is_empty()) {

@@ -30,6 +30,7 @@ impl World {
     }
 
     pub(super) fn run_reboot_program(&mut self, machine: usize, serial: u64) {
+        self.marks.add("programs", NodeProgram::Reboot.key());
         match self.choose_fate(false) {
             Fate::Succeeds => self.plan_shutdown(machine, true),
             Fate::Fails => {
@@ -70,6 +71,7 @@ impl World {
 
     pub(super) fn shut_down(&mut self, machine: usize, boots_again: bool) {
         note!(self, "{} shuts down", self.machines[machine].name);
+        self.note_shutdown(machine);
         self.crash_agent(machine, None);
         let downtime = boots_again.then(|| self.dice.seconds(1..=30));
         self.power_off(machine, downtime);

@@ -66,7 +66,10 @@ impl World {
         let fate = self.choose_fate(true);
         note!(self, "{errand:?} begins, and {fate:?}");
         match &errand {
-            Errand::Hook { job, attempt, gate, .. } => self.check_gate_begins((*job, *attempt), *gate, None),
+            Errand::Hook { job, attempt, gate, .. } => {
+                self.marks.add("hooks", gate.name());
+                self.check_gate_begins((*job, *attempt), *gate, None);
+            }
             Errand::Nodes { program, nodes, .. } if fate == Fate::Succeeds => self.run_node_program(*program, nodes),
             Errand::Nodes { .. } => {}
         }
@@ -93,6 +96,7 @@ impl World {
 
     pub(super) fn run_hook(&mut self, machine: usize, key: HookKey) {
         let fate = self.choose_fate(gate_of(key).is_some());
+        self.marks.add("hooks", gate_of(key).map_or("HealthCheckProgram", Gate::name));
         note!(self, "{} begins {key:?}, which {fate:?}", self.machines[machine].name);
         gate_of(key).into_iter().for_each(|gate| self.check_gate_begins((key.job, key.attempt), gate, Some(machine)));
         let ended = HookEnded { key: Some(key), failure: fate.failure().unwrap_or_default() };

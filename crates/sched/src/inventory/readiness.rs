@@ -72,6 +72,14 @@ impl Inventory {
         }
     }
 
+    /// The nodes of an allocation that would have to boot, or finish booting, before the job is launched.
+    pub fn unready<'a>(&'a self, demand: &'a Demand, room: &'a Allocation) -> impl Iterator<Item = NodeIndex> + 'a {
+        let Readiness { asleep, booting, inactive, .. } = &self.readiness;
+        let lacks_mode = move |node| room.modes.iter().filter_map(|it| inactive.get(it)).any(|it| it.0.contains(node));
+        let nodes = room.shares.iter().filter_map(|share| self.index(&share.node));
+        nodes.filter(move |&node| demand.reboots || asleep.contains(node) || booting.contains(node) || lacks_mode(node))
+    }
+
     /// No node could hold the job up.
     pub(crate) fn is_prompt_for(&self, demand: &Demand) -> bool {
         self.readiness.asleep.is_empty() && self.readiness.booting.is_empty() && !demand.could_need_reboot()

@@ -2,18 +2,21 @@
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use drover_model::text::capacity;
-use drover_model::{BufferCopy, BufferStep, CopyKind, CopyProgress, split_buffer_path};
+use drover_model::{BufferCopy, BufferStep, CopyKind, CopyProgress, PersistentBuffer, split_buffer_path};
 use drover_wire::buffers::Stage;
+use rustix::fs::OFlags;
 
 const CHUNK_BYTES: u64 = 8 << 20;
 const REPORT_PERIOD: Duration = Duration::from_millis(500);
 const MAX_LIST_BYTES: u64 = 64 << 20;
+/// A terminal could keep a copy waiting for ever, and so hold up the copies of other jobs.
+const AT_ONCE: i32 = OFlags::NONBLOCK.union(OFlags::NOCTTY).bits().cast_signed();
 
 struct Route {
     source: PathBuf,
@@ -54,6 +57,7 @@ pub fn all(stage: &Stage, mut report: impl FnMut(CopyProgress)) -> anyhow::Resul
         let (needed, given) = (capacity::approximate(own_bytes), capacity::format(stage.capacity));
         bail!("the data takes {needed}, and the buffer has {given}; ask for more with capacity=");
     }
+    stage.persistent.iter().filter(|_| !is_outward).try_for_each(|buffer| check_room(buffer, &routes))?;
     report(progress);
     let mut copier = Copier { progress, report, reported: Instant::now(), syncs: is_outward };
     routes.iter().try_for_each(|route| note(copier.follow(route)))?;
@@ -95,6 +99,44 @@ fn resolve(stage: &Stage, path: &str) -> anyhow::Result<PathBuf> {
     let folder = stage.variables.iter().find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='));
     Ok(Path::new(folder.with_context(|| format!("${name} names none of the job's buffers"))?)
         .join(rest.trim_start_matches('/')))
+}
+
+/// A persistent buffer holds data already, and a copy may replace some of that.
+fn check_room(buffer: &PersistentBuffer, routes: &[Route]) -> anyhow::Result<()> {
+    let folder = Path::new(&buffer.path);
+    let (mut added, mut replaced) = (0_u64, 0_u64);
+    for Route { source, destination, found } in routes.iter().filter(|it| it.destination.starts_with(folder)) {
+        added = added.saturating_add(measure(source, found, destination).0);
+        replaced = replaced.saturating_add(measure_replaced(source, found, destination));
+    }
+    if added <= replaced {
+        return Ok(());
+    }
+    let present = fs::metadata(folder).map_or(0, |found| measure(folder, &found, folder).0);
+    let needed = present.saturating_add(added - replaced);
+    ensure!(
+        needed <= buffer.bytes,
+        "the persistent buffer {} would hold {}, and has {}; remove data from it, or create a larger one",
+        buffer.name,
+        capacity::approximate(needed),
+        capacity::format(buffer.bytes)
+    );
+    Ok(())
+}
+
+/// The bytes of the files that a copy would write over.
+fn measure_replaced(source: &Path, found: &Metadata, destination: &Path) -> u64 {
+    match fs::symlink_metadata(destination) {
+        Ok(present) if present.is_file() && found.is_file() => present.len(),
+        Ok(present) if present.is_dir() && found.is_dir() => {
+            let entries = fs::read_dir(source).into_iter().flatten().flatten();
+            let sizes = entries.filter_map(|entry| {
+                Some(measure_replaced(&entry.path(), &entry.metadata().ok()?, &destination.join(entry.file_name())))
+            });
+            sizes.fold(0, u64::saturating_add)
+        }
+        _ => 0,
+    }
 }
 
 /// Its bytes and files, as far as it can be read. Copying says what cannot.
@@ -151,26 +193,36 @@ impl<F: FnMut(CopyProgress)> Copier<F> {
         // A program can put the time of modification back, but not that of the last change.
         let changed = |file: &Metadata| (file.ctime(), file.ctime_nsec());
         let is_copy = |present: Metadata| stamp(&present) == stamp(found) && changed(&present) >= changed(found);
-        if fs::metadata(destination).is_ok_and(is_copy) {
+        let present = fs::metadata(destination).ok();
+        let kind = present.as_ref().map(Metadata::file_type);
+        let is_pipe = kind.is_some_and(|kind| kind.is_fifo() || kind.is_socket());
+        ensure!(!is_pipe, "{} is a pipe or a socket; name a file", destination.display());
+        if present.is_some_and(is_copy) {
             self.count(found.len(), 1);
             return Ok(());
         }
         let input = File::open(source).with_context(|| cannot("read", source))?;
         let mut options = File::options();
-        options.write(true).create(true).truncate(true).mode(0o600);
+        let is_device = kind.is_some_and(|kind| kind.is_char_device() || kind.is_block_device());
+        options.write(true).create(true).truncate(true).mode(0o600).custom_flags(if is_device { AT_ONCE } else { 0 });
         // An earlier run may have left a read-only copy.
-        let replace = |error| fs::remove_file(destination).map_err(|_| error).and_then(|()| options.open(destination));
+        let replace = |error| match !is_device && fs::remove_file(destination).is_ok() {
+            true => options.open(destination),
+            false => Err(error),
+        };
         let mut output = options.open(destination).or_else(replace).with_context(|| cannot("write", destination))?;
         let failed = || format!("cannot copy {} to {}", source.display(), destination.display());
         while let bytes @ 1.. = io::copy(&mut (&input).take(CHUNK_BYTES), &mut output).with_context(failed)? {
             self.count(bytes, 0);
         }
-        if self.syncs && output.metadata().is_ok_and(|written| written.is_file()) {
-            output.sync_data().with_context(failed)?;
+        if !is_device {
+            if self.syncs {
+                output.sync_data().with_context(failed)?;
+            }
+            // The time marks the copy as whole. Neither can be set on another user's file, which has the data all the same.
+            drop(output.set_permissions(Permissions::from_mode(found.mode() & 0o777)));
+            drop(found.modified().and_then(|time| output.set_modified(time)));
         }
-        // The time marks the copy as whole. Neither can be set on another user's file, whose data is there all the same.
-        drop(output.set_permissions(Permissions::from_mode(found.mode() & 0o777)));
-        drop(found.modified().and_then(|time| output.set_modified(time)));
         self.count(0, 1);
         Ok(())
     }

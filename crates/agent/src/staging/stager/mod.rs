@@ -44,17 +44,20 @@ fn perform(stage: &Stage) -> anyhow::Result<()> {
     }
     become_user()?;
     end_with_agent()?;
+    let report = |progress| tell(stage_news::Body::Progress(progress));
     match step {
-        BufferStep::DataIn | BufferStep::DataOut => copy::all(stage, |it| tell(stage_news::Body::Progress(it))),
-        BufferStep::PreRun => {
-            stage.variables.iter().filter_map(|entry| entry.split_once('=')).try_for_each(|(_, path)| {
-                let remedy =
-                    "a pool's Path must be on storage that all nodes share, and the buffer open to the job's owner";
-                std::fs::read_dir(path).map(drop).with_context(|| format!("{remedy}; this node cannot open {path}"))
-            })
-        }
+        BufferStep::DataIn => check_open(stage).and_then(|()| copy::all(stage, report)),
+        BufferStep::DataOut => copy::all(stage, report),
+        BufferStep::PreRun => check_open(stage),
         _ => bail!("burst_buffer/directory has no step {}", step.name()),
     }
+}
+
+fn check_open(stage: &Stage) -> anyhow::Result<()> {
+    stage.variables.iter().filter_map(|entry| entry.split_once('=')).try_for_each(|(_, path)| {
+        let remedy = "a pool's Path must be on storage that all nodes share, and the buffer open to the job's owner";
+        std::fs::read_dir(path).map(drop).with_context(|| format!("{remedy}; this node cannot open {path}"))
+    })
 }
 
 /// As a job has them.

@@ -31,6 +31,9 @@ impl Control {
                 self.plan_power_up(node, Boot { for_job: true, modes, ..Boot::default() });
             } else if cycle.boot.is_none() && must_reboot && self.index.jobs_by_node[node].is_empty() {
                 self.begin_reboot(node, Boot { for_job: true, modes, ..Boot::default() }, reboots);
+            } else if cycle.boot.as_ref().is_some_and(|it| it.kind() == BootKind::PowerUp && it.modes.is_empty()) {
+                // The job counts on the modes in which the node went down, and it may wake in others.
+                self.edit_cycle(node, |cycle| cycle.boot.iter_mut().for_each(|boot| boot.modes.clone_from(&modes)));
             }
             if downs_on_idle && site.config.power.is_enabled() && !site.power.always_up.contains(node) {
                 self.edit_cycle(node, |cycle| cycle.power_down_requested = true);
@@ -177,13 +180,22 @@ impl Control {
             if self.index.jobs_by_node[node].is_empty() {
                 return self.edit_cycle(node, |cycle| cycle.boot = None);
             }
-            return self.begin_reboot(node, boot, false);
+            self.begin_reboot(node, Boot { for_job: true, ..boot }, false);
+            return self.extend_boot_gates(node);
         }
         let failure = self.links.get(&spec.name).map(|link| link.modes_failure.as_str()).filter(|it| !it.is_empty());
         let found = if active.is_empty() { "none".to_owned() } else { active.join(",") };
         let note = failure.map(|failure| format!(" ({failure})")).unwrap_or_default();
         let reason = format!("Came back in the wrong mode: wanted {}, has {found}{note}", boot.modes.join(","));
         self.drain_after_boot(node, &reason);
+    }
+
+    /// A job that was given the node before another asked for a mode has not reckoned with a second boot.
+    fn extend_boot_gates(&mut self, node: NodeIndex) {
+        let Some(deadline) = self.boot_deadline(node) else { return };
+        for job in self.jobs_on(node).iter().filter(|job| job.gate() == Some(Gate::Boot)) {
+            self.put_off_gate_deadline(job.id(), deadline);
+        }
     }
 
     fn give_up_on_boot(&mut self, node: NodeIndex, cause: &str) {
@@ -241,6 +253,7 @@ impl Control {
     /// For a controller that has just started.
     pub(crate) fn resume_boots(&mut self) {
         for node in 0..self.site.nodes.len() {
+            self.resume_power_down(node);
             let Some(boot) = self.cycle(node).boot.clone() else { continue };
             if boot.deadline.is_none() && boot.start_time > self.power.resumes.minute {
                 self.power.resumes = Allowance { minute: boot.start_time, used: self.site.config.power.resume_rate };

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use drover_config::Config;
-use drover_model::{NodeProgram, NodeRecord, NodeSpec, Partition, PartitionPower, UNLIMITED};
-use drover_sched::{Inventory, NodeIndex, NodeSet};
+use drover_model::{Allocation, NodeProgram, NodeRecord, NodeSpec, Partition, PartitionPower, UNLIMITED};
+use drover_sched::{Demand, Inventory, NodeIndex, NodeSet};
 
 use crate::state::Site;
 
@@ -61,6 +61,15 @@ impl Site {
         let own = self.nodes[node].suspend_time.or_else(|| self.of_partitions(node, |it| it.suspend_time));
         let applies = self.config.power.is_enabled() && !self.power.always_up.contains(node);
         Some(own.unwrap_or(self.config.power.suspend_time)).filter(|seconds| applies && *seconds != UNLIMITED)
+    }
+
+    /// How long a job that is given `room` now may hold it before its own time begins.
+    pub(crate) fn boot_minutes(&self, inventory: &Inventory, demand: &Demand, room: &Allocation) -> u32 {
+        if !self.power.has_work {
+            return 0;
+        }
+        let seconds = inventory.unready(demand, room).map(|node| self.resume_timeout(node)).max();
+        u32::try_from(seconds.unwrap_or_default()).unwrap_or(u32::MAX).div_ceil(60)
     }
 
     pub(super) fn suspend_timeout(&self, node: NodeIndex) -> i64 {

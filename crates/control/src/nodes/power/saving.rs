@@ -97,6 +97,19 @@ impl Control {
         None
     }
 
+    /// A controller that has just started runs an unfinished SuspendProgram again, so SuspendTimeout begins again too.
+    pub(super) fn resume_power_down(&mut self, node: NodeIndex) {
+        if self.cycle(node).owed() != NodeProgram::Suspend {
+            return;
+        }
+        let off_time = self.now + self.site.suspend_timeout(node);
+        self.edit_cycle(node, |cycle| {
+            cycle.set_power(Power::GoingDown);
+            cycle.off_time = off_time;
+            cycle.boot.iter_mut().for_each(|boot| boot.start_time = boot.start_time.max(off_time));
+        });
+    }
+
     pub(super) fn finish_power_down(&mut self, node: NodeIndex) {
         let spec = &self.site.nodes[node];
         let link = self.links.get(&spec.name).filter(|link| link.session.is_some());

@@ -67,7 +67,7 @@ fn a_persistent_buffer_outlasts_jobs_and_is_not_destroyed_while_in_use() {
     c.submit("--bb=#DW+persistentdw+name=a");
     assert_eq!(c.queue(), "1:BurstBufferResources");
     c.submit("--bb=#BB+create_persistent+name=a+capacity=3G");
-    assert_eq!(c.answer(2), "create_persistent pre_run");
+    assert_eq!(c.answer(2), "create_persistent data_in pre_run");
     c.end("2", 0);
     c.answer(1);
     c.crash();
@@ -78,4 +78,12 @@ fn a_persistent_buffer_outlasts_jobs_and_is_not_destroyed_while_in_use() {
     assert_eq!((c.queue(), c.used_gib()), ("1:R 3:BurstBufferResources".into(), 3));
     c.end("1", 0);
     assert_eq!((c.answer(3), c.used_gib()), ("destroy_persistent pre_run".into(), 0));
+}
+
+#[test]
+fn a_buffer_is_listed_as_staging_out_while_it_does() {
+    let mut c = cluster(Datawarp, "");
+    c.submit("--bb=capacity=1G");
+    c.reach(1, BufferStep::DataOut);
+    assert_eq!(c.view.buffer_report(&Default::default()).buffers[0].state, "staging-out");
 }

@@ -180,3 +180,12 @@ fn why_names_the_limit_its_users_and_the_wait() {
     );
     assert!(c.explanation("4").contains("It cannot start as it is"));
 }
+
+#[test]
+fn a_job_that_a_limit_holds_back_is_not_tied_to_a_magnetic_reservation() {
+    let mut c = cluster("", |r| r.on(CHEM).grp_tres = tres("cpu", 2));
+    let settings = format!("nodes=ALL flags=MAGNETIC users=u{ANN}");
+    c.ask(0, &[], crate::tests::reservations::reservation(c.now, "r", 0, &settings)).unwrap();
+    assert_eq!(c.run(&[(ANN, "--exclusive -t5")]), "1:AssocGrpCpuLimit");
+    assert_eq!(c.unfinished()[0].request.reservation, "");
+}

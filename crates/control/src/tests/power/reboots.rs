@@ -1,7 +1,7 @@
 //! `scontrol reboot` and `--reboot`.
 
 use drover_model::{AfterReboot, Code, RebootRequest};
-use drover_wire::command::{PowerChange, UpdateNodes};
+use drover_wire::command::{NodeChange, PowerChange, UpdateNodes};
 
 use super::{Cluster, REBOOTS};
 use crate::tests::cluster::submission;
@@ -62,4 +62,15 @@ fn a_job_s_reboot_is_for_administrators_and_takes_the_whole_node() {
     assert_eq!(c.queue(), "1:R 2:CF 3:Resources");
     c.boot("n2");
     assert_eq!(c.queue(), "1:R 2:R 3:Resources");
+}
+
+#[test]
+fn as_in_slurm_resume_ends_the_wait_for_a_reboot_and_a_job_that_loses_the_node_is_requeued() {
+    let mut c = Cluster::with(&format!("{REBOOTS}ReturnToService=2"));
+    c.update_nodes("n1", reboot(true, AfterReboot::Down)).unwrap();
+    c.update_nodes("n1", UpdateNodes { change: NodeChange::Resume.into(), ..UpdateNodes::default() }).unwrap();
+    c.submit("-wn1");
+    assert_eq!(c.history(1), ["RUNNING"]);
+    c.boot("n1");
+    assert_eq!(c.history(1), ["NODE_FAIL", "RUNNING"]);
 }

@@ -237,3 +237,51 @@ fn an_allocation_is_not_launched_on_a_node_that_wakes_up_unable_to_run_steps() {
     c.commit();
     assert_eq!(c.history(1), ["BOOT_FAIL"]);
 }
+
+#[test]
+fn a_suspend_program_that_is_run_again_has_its_whole_timeout() {
+    let mut c = Cluster::with(SAVING);
+    c.power("n1", PowerChange::Down);
+    c.node_programs.clear();
+    c.now += 30;
+    c.crash();
+    c.commit();
+    c.start_agent("n1", 7, false);
+    c.submit("-wn1");
+    assert_eq!((c.programs(), c.history(1)), (vec!["/suspend n1".to_owned()], vec!["PENDING"]));
+    c.disconnect("n1");
+    c.wait(10);
+    assert_eq!(c.programs(), ["/resume n1"]);
+}
+
+#[test]
+fn a_node_that_wakes_in_another_mode_is_rebooted_for_a_job_that_joined_its_power_up() {
+    let mut c = Cluster::with_modes(&format!("{SAVING}RebootProgram=/reboot"), HELPERS);
+    c.power("n1", PowerChange::Down);
+    c.programs();
+    c.disconnect("n1");
+    c.wait(10);
+    c.submit_all(&["-wn1", "-wn1 -Csafe"]);
+    c.wait(150);
+    c.boot("n1");
+    c.report_modes("n1", "fast");
+    assert_eq!(c.reboot_orders()[0].1.modes[0].name, "safe");
+    c.wait(150);
+    c.boot("n1");
+    c.report_modes("n1", "safe");
+    assert_eq!([c.history(1), c.history(2)], [["RUNNING"]; 2]);
+}
+
+#[test]
+fn a_job_passes_another_only_if_its_boot_fits_the_gap_too() {
+    for policy in ["conservative", "easy"] {
+        for (minutes, state) in [(5, "CONFIGURING"), (7, "PENDING")] {
+            let mut c = Cluster::with(&format!("{SAVING}BackfillPolicy={policy}"));
+            c.power("n2", PowerChange::Down);
+            c.disconnect("n2");
+            c.wait(10);
+            c.submit_all(&["-wn1 --exclusive -t10", "-N2 --exclusive -t10", &format!("-t{minutes}")]);
+            assert_eq!(c.history(3), [state], "{policy}: {minutes} minutes, and up to four for the boot");
+        }
+    }
+}
