@@ -64,6 +64,42 @@ A controller that stands still is replaced, even for commands on its own machine
   $ kill -CONT $(cat second/run/controller.pid)
   $ await 1 sh -c "sed -n '/no longer in control/,\$p' second/log/controller.log | grep -cm1 'second stands by'"
 
+Each controller is upgraded on its own machine, under that job. One is in the foreground, and keeps its process.
+
+  $ kill $(cat second/run/controller.pid); await '' sh -c 'ls second/run | grep spare; true'
+  $ while test -e /proc/$(cat second/run/controller.pid 2>/dev/null || echo none)/exe; do sleep 0.1; done
+  $ on second drover controller >>second/log/controller.log 2>&1 & disown
+  $ settled() { until [ "$(both node | grep -c UP)" = 2 ]; do sleep 0.1; done; }
+  $ until on second drover upgrade --check --all 2>&1 | grep -q 'on the controller'; do sleep 0.1; done
+  $ settled; pid=$(cat second/run/controller.pid)
+  $ for name in second first second; do on $name drover upgrade --all 2>&1 | grep -E 'controllers:|now run|error'; settled; done
+  *controllers: the one on first is not restarted from here; run `drover upgrade` there too (glob)
+  ? daemon(s) now run Drover *. (glob)
+  *controllers: the one on second is not restarted from here; run `drover upgrade` there too (glob)
+  ? daemon(s) now run Drover *. (glob)
+  *controllers: the one on first is not restarted from here; run `drover upgrade` there too (glob)
+  ? daemon(s) now run Drover *. (glob)
+  $ test $pid = $(cat second/run/controller.pid); on node squeue -h -j 1 -o %T
+  RUNNING
+
+A certificate that one controller renews is good at the other, and so is a revocation.
+
+  $ sql() { $postgres sql db $(sed -n 's|^StateStore=postgres://[^/]*/\([^?]*\).*|\1|p' site.conf) "$1"; }
+  $ sql "UPDATE authority SET content = convert_to(regexp_replace(convert_from(content, 'UTF8'), ' \d+', ' $(date -d '5 days' +%s)'), 'UTF8') WHERE name = 'members/node'" >/dev/null
+  $ cp node/nodes/node/key.pem old.pem; touch -d yesterday node/nodes/node/cert.pem; on node drover down >/dev/null; on node drover up >/dev/null 2>&1
+  $ await 1 grep -c 'has a new certificate' node/log/node.log; cmp -s old.pem node/nodes/node/key.pem
+  [1]
+  $ on first drover revoke guest | cut -d. -f1; on first scontrol takeover 1; on first scontrol takeover 0
+  Revoked guest
+  $ await allocated nsenter -n -t ${machine[first]} env DROVER_DIR=$WORK/first sinfo -h -r -o %T
+  $ await revoked grep -om1 revoked node/log/guest.log
+
+A cluster that began on PostgreSQL does not start afresh without it.
+
+  $ grep -v 'StateStore\|second' site.conf >lost.conf; mkdir -p copy; cp -a first/state first/authority copy
+  $ on first drover up --dir copy --config lost.conf 2>&1 | grep -o 'StateStore names none'
+  StateStore names none
+
 While the database is away the job ends, its outcome waits on the node, and commands say what is wrong.
 
   $ $postgres down db immediate; touch go

@@ -54,15 +54,20 @@ An empty database is not taken for a new cluster.
   already holds a store
   $ $postgres sql db postgres 'CREATE DATABASE other'
   $ store "postgres://drover:open%20sesame@localhost/other?sslrootcert=$WORK/ours.pem"
-  $ on drover up 2>&1 | grep -o 'was moved to a database'
-  was moved to a database
+  $ on drover up 2>&1 | grep -o 'jobs are in a database.* is empty'
+  jobs are in a database (postgres://localhost:5432/site), and postgres://localhost:5432/other is empty
 
 Nor is a lost setting. The way back is the same command, here with the password in a file.
 
-  $ store sqlite; on drover up 2>&1 | grep -o 'was moved to PostgreSQL'
-  was moved to PostgreSQL
+  $ store sqlite; on drover up 2>&1 | grep -o 'StateStore names none'
+  StateStore names none
   $ (umask 077; echo '*:*:site:drover:open sesame' >passwords)
   $ on drover store move --from "postgres://drover@localhost/site?passfile=$WORK/passwords" 2>&1 | sed -n 1p
   Moved * rows of * tables to */drover.db, and read them back the same. (glob)
   $ sbatch -W -o /dev/null --wrap true
   Submitted batch job 4
+
+The database that was left cannot be used by mistake.
+
+  $ store "postgres://drover@localhost/site?passfile=$WORK/passwords"; on drover up 2>&1 | grep -o 'its store was moved to [^,]*'
+  its store was moved to */drover.db (glob)

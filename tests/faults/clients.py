@@ -40,8 +40,7 @@ class Clients:
         def mark(what: str) -> str:
             return f"echo {name} $SLURM_JOB_ID {what} >>{self.marks}"
 
-        # A node hears of a new step only from a controller, and faults in a row can outlast srun's usual 10 s.
-        step = f"srun --msg-timeout=50 sh -c '{mark('step')}; sleep {seconds}' || exit 99"
+        step = f"srun sh -c '{mark('step')}; sleep {seconds}' || exit 99"
         middle = step if has_step else f"sleep {seconds}"
         script = f"{mark('start')}; {middle}; {mark('end')}; exit {submission.exit_code}"
         options = ["--parsable", "-J", name, "-o", f"{self.cluster.top}/output/%j", "--wrap", script]

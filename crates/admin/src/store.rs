@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use drover_cli::common::Console;
 use drover_config::{Config, Database};
 use drover_controller::authority;
-use drover_store::{Existing, Location, copy, inspect, is_controlled};
+use drover_store::{Existing, Location, copy, inspect, is_controlled, retire};
 use drover_wire::ClusterDir;
 
 use crate::layout::{self, CONTROLLER};
@@ -44,6 +44,10 @@ pub fn carry(dir: &ClusterDir, from: Option<&str>, console: &mut Console) -> Res
     }
     let unmoved = || format!("nothing was moved, and {from} is whole; the controller is stopped until `drover up`");
     let tables = copy(&from, &to, Existing::Refuse).with_context(unmoved)?;
+    if from.is_shared() {
+        let unmarked = || format!("{to} has the store, and {from} can still be used; drop that, and run `drover up`");
+        retire(&from, &to).with_context(unmarked)?;
+    }
     if to.is_shared() {
         authority::open(dir, &to)?;
     } else {
@@ -56,7 +60,7 @@ pub fn carry(dir: &ClusterDir, from: Option<&str>, console: &mut Console) -> Res
         fs::rename(&file, &kept).with_context(|| format!("cannot rename {}", file.display()))?;
         writeln!(console, "The old store is kept as {}.", kept.display());
     } else {
-        console.warn(format_args!("{from} still holds a copy; drop it, or a controller that uses it repeats job ids"));
+        writeln!(console, "The old store is kept in {from}, where no controller will use it.");
     }
     drop(lock);
     if was_running { up::up(dir, None, console) } else { Ok(()) }

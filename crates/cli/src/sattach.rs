@@ -121,7 +121,7 @@ fn follow(mut io: TaskIo, mut roster: Roster, verbose: bool) -> u8 {
                 Heard::Frame(Body::Finished(_)) => {
                     roster.take_failures(Some(node)).into_iter().for_each(|line| io.outlet.error(line));
                 }
-                Heard::Frame(_) => {}
+                Heard::Frame(_) | Heard::Unready(_) => {}
                 Heard::Silence(limit) => {
                     io.outlet.note(format_args!("{name} does not answer; trying for up to {limit:?}"))
                 }

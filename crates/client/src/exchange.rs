@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use drover_model::{Code, Failure, RELEASE};
 use drover_wire::Hello;
+use drover_wire::channel::AWAITS_CONTROLLER;
 use drover_wire::command::{Bearer, Reply, Request, reply, request};
 use drover_wire::frame::{self, FrameError};
 use drover_wire::novelties::{self, Kind};
@@ -43,12 +44,18 @@ impl<T: Default, F: FnMut(&mut T, Reply) -> Result<(), Failure>> Receiver for Ga
 pub enum Setback {
     /// Worth another try. It holds the cause.
     Away(String),
+    /// The same, from a node that is alive and waits for the controller.
+    Unready(String),
     Final(Failure),
 }
 
 impl From<Failure> for Setback {
     fn from(failure: Failure) -> Self {
-        if failure.code() == Code::Unreachable { Self::Away(failure.detail) } else { Self::Final(failure) }
+        match failure.code() {
+            Code::Unreachable if failure.phrase == AWAITS_CONTROLLER => Self::Unready(failure.detail),
+            Code::Unreachable => Self::Away(failure.detail),
+            _ => Self::Final(failure),
+        }
     }
 }
 
@@ -72,7 +79,7 @@ impl Client {
             let cause = match self.attempt(&opening, is_wait, receiver) {
                 Ok(()) => return Ok(()),
                 Err(Setback::Final(failure)) => return Err(failure),
-                Err(Setback::Away(cause)) => cause,
+                Err(Setback::Away(cause) | Setback::Unready(cause)) => cause,
             };
             if !receiver.start_over() {
                 return Err(Code::Unreachable.because(format!("the listing is incomplete: {cause}. Ask again")));

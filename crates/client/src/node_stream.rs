@@ -16,7 +16,7 @@ use drover_wire::stream::{Open, Resume};
 use crate::call::{self, Call};
 use crate::exchange::{Setback, opening, unreadable};
 use crate::outage::Outage;
-use crate::{Client, Wakeup, locate};
+use crate::{Client, LONGEST_OUTAGE, Wakeup, locate};
 
 /// How long a node may take to accept a stream, unless the user says otherwise.
 pub const NODE_PATIENCE: Duration = Duration::from_secs(10);
@@ -25,6 +25,8 @@ pub enum Heard {
     Frame(Body),
     /// The node has been silent for a while, and will be given up after this long in all.
     Silence(Duration),
+    /// The node is alive, and has waited a while for the controller, for this reason.
+    Unready(String),
     /// The stream is over before its last frame. The node was silent if the code is `Unreachable`.
     Lost(Failure),
 }
@@ -42,6 +44,8 @@ pub struct NodeStream {
     outage: Outage,
     patience: Duration,
     cause: String,
+    /// Since when the node has said that it waits for the controller.
+    unready: Option<Outage>,
     heard: VecDeque<Heard>,
 }
 
@@ -75,6 +79,7 @@ impl Client {
             outage: Outage::begin(),
             patience,
             cause: "it has said nothing".to_owned(),
+            unready: None,
             heard: VecDeque::new(),
         };
         stream.advance();
@@ -129,7 +134,8 @@ impl NodeStream {
         match self.try_to_advance() {
             Ok(()) => {}
             Err(Setback::Final(failure)) => self.lose(failure),
-            Err(Setback::Away(cause)) => self.retry(cause),
+            Err(Setback::Unready(cause)) if self.resume.is_some() => self.await_controller(cause),
+            Err(Setback::Away(cause) | Setback::Unready(cause)) => self.retry(cause),
         }
         if matches!(self.link, Link::RetryAt(_) | Link::Opening(_)) {
             if self.outage.since.elapsed() >= self.patience {
@@ -189,6 +195,19 @@ impl NodeStream {
             return Ok(());
         }
         read.map_err(|error| Setback::Away(error.to_string()))
+    }
+
+    /// A launch waits for as long as its node answers. If the controller gives that node up, it ends the step.
+    fn await_controller(&mut self, cause: String) {
+        let unready = self.unready.get_or_insert_with(Outage::begin);
+        if unready.since.elapsed() >= LONGEST_OUTAGE {
+            return self.lose(unreachable(cause));
+        }
+        if unready.is_news(self.client.patience.quiet) {
+            self.heard.push_back(Heard::Unready(cause.clone()));
+        }
+        self.link = Link::RetryAt(Instant::now() + unready.pause());
+        (self.outage, self.cause) = (self.outage.renewed(), cause);
     }
 
     fn retry(&mut self, cause: String) {

@@ -17,6 +17,11 @@ impl Outage {
         Self { since: Instant::now(), pause: FIRST_PAUSE, has_complained: false }
     }
 
+    /// One that begins now, and is not news again if this has been.
+    pub fn renewed(self) -> Self {
+        Self { since: Instant::now(), ..self }
+    }
+
     /// How long to wait before the next try.
     pub fn pause(&mut self) -> Duration {
         let next = (self.pause * 2).min(LONGEST_PAUSE);

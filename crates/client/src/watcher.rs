@@ -21,6 +21,8 @@ pub struct Watcher {
     link: Link,
     /// Since when nothing has been heard, while something is expected.
     outage: Option<Outage>,
+    /// Since when the request has been unanswered on this connection.
+    silence: Outage,
     news: VecDeque<Result<progress::Body, Failure>>,
 }
 
@@ -41,13 +43,16 @@ impl Client {
     /// Sends an `Allocate` or a `CreateStep`, and follows what it makes.
     pub fn create(&self, body: request::Body) -> Result<Watcher, Failure> {
         let attends = !matches!(&body, request::Body::Allocate(allocate) if allocate.unattended);
+        // The job that asks for a step goes on while the controller is away, and must not fail of it.
+        let is_step = matches!(body, request::Body::CreateStep(_));
         let mut watcher = Watcher {
-            client: self.clone(),
+            client: if is_step { self.clone().through_outages() } else { self.clone() },
             opening: opening(body)?,
             attends,
             stage: Stage::Asked,
             link: Link::RetryAt(Instant::now()),
             outage: Some(Outage::begin()),
+            silence: Outage::begin(),
             news: VecDeque::new(),
         };
         watcher.advance();
@@ -67,7 +72,7 @@ impl Watcher {
     /// When to call [`Self::advance`].
     pub fn wakeup(&self) -> Wakeup<'_> {
         let patience = self.client.patience;
-        let mark = self.outage.filter(|_| self.stage == Stage::Asked);
+        let mark = (self.stage == Stage::Asked).then_some(self.silence);
         match &self.link {
             Link::Up(call) => call.wakeup().or_at(mark.map(|it| it.next_mark(patience.quiet, patience.silent))),
             Link::RetryAt(time) => Wakeup::at(Some(*time)),
@@ -79,7 +84,7 @@ impl Watcher {
         let failure = match self.try_to_advance() {
             Ok(()) => return,
             Err(Setback::Final(failure)) => failure,
-            Err(Setback::Away(cause)) => {
+            Err(Setback::Away(cause) | Setback::Unready(cause)) => {
                 let mut client = self.client.clone();
                 if self.stage != Stage::Asked {
                     client.patience.away = LONGEST_OUTAGE;
@@ -112,6 +117,7 @@ impl Watcher {
         match &mut self.link {
             Link::Up(call) => call.transfer(),
             Link::RetryAt(time) if *time <= Instant::now() => {
+                self.silence = self.silence.renewed();
                 let socket = locate::any_daemon(&self.client.directory, call::connect);
                 self.link = Link::Up(Call::new(socket.map_err(|error| self.client.unopened(&error))?, &self.opening));
             }
@@ -120,7 +126,7 @@ impl Watcher {
         while let Link::Up(call) = &mut self.link {
             let Some(reply) = call.take()? else { return Ok(self.mind_silence()?) };
             let Some(reply::Body::Progress(progress)) = reply.body else { return Err(unexpected_reply().into()) };
-            self.outage = None;
+            (self.outage, self.silence) = (None, Outage::begin());
             if !reply.more {
                 self.link = Link::Done;
             }
@@ -138,12 +144,14 @@ impl Watcher {
     }
 
     fn mind_silence(&mut self) -> Result<(), Failure> {
-        let Some(outage) = self.outage.as_mut().filter(|_| self.stage == Stage::Asked) else { return Ok(()) };
+        if self.stage != Stage::Asked {
+            return Ok(());
+        }
         let silent = self.client.patience.silent;
-        if outage.since.elapsed() >= silent {
+        if self.silence.since.elapsed() >= silent {
             return Err(Code::Other.because(self.client.silence()));
         }
-        if outage.is_news(self.client.patience.quiet) {
+        if self.silence.is_news(self.client.patience.quiet) {
             say(&format!("the controller is slow to answer; waiting up to {silent:?}"));
         }
         Ok(())

@@ -7,7 +7,7 @@ use anyhow::Context;
 use drover_control::Control;
 use drover_model::RELEASE;
 use drover_net::Gate;
-use drover_store::{Store, Term};
+use drover_store::Term;
 use tokio::sync::mpsc;
 use tracing::{info, warn};
 
@@ -30,10 +30,10 @@ pub enum End {
 
 pub async fn serve(post: Arc<Post>, term: Option<Term>) -> anyhow::Result<End> {
     let (dir, config) = (&post.dir, post.roster.config());
-    let authority = Arc::new(crate::authority::open(dir, &post.location)?);
+    let (authority, mut store) = crate::authority::open_with_store(dir, &post.location, term)?;
+    let authority = Arc::new(authority);
     let gate = Gate::new(authority.clone())?;
 
-    let mut store = Store::open_for(post.location.clone(), term)?;
     let stored = store.load(now(), config.min_job_age)?;
     info!("Drover {RELEASE} controls {} on {}, with {} jobs", config.cluster_name, post.port, stored.jobs.len());
     let mut control = Control::restore(config, stored, now());

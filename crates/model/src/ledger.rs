@@ -141,9 +141,3 @@ pub struct Stored {
     /// Oldest first.
     pub receipts: Vec<Receipt>,
 }
-
-impl Stored {
-    pub fn unpacked_jobs(&self) -> Vec<Job> {
-        self.jobs.iter().map(PackedJob::unpack).collect()
-    }
-}

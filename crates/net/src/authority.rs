@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use drover_model::Code;
 use drover_wire::ClusterDir;
-use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256};
+use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose};
 use rustls::pki_types::CertificateDer;
 
 use crate::credentials::Folder;
 use crate::records::{Files, Records};
 use crate::role::{self, Member};
-use crate::{Credentials, Lifetime, NetError, files};
+use crate::{Credentials, Lifetime, NetError, files, tls};
 
 const CERTIFICATE: &str = "ca.pem";
 const KEY: &str = "key.pem";
@@ -99,7 +99,7 @@ impl Authority {
         if is_ours && holder.is_ok_and(|holder| holder == *member) && Credentials::load(dir, &member.name).is_ok() {
             return folder.write_controllers(controllers);
         }
-        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+        let key = tls::new_key()?;
         folder.write(&key, &self.admit(member, &key, true)?, &self.pem, controllers)
     }
 }
@@ -117,7 +117,7 @@ fn create(folder: &Path) -> Result<(), NetError> {
     for path in [&draft, &draft.join(MEMBERS), &draft.join(INVITATIONS)] {
         files::make_private_folder(path)?;
     }
-    let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+    let key = tls::new_key()?;
     files::write(&draft.join(KEY), key.serialize_pem())?;
     files::write(&draft.join(CERTIFICATE), authority_params().self_signed(&key)?.pem())?;
     // Renaming fails on a folder that has files, so the first authority made is the one that stays.

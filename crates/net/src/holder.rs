@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use drover_model::Timestamp;
-use rcgen::{Issuer, KeyPair, PKCS_ECDSA_P256_SHA256};
+use rcgen::{Issuer, KeyPair};
 use rustls::SignatureScheme;
 use rustls::client::ResolvesClientCert;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -56,7 +56,7 @@ impl Holder {
 }
 
 fn certified(chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static>) -> Result<Arc<CertifiedKey>, NetError> {
-    Ok(Arc::new(CertifiedKey::from_der(chain, key, &tls::provider())?))
+    Ok(Arc::new(CertifiedKey::from_der(chain, key, &drover_trust::provider())?))
 }
 
 fn issue(
@@ -64,7 +64,7 @@ fn issue(
     root: &CertificateDer<'static>,
     time: Timestamp,
 ) -> Result<Arc<CertifiedKey>, NetError> {
-    let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+    let key = tls::new_key()?;
     let certificate = role::ending(role::controller_params()?, time + CONTROLLER_LIFETIME).signed_by(&key, issuer)?;
     // The authority is in the chain for a joining machine, which knows only its fingerprint.
     certified(vec![certificate.der().clone(), root.clone()], key.into())

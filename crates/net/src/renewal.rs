@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use drover_wire::agent::{Open, open};
 use drover_wire::join::Answer;
-use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256};
 
 use crate::join::MAX_BYTES;
 use crate::{Credentials, NetError, tls};
@@ -33,7 +32,7 @@ impl Credentials {
         if !hello.can(CAPABILITY) {
             return Ok(false);
         }
-        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+        let key = tls::new_key()?;
         let open = Open { purpose: Some(open::Purpose::Renew(key.public_key_raw().to_vec())) };
         let answer: Answer = tls::in_time(async {
             connection.writer.send(&open).await?;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use drover_trust::provider;
+use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustix::net::sockopt;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::client::{Resumption, WantsClientCert, WebPkiServerVerifier};
-use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::ClientCertVerifier;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
@@ -29,9 +30,9 @@ pub fn host_and_port(host: &str, port: u16) -> String {
     if host.contains(':') && !host.starts_with('[') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }
 
-#[allow(deprecated, reason = "ring has no post-quantum key exchange, which docs/security.md says")]
-pub fn provider() -> Arc<CryptoProvider> {
-    Arc::new(ring::default_provider())
+/// Every key of the cluster is of this kind.
+pub fn new_key() -> Result<KeyPair, NetError> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
 pub async fn in_time<T>(work: impl Future<Output = Result<T, NetError>>) -> Result<T, NetError> {

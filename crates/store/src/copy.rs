@@ -34,6 +34,17 @@ pub fn copy(from: &Location, to: &Location, existing: Existing) -> Result<Vec<(S
     copied.map_err(|cause| if copier.is_reading { from.error("read", cause) } else { to.error("copy into", cause) })
 }
 
+/// Marks a store that has been copied to `successor`, so that nothing uses it again. Its rows stay.
+pub fn retire(location: &Location, successor: &Location) -> Result<(), StoreError> {
+    let connection = location.connect(Purpose::Copy)?;
+    let mark = || {
+        lease::require_free(&connection)?;
+        connection.script("CREATE TABLE drover_moved (place TEXT NOT NULL)")?;
+        connection.execute("INSERT INTO drover_moved VALUES ($1)", [successor.to_string()])
+    };
+    connection.write(mark).map_err(|cause| location.error("retire", cause))
+}
+
 /// The database may hold others' tables too.
 fn own_tables(connection: &Connection, format: &Format) -> Result<Vec<String>, Cause> {
     let own: BTreeSet<String> = schema::tables(format.applied)?.into_iter().chain([papers::TABLE.to_owned()]).collect();

@@ -38,6 +38,8 @@ pub enum Cause {
     Locked,
     #[error("another controller has taken over")]
     Deposed,
+    #[error("its store was moved to {0}, and what is left would give job ids out again. Check StateStore")]
+    Moved(String),
     #[error("it holds no store")]
     Absent,
     #[error("it already holds a store. Name an empty database, or move the file aside")]

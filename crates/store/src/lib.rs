@@ -34,7 +34,7 @@ use std::ops::ControlFlow;
 use drover_model::{Changes, HistoryFilter, Job, Partition, Payload, StepRecord, Stored, Timestamp};
 
 use commit::Written;
-pub use copy::{Existing, copy};
+pub use copy::{Existing, copy, retire};
 pub use error::{Cause, StoreError};
 pub use lease::{Bid, LEASE, Presence, Seat, Term, is_controlled};
 pub use load::MAX_ENDED_JOBS;

@@ -1,10 +1,10 @@
 //! The authority's key, its roll and its invitations, where every controller can read them.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::sql::postgres::Purpose;
 use crate::sql::{Connection, exists, select};
-use crate::{Cause, Location, StoreError, lease};
+use crate::{Cause, Location, Store, StoreError, fence, lease, schema};
 
 /// It is outside the migrations, since it is used before any controller has opened the store.
 pub const TABLE: &str = "authority";
@@ -19,15 +19,27 @@ const PUT: &str = "INSERT INTO authority VALUES ($1, $2) ON CONFLICT (name) DO U
 pub struct Papers {
     location: Location,
     connection: Mutex<Connection>,
+    epoch: OnceLock<u64>,
 }
 
 impl Papers {
     pub fn open(location: &Location) -> Result<Self, StoreError> {
-        let papers = Self { location: location.clone(), connection: location.connect(Purpose::Commits)?.into() };
+        let connection = location.connect(Purpose::Commits)?.into();
+        let papers = Self { location: location.clone(), connection, epoch: OnceLock::new() };
         papers.with("open", |connection| {
             if location.is_shared() { lease::prepare(connection) } else { create_table(connection) }
         })?;
         Ok(papers)
+    }
+
+    /// From now on a change fails once another controller has opened `store`.
+    pub fn fence(&self, store: &Store) {
+        self.epoch.get_or_init(|| store.epoch());
+    }
+
+    /// Whether there is a store beside them.
+    pub fn has_store(&self) -> Result<bool, StoreError> {
+        self.with("read", |connection| Ok(schema::format(connection)?.is_some()))
     }
 
     pub fn get(&self, name: &str) -> Result<Option<Vec<u8>>, StoreError> {
@@ -69,7 +81,10 @@ impl Papers {
     }
 
     fn change(&self, work: impl FnOnce(&Connection) -> Result<(), Cause>) -> Result<(), StoreError> {
-        self.with("write", |connection| connection.write(|| work(connection)))
+        self.with("write", |connection| match self.epoch.get() {
+            Some(epoch) => fence::write(connection, *epoch, || work(connection)),
+            None => connection.write(|| work(connection)),
+        })
     }
 
     fn with<T>(

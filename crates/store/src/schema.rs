@@ -41,8 +41,13 @@ pub fn inspect(location: &Location) -> Result<Option<Format>, StoreError> {
 }
 
 pub fn format(connection: &Connection) -> Result<Option<Format>, Cause> {
-    if !connection.tables()?.iter().any(|table| table == "migrations") {
+    let tables = connection.tables()?;
+    let has = |name: &str| tables.iter().any(|table| table == name);
+    if !has("migrations") {
         return Ok(None);
+    }
+    if has("drover_moved") {
+        return Err(Cause::Moved(select_one(connection, "SELECT place FROM drover_moved", (), |row| row.get(0))?));
     }
     let latest = "SELECT number, by_release FROM migrations ORDER BY number DESC LIMIT 1";
     let (applied, release) = select_one(connection, latest, (), |row| Ok((row.get(0)?, row.get(1)?)))?;

@@ -18,6 +18,8 @@ pub const WINDOW_BYTES: usize = 1 << 20;
 pub const CHUNK_BYTES: usize = 64 << 10;
 /// How long a step waits for a relayed stream that broke to be resumed.
 pub const RESUME_SECONDS: u64 = 60;
+/// The phrase with which a node that is alive turns a stream away until it has heard from a controller.
+pub const AWAITS_CONTROLLER: &str = "The node is waiting for the controller";
 /// So that the sender can let go of small frames too.
 const FRAMES_PER_ACK: u64 = 256;
 const FRAMES_PER_WRITE: usize = 256;

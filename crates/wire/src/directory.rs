@@ -78,6 +78,11 @@ impl ClusterDir {
         self.0.join("state")
     }
 
+    /// Names the PostgreSQL database in which the store was last seen.
+    pub fn database_note(&self) -> PathBuf {
+        self.state().join("database")
+    }
+
     /// What `drover store move` leaves of the SQLite store.
     pub fn moved_store(&self) -> PathBuf {
         self.state().join("drover.db.moved")

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use drover_config::Config;
-use drover_model::{Edition, RELEASE, Stored};
+use drover_model::{Edition, PackedJob, RELEASE, Stored};
 use drover_store::Location;
 use drover_wire::ClusterDir;
 use drover_wire::command::{Empty, reply, request};
@@ -46,43 +46,68 @@ pub fn releases(survey: &Survey, journal: &mut Journal<'_>) -> Result<()> {
     Ok(())
 }
 
+/// Only its own machine can restart a controller.
+pub fn other_controllers(config: &Config, journal: &mut Journal<'_>) {
+    let own = drover_controller::own_host(config).ok().flatten().map(|host| &host.name);
+    let others = config.controllers.iter().map(|host| &host.name).filter(|name| Some(*name) != own);
+    for name in others.filter(|_| config.has_standbys()) {
+        journal.warn(
+            "controllers",
+            format!("the one on {name} is not restarted from here; run `drover upgrade` there too"),
+        );
+    }
+}
+
+/// What the checks need to know of the stored jobs.
+#[derive(Default)]
+pub struct Jobs {
+    unfinished: usize,
+    editions: BTreeSet<Edition>,
+    /// The first whose edition this release lacks: its label, and that edition.
+    stranger: Option<(String, String)>,
+}
+
+impl Jobs {
+    fn of(stored: &Stored) -> Self {
+        let mut jobs = Self::default();
+        for job in stored.jobs.iter().map(PackedJob::unpack) {
+            jobs.unfinished += usize::from(!job.is_finished());
+            jobs.editions.insert(job.request.edition());
+            let name = &job.request.edition;
+            if !name.is_empty() && name.parse::<Edition>().is_err() {
+                jobs.stranger.get_or_insert_with(|| (job.label(), name.clone()));
+            }
+        }
+        jobs
+    }
+}
+
 /// Backs the cluster up to `copy`, and tries the migration on a copy of that.
-pub fn store(dir: &ClusterDir, config: &Config, copy: &Path, journal: &mut Journal<'_>) -> Result<Stored> {
+pub fn store(dir: &ClusterDir, config: &Config, copy: &Path, journal: &mut Journal<'_>) -> Result<Jobs> {
     let trial = || {
         backup::take(dir, config, copy)?;
         let format = drover_store::inspect(&Location::from(copy))?.ok_or_else(|| anyhow!("the store is empty"))?;
         let began = Instant::now();
         let stored = backup::migrated_copy(copy, &copy.with_file_name("trial"))?;
-        Ok((stored, format, began.elapsed()))
+        Ok((Jobs::of(&stored), format, began.elapsed()))
     };
-    let (stored, ..) = journal.check("store", trial(), |(stored, format, took)| {
+    let (jobs, ..) = journal.check("store", trial(), |(jobs, format, took)| {
         let migrations = match format.known - format.applied {
             0 => "it needs no migration".to_owned(),
             count => format!("{count} migration(s) worked on a copy, in under {} s", took.as_secs() + 1),
         };
-        format!(
-            "{migrations}; {} unfinished job(s)",
-            stored.jobs.iter().filter(|job| !job.unpack().is_finished()).count()
-        )
+        format!("{migrations}; {} unfinished job(s)", jobs.unfinished)
     })?;
-    Ok(stored)
+    Ok(jobs)
 }
 
 /// A script keeps the behaviour that it was submitted under.
-pub fn editions(config: &Config, stored: &Stored, survey: &Survey, journal: &mut Journal<'_>) -> Result<()> {
-    let mut named =
-        stored.jobs.iter().map(drover_model::PackedJob::unpack).filter(|job| !job.request.edition.is_empty());
-    let verdict = named.try_for_each(|job| {
-        let (name, label) = (&job.request.edition, job.label());
-        ensure!(
-            name.parse::<Edition>().is_ok(),
-            "job {label} has edition {name:?}, which this release lacks; let it end first"
-        );
-        Ok(())
+pub fn editions(config: &Config, jobs: &Jobs, survey: &Survey, journal: &mut Journal<'_>) -> Result<()> {
+    let verdict = jobs.stranger.as_ref().map_or(Ok(()), |(label, name)| {
+        Err(anyhow!("job {label} has edition {name:?}, which this release lacks; let it end first"))
     });
     journal.check("editions", verdict, |()| {
-        let in_use: BTreeSet<_> =
-            stored.jobs.iter().map(|job| job.unpack().request.edition()).chain([config.edition]).collect();
+        let in_use: BTreeSet<_> = jobs.editions.iter().copied().chain([config.edition]).collect();
         format!("this release has {}", in_use.iter().map(|edition| edition.name()).collect::<Vec<_>>().join(", "))
     })?;
     let is_running = survey.due.iter().chain(&survey.current).any(|it| it.name == CONTROLLER && !it.release.is_empty());

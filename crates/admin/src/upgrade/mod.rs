@@ -49,11 +49,12 @@ fn run(dir: &ClusterDir, asked: &Upgrade, journal: &mut Journal<'_>) -> Result<(
     checks::releases(&survey, journal)?;
     if survey.has_controller {
         let config = journal.check("configuration", backup::site(dir), |_| "this release reads it".to_owned())?;
+        checks::other_controllers(&config, journal);
         let place = backup::default_place(dir, "before-upgrade")?;
         let scratch = backup::Scratch::beside(&place.with_extension("work"))?;
         let copy = scratch.path().join("backup");
-        let stored = checks::store(dir, &config, &copy, journal)?;
-        checks::editions(&config, &stored, &survey, journal)?;
+        let jobs = checks::store(dir, &config, &copy, journal)?;
+        checks::editions(&config, &jobs, &survey, journal)?;
         if !asked.check && survey.restarts_controller() {
             std::fs::rename(&copy, &place)?;
             journal.backed_up(&place);

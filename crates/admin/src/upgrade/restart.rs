@@ -1,13 +1,15 @@
 //! Restarting the controller, and then the agents a few at a time.
 
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
-use drover_client::Client;
-use drover_model::{RELEASE, Timestamp};
+use anyhow::{Result, anyhow, bail, ensure};
+use drover_client::{Client, Patience};
+use drover_model::{Code, Failure, RELEASE};
 use drover_wire::ClusterDir;
-use drover_wire::command::{Empty, Restart, reply, request};
+use drover_wire::command::{Empty, Restart, request};
 
 use super::Upgrade;
 use super::journal::Journal;
@@ -51,8 +53,10 @@ fn restart(dir: &ClusterDir, survey: &Survey, group: &[Daemon], journal: &mut Jo
         let is_controller = local[0] == CONTROLLER;
         up::launch(dir, is_controller, if is_controller { &[] } else { &local }, journal.console)?;
     }
-    if !in_place.is_empty() {
-        restart_in_place(&survey.client, &in_place)?;
+    match in_place.first() {
+        Some(name) if name == CONTROLLER => restart_controller(dir, &survey.client)?,
+        Some(_) => restart_agents(&survey.client, &in_place)?,
+        None => {}
     }
     let nodes = survey::nodes(&survey.client)?;
     for name in group.iter().map(|daemon| &daemon.name) {
@@ -64,51 +68,52 @@ fn restart(dir: &ClusterDir, survey: &Survey, group: &[Daemon], journal: &mut Jo
     Ok(())
 }
 
-fn restart_in_place(client: &Client, names: &[String]) -> Result<()> {
-    let is_controller = names[0] == CONTROLLER;
-    let (quick, patience) = (explain::impatient(client.clone()), if is_controller { RETURN_WAIT } else { AGENT_WAIT });
-    let started = |since: Timestamp, release: Option<&str>| -> Vec<String> {
-        if is_controller {
-            let settings = quick.call(request::Body::Settings(Empty {})).ok().and_then(|reply| reply.body);
-            let is_up = matches!(settings, Some(reply::Body::Settings(it)) if it.start_time >= since);
-            return Vec::from_iter(is_up.then(|| CONTROLLER.to_owned()));
-        }
+/// It may be a standby, or come back as one, so it is known by its socket, which it makes anew at each start.
+fn restart_controller(dir: &ClusterDir, client: &Client) -> Result<()> {
+    let socket = || {
+        let file = fs::metadata(dir.spare_socket()).or_else(|_| fs::metadata(dir.socket(CONTROLLER))).ok()?;
+        Some((file.ino(), file.modified().ok()?))
+    };
+    let (names, quick) = ([CONTROLLER.to_owned()], explain::impatient(client.clone()).direct());
+    let answers = || quick.call(request::Body::Ping(Empty {})).is_ok();
+    await_all(&names, "answer", RETURN_WAIT, || names.iter().filter(|_| answers()).cloned().collect())?;
+    let before = socket();
+    match ask_once(&client.clone().direct(), "") {
+        Err(failure) if failure.code() != Code::Unreachable => bail!("{}", failure.detail),
+        _ => {}
+    }
+    let is_back = || socket().is_some_and(|now| Some(now) != before) && answers();
+    await_all(&names, "come back", RETURN_WAIT, || names.iter().filter(|_| is_back()).cloned().collect())
+}
+
+fn restart_agents(client: &Client, names: &[String]) -> Result<()> {
+    let quick = explain::impatient(client.clone());
+    let connected = |release: Option<&str>| {
         let agents = survey::agents(&quick).unwrap_or_default().into_iter();
-        agents
-            .filter(|it| it.start_time >= since && release.is_none_or(|to| it.release == to))
-            .map(|it| it.node)
-            .collect()
+        agents.filter(|agent| release.is_none_or(|to| agent.release == to)).map(|agent| agent.node).collect()
     };
-    let await_all = |deed: &str, ready: &dyn Fn() -> Vec<String>| {
-        let began = Instant::now();
-        loop {
-            let ready = ready();
-            let late: Vec<&String> = names.iter().filter(|name| !ready.contains(name)).collect();
-            if late.is_empty() {
-                return Ok(());
-            } else if began.elapsed() > patience {
-                bail!("{} did not {deed} within {patience:?}; read the log on its machine", layout::describe(late));
-            }
-            thread::sleep(PAUSE);
+    await_all(names, "connect", AGENT_WAIT, || connected(None))?;
+    // An agent is off the list when this returns.
+    names.iter().try_for_each(|name| ask_once(client, name)).map_err(|failure| anyhow!("{}", failure.detail))?;
+    await_all(names, "come back", AGENT_WAIT, || connected(Some(RELEASE)))
+}
+
+/// A retry could reach the daemon that has just taken over. With no node, it is the controller that restarts.
+fn ask_once(client: &Client, node: &str) -> Result<(), Failure> {
+    let once = client.clone().with_patience(Patience { away: Duration::ZERO, ..client.patience() });
+    once.call(request::Body::Restart(Restart { node: node.to_owned(), release: RELEASE.to_owned() })).map(drop)
+}
+
+fn await_all(names: &[String], deed: &str, patience: Duration, ready: impl Fn() -> Vec<String>) -> Result<()> {
+    let began = Instant::now();
+    loop {
+        let ready = ready();
+        let late: Vec<&String> = names.iter().filter(|name| !ready.contains(name)).collect();
+        if late.is_empty() {
+            return Ok(());
+        } else if began.elapsed() > patience {
+            bail!("{} did not {deed} within {patience:?}; read the log on its machine", layout::describe(late));
         }
-    };
-    await_all("connect", &|| started(Timestamp::MIN, None))?;
-    let mut since = Timestamp::MIN;
-    if is_controller {
-        // Start times are whole seconds, so the new one must not fall in the second of the old.
-        thread::sleep(Duration::from_secs(1));
-        since = drover_sys::clock::now();
+        thread::sleep(PAUSE);
     }
-    for name in names {
-        let node = if is_controller { String::new() } else { name.clone() };
-        // Sent once: a retry could reach the daemon that has just taken over. An agent is off the list when this returns.
-        let once = client.clone().with_patience(drover_client::Patience { away: Duration::ZERO, ..client.patience() });
-        let once = if is_controller { once.clone().direct() } else { once.clone() };
-        match once.call(request::Body::Restart(Restart { node, release: RELEASE.to_owned() })) {
-            Err(failure) if is_controller && failure.code() == drover_model::Code::Unreachable => {}
-            Err(failure) => bail!("{}", failure.detail),
-            Ok(_) => {}
-        }
-    }
-    await_all("come back", &|| started(since, Some(RELEASE)))
 }

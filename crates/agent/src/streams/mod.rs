@@ -10,6 +10,7 @@ use drover_model::{Code, Failure, StepKind};
 use drover_node::Standing;
 use drover_supervisor::{Socket, break_news, refuse};
 use drover_wire::agent::{Grant, Outcome, RunKey};
+use drover_wire::channel::AWAITS_CONTROLLER;
 use drover_wire::frame::MAX_BYTES;
 use drover_wire::stream::open::Purpose;
 use drover_wire::stream::{Finished, Open};
@@ -19,8 +20,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::agent::Message;
 
-/// How long a stream may be ahead of its grant.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a stream may be ahead of its grant. Its command then learns that this node is alive, and asks again.
+const PATIENCE: Duration = Duration::from_secs(2);
 /// Leaves room in a frame for what the agent adds.
 const MAX_OPEN_BYTES: usize = MAX_BYTES / 2;
 /// How many outcomes are kept for a command that comes, or comes back, after its run has been forgotten.
@@ -149,10 +150,11 @@ impl Lobby {
         if !matches!(verdict, Verdict::Wait) || Instant::now() < waiting.deadline {
             return verdict;
         }
-        let (seconds, remedy) =
-            (PATIENCE.as_secs(), "check that it is in touch with the controller: see `drover doctor`");
-        Verdict::Refuse(
-            Code::Unreachable.because(format!("{node} has not been given the step in {seconds} s; {remedy}")),
-        )
+        let remedy = "check that it is in touch with the controller: see `drover doctor`";
+        Verdict::Refuse(awaits_controller(format!("{node} has not been given the step; {remedy}")))
     }
+}
+
+fn awaits_controller(detail: String) -> Failure {
+    Failure { phrase: AWAITS_CONTROLLER.to_owned(), ..Code::Unreachable.because(detail) }
 }

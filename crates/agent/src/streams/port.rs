@@ -20,7 +20,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
 
-use super::Caller;
+use super::{Caller, awaits_controller};
 use crate::agent::Message;
 use crate::commands::{PAUSE_AFTER_ERROR, Upstream};
 
@@ -29,6 +29,8 @@ const MAX_STRANGERS: usize = 256;
 /// Further streams wait while this many requests are being read.
 const MAX_OPENINGS: usize = 64;
 const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
+/// Well within the time after which a command takes this node for dead.
+const ROLL_PATIENCE: Duration = Duration::from_secs(5);
 /// How long the controller's word that a certificate is on its roll is good for.
 const TRUST_LIFETIME: Duration = Duration::from_secs(60);
 
@@ -110,7 +112,11 @@ impl Port {
         if let (Visitor::Member { certificate, .. }, false) =
             (visitor, matches!(open.purpose, Some(Purpose::Resume(_))))
         {
-            self.check_roll(certificate).await?;
+            match timeout(ROLL_PATIENCE, self.check_roll(certificate)).await {
+                Ok(Err(failure)) if failure.code() == Code::Unreachable => Err(awaits_controller(failure.detail)),
+                Ok(verdict) => verdict,
+                Err(_) => Err(awaits_controller(format!("the agent of {node} has no answer from the controller"))),
+            }?;
         }
         drop((turn, request));
         let pair = UnixStream::pair().and_then(|(ours, theirs)| {

@@ -84,7 +84,7 @@ impl Transfer<'_> {
                 let cause = match heard {
                     Heard::Frame(Body::Finished(finished)) => finished.failure.map(|failure| failure.to_string()),
                     Heard::Lost(failure) => Some(format!("{}: {failure}", io.nodes[node].stream.node())),
-                    Heard::Frame(_) | Heard::Silence(_) => None,
+                    Heard::Frame(_) | Heard::Silence(_) | Heard::Unready(_) => None,
                 };
                 if let Some(cause) = cause {
                     console.report(&Error::new(cause, ""));

@@ -245,6 +245,7 @@ impl Session {
                 let name = self.io.nodes[node].stream.node().to_owned();
                 self.note(format_args!("{name} does not answer; trying for up to {limit:?}"));
             }
+            Heard::Unready(why) => self.note(format_args!("waiting to launch the step: {why}")),
             Heard::Lost(failure) => self.on_lost(node, failure, claim),
         }
     }

@@ -190,7 +190,7 @@ fn measure<'a>(client: &Client, places: &'a [Place], id: &str) -> Result<Vec<(&'
                 match heard {
                     Heard::Frame(Body::Usage(usages)) => *answer = usages.tasks,
                     Heard::Lost(failure) => return Err(failed(stream.node(), failure.to_string())),
-                    Heard::Frame(_) | Heard::Silence(_) => {}
+                    Heard::Frame(_) | Heard::Silence(_) | Heard::Unready(_) => {}
                 }
             }
         }

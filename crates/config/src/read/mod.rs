@@ -26,7 +26,7 @@ const GRES_FILE: &str = "gres.conf";
 const HELPERS_FILE: &str = "helpers.conf";
 const TOPOLOGY_FILE: &str = "topology.conf";
 /// Each of these takes the rest of its line for its own keys.
-const RECORD_KEYS: &str = "NodeName DownNodes NodeSet FrontendName PartitionName";
+pub const RECORD_KEYS: &str = "NodeName DownNodes NodeSet FrontendName PartitionName";
 
 impl Config {
     /// Reads `path`, what it includes, and the `gres.conf` and `cgroup.conf` beside it.

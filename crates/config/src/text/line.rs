@@ -4,7 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::Place;
+use crate::keys::cluster::KEYS;
+use crate::read::RECORD_KEYS;
 use crate::report::{Report, quoted};
+use crate::text::value::is_one_of;
 
 /// Its value may hold a password.
 pub const SECRET_KEY: &str = "StateStore";
@@ -100,7 +103,13 @@ impl Line {
             let offset = self.text.len() - rest.len();
             let line = self.place.line + self.breaks.partition_point(|&start| start <= offset);
             let place = Place { line, ..self.place.clone() };
-            let pair = take_pair(rest, pairs.is_empty()).map_err(|message| match self.may_hold_secret() {
+            let follows_secret = pairs.last().is_some_and(|pair: &Pair| pair.key.eq_ignore_ascii_case(SECRET_KEY));
+            let pair = take_pair(rest, pairs.is_empty()).and_then(|pair| {
+                // What follows the URL and is no setting may be the rest of a password.
+                let is_suspect = follows_secret && !is_one_of(pair.0, RECORD_KEYS);
+                if is_suspect { KEYS.key(pair.0).map(|_| pair) } else { Ok(pair) }
+            });
+            let pair = pair.map_err(|message| match self.may_hold_secret() {
                 true => format!("this is not {SECRET_KEY}=URL; write a space in the URL as %20, and a # as %23"),
                 false => message,
             });

@@ -5,11 +5,8 @@ use std::sync::Arc;
 
 use drover_wire::ClusterDir;
 use drover_wire::join::{Answer, Application};
-use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{CertificateError, DigitallySignedStruct, Error, SignatureScheme};
+use rustls::CertificateError;
+use rustls::client::danger::ServerCertVerifier;
 
 use super::{MAX_BYTES, token};
 use crate::credentials::Folder;
@@ -25,9 +22,8 @@ pub fn join(dir: &ClusterDir, token: &str, name: &str) -> Result<Member, NetErro
     files::make_private_folder(&probe)?;
     fs::remove_dir(&probe).map_err(files::failed("remove", &probe))?;
 
-    let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
-    let algorithms = tls::provider().signature_verification_algorithms;
-    let connector = tls::join_connector(Arc::new(PinnedAuthority { fingerprint: token.authority, algorithms }))?;
+    let key = tls::new_key()?;
+    let connector = tls::join_connector(pinned(token.authority))?;
     let application = Application { secret: token.secret, name: name.into(), public_key: key.public_key_raw().into() };
     let answer: Answer = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let (mut connection, _) = Controllers::new(token.controllers.clone()).dial(&connector).await?;
@@ -45,45 +41,10 @@ pub fn join(dir: &ClusterDir, token: &str, name: &str) -> Result<Member, NetErro
 }
 
 /// Trusts the authority that the token names, so that the secret goes to that cluster's controller alone.
-#[derive(Debug)]
-struct PinnedAuthority {
-    fingerprint: Vec<u8>,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for PinnedAuthority {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        chain: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        let authority = chain.iter().find(|candidate| blake3::hash(candidate) == self.fingerprint[..]);
-        let authority = authority.ok_or(CertificateError::UnknownIssuer)?;
-        tls::server_verifier(authority.clone())?.verify_server_cert(certificate, &[], name, ocsp, now)
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        _: &[u8],
-        _: &CertificateDer<'_>,
-        _: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        Err(Error::General("TLS 1.2 is not offered".into()))
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+fn pinned(fingerprint: Vec<u8>) -> Arc<dyn ServerCertVerifier> {
+    drover_trust::verifier(move |shown| {
+        let authority = shown.chain.iter().find(|candidate| blake3::hash(candidate) == fingerprint[..]);
+        let roots = tls::roots(authority.ok_or(CertificateError::UnknownIssuer)?.clone())?;
+        shown.check_issuer(&roots, &[]).and_then(|()| shown.check_name())
+    })
 }

@@ -8,11 +8,7 @@ use std::time::Duration;
 use drover_model::{Code, Failure, Identity};
 use drover_wire::frame::MAX_BYTES;
 use drover_wire::stream::{Frame, Open, Relayed, frame};
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WebPkiServerVerifier, verify_server_cert_signed_by_trust_anchor};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::pki_types::{CertificateDer, ServerName};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
@@ -37,9 +33,10 @@ impl Relay {
     }
 
     pub(crate) fn new(authority: CertificateDer<'static>, holder: Arc<Holder>) -> Result<Self, NetError> {
-        let verifier =
-            AnyMember { roots: tls::roots(authority.clone())?, signatures: tls::server_verifier(authority)? };
-        let config = tls::client(Arc::new(verifier))?.with_client_cert_resolver(holder);
+        let roots = tls::roots(authority)?;
+        // A node's certificate has no DNS name, so its holder is checked after the handshake.
+        let any_member = drover_trust::verifier(move |shown| shown.check_issuer(&roots, &[]));
+        let config = tls::client(any_member)?.with_client_cert_resolver(holder);
         Ok(Self(tls::connector(config, &[PROTOCOL])))
     }
 
@@ -85,42 +82,5 @@ async fn pass(source: &mut FrameReader, sink: &mut FrameWriter) {
     while let Ok(body) = source.read_raw(MAX_BYTES).await {
         let may_wait = source.has_whole_frame() && sink.queued_bytes() < BATCH_BYTES;
         is_open = is_open && sink.queue_raw(&body).is_ok() && (may_wait || sink.flush().await.is_ok());
-    }
-}
-
-/// Accepts any certificate of the cluster. A node's has no DNS name, so its holder is checked after the handshake.
-#[derive(Debug)]
-struct AnyMember {
-    roots: Arc<RootCertStore>,
-    signatures: Arc<WebPkiServerVerifier>,
-}
-
-type Signed = Result<HandshakeSignatureValid, rustls::Error>;
-
-impl ServerCertVerifier for AnyMember {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        let algorithms = tls::provider().signature_verification_algorithms.all;
-        let parsed = ParsedCertificate::try_from(certificate)?;
-        verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, &[], now, algorithms)?;
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(&self, text: &[u8], by: &CertificateDer<'_>, signed: &DigitallySignedStruct) -> Signed {
-        self.signatures.verify_tls12_signature(text, by, signed)
-    }
-
-    fn verify_tls13_signature(&self, text: &[u8], by: &CertificateDer<'_>, signed: &DigitallySignedStruct) -> Signed {
-        self.signatures.verify_tls13_signature(text, by, signed)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.signatures.supported_verify_schemes()
     }
 }

@@ -174,11 +174,11 @@ mod tests {
         store.connection.script("PRAGMA max_page_count = 60").unwrap();
         let error = store.commit(&changes).unwrap_err();
         assert!(error.is_full(), "{error}");
-        assert_eq!(store.load(0, 0).unwrap().unpacked_jobs(), []);
+        assert!(store.load(0, 0).unwrap().jobs.is_empty());
 
         store.connection.script("PRAGMA max_page_count = 5000").unwrap();
         store.commit(&changes).unwrap();
-        assert_eq!(store.load(0, 0).unwrap().unpacked_jobs(), changes.jobs);
+        assert_eq!(store.load(0, 0).unwrap().jobs[0].unpack(), changes.jobs[0]);
         assert!(store.reader().unwrap().payload(&id).unwrap().is_some());
     }
 }

@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use drover_config::Database;
 use drover_model::{Changes, Code, Failure, Payload, Receipt};
-use drover_store::{Bid, Cause, Existing, Location, Seat, Store, Term, copy, payload_id};
+use drover_store::{Bid, Cause, Existing, Location, Papers, Seat, Store, Term, copy, payload_id, retire};
 
-use crate::suite::{Place, store_in, store_of, waiting};
+use crate::suite::{Place, jobs_in, store_in, store_of, waiting};
 
 fn seats(place: &Place) -> [Seat; 3] {
     ["a", "b", "c"].map(|name| Seat::new(&place.location(), name, name).unwrap())
@@ -86,6 +86,30 @@ fn a_stalled_transaction_does_not_keep_a_successor_out() {
 }
 
 #[test]
+fn a_deposed_controller_cannot_change_the_roll() {
+    let (place, old) = store_of(vec![]);
+    let papers = Papers::open(&place.location()).unwrap();
+    papers.fence(&old);
+    papers.put("members/n1", b"revoked").unwrap();
+    let _new = Store::open(place.location()).unwrap();
+    for refused in [papers.put("members/n1", b"renewed"), papers.remove("members/n1")] {
+        assert!(matches!(refused.unwrap_err().cause, Cause::Deposed));
+    }
+    assert_eq!(papers.get("members/n1").unwrap().unwrap(), b"revoked");
+}
+
+#[test]
+fn a_store_that_was_moved_away_is_not_used_again() {
+    let ((place, _), successor) = (store_of(vec![waiting(1)]), Place::folder().location());
+    retire(&place.location(), &successor).unwrap();
+    let copied = copy(&place.location(), &Place::folder().location(), Existing::Refuse);
+    for refused in [Store::open(place.location()).err(), seats(&place)[0].bid().err(), copied.err()] {
+        assert!(matches!(refused.unwrap().cause, Cause::Moved(to) if to == successor.to_string()));
+    }
+    assert_eq!(place.run("SELECT count(*) FROM attempts"), "1");
+}
+
+#[test]
 fn nothing_is_copied_over_a_store_that_a_controller_holds() {
     let ((backup, _), (place, _)) = (store_in(Place::folder(), vec![]), store_of(vec![waiting(1)]));
     win(&mut seats(&place)[0]);
@@ -102,7 +126,7 @@ fn a_connection_that_was_cut_is_made_again() {
     let changes = Changes { jobs: vec![waiting(1)], ..Changes::default() };
     // The first may be sent before the cut is noticed.
     store.commit(&changes).or_else(|_| store.commit(&changes)).unwrap();
-    assert_eq!(store.load(0, 0).unwrap().unpacked_jobs(), changes.jobs);
+    assert_eq!(jobs_in(&store.load(0, 0).unwrap()), changes.jobs);
 }
 
 #[test]

@@ -39,5 +39,5 @@ fn a_store_is_replaced_only_when_asked_and_keeps_its_epoch() {
 
     copy(&backup.location(), &place.location(), Existing::Replace).unwrap();
     let mut restored = Store::open(place.location()).unwrap();
-    assert_eq!((restored.epoch(), restored.load(30, 0).unwrap().unpacked_jobs()), (epoch + 1, vec![waiting(1)]));
+    assert_eq!((restored.epoch(), jobs_in(&restored.load(30, 0).unwrap())), (epoch + 1, vec![waiting(1)]));
 }

@@ -31,10 +31,7 @@ fn everything_survives_a_restart_under_a_higher_epoch() {
     let mut store = Store::open(dir.location()).unwrap();
     assert_eq!(store.epoch(), first_epoch + 1);
     let stored = store.load(30, 300).unwrap();
-    assert_eq!(
-        (stored.unpacked_jobs(), stored.nodes, stored.receipts),
-        (changes.jobs, changes.nodes, changes.receipts)
-    );
+    assert_eq!((jobs_in(&stored), stored.nodes, stored.receipts), (changes.jobs, changes.nodes, changes.receipts));
     assert_eq!((Some(stored.partitions), Some(stored.counters)), (changes.partitions, changes.counters));
 
     for partitions in [Some(vec![]), None] {
@@ -55,7 +52,7 @@ fn it_loads_the_last_attempt_of_unfinished_and_lately_ended_jobs() {
         waiting(u32::MAX),
     ]);
     let loaded: Vec<_> =
-        store.load(1000, 100).unwrap().unpacked_jobs().iter().map(|job| (job.id(), job.status.attempt)).collect();
+        jobs_in(&store.load(1000, 100).unwrap()).iter().map(|job| (job.id(), job.status.attempt)).collect();
     assert_eq!(loaded, [(2, 0), (3, 0), (4, 1), (u32::MAX, 0)]);
 }
 
@@ -63,7 +60,7 @@ fn it_loads_the_last_attempt_of_unfinished_and_lately_ended_jobs() {
 fn only_the_latest_of_very_many_ended_jobs_are_loaded() {
     let jobs = (1..=MAX_ENDED_JOBS + 5).map(|id| ended(id, Completed, 20, 20 + i64::from(id)));
     let (_dir, mut store) = store_of(jobs.collect());
-    let jobs = store.load(100_000, 100_000).unwrap().unpacked_jobs();
+    let jobs = jobs_in(&store.load(100_000, 100_000).unwrap());
     assert_eq!((jobs.len(), jobs[0].id()), (MAX_ENDED_JOBS as usize, 6));
 }
 
@@ -80,7 +77,7 @@ fn an_array_remembers_its_failed_tasks_after_they_have_left_the_queue() {
         in_array(running(1, 30), 1, "9"),
     ]);
     let stored = store.load(1000, 100).unwrap();
-    assert_eq!(stored.unpacked_jobs().iter().map(Job::label).collect::<Vec<_>>(), ["1_9", "1_8"]);
+    assert_eq!(jobs_in(&stored).iter().map(Job::label).collect::<Vec<_>>(), ["1_9", "1_8"]);
     assert!(Arc::ptr_eq(&stored.jobs[0].unpack().request, &stored.jobs[1].unpack().request));
     assert_eq!(stored.failed_tasks, [(1, "2,4-7".parse().unwrap())]);
 }
@@ -101,7 +98,7 @@ fn a_controller_that_was_replaced_can_write_no_more() {
     let error = old.commit(&Changes { jobs: vec![waiting(1)], ..Changes::default() }).unwrap_err();
     assert!(matches!(error.cause, Cause::Taken | Cause::Deposed), "{error}");
     assert!(old.commit(&Changes::default()).is_err(), "even with nothing to write, it learns that");
-    assert_eq!(new.load(0, 0).unwrap().unpacked_jobs(), []);
+    assert_eq!(jobs_in(&new.load(0, 0).unwrap()), []);
 }
 
 #[test]

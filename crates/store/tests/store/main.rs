@@ -10,7 +10,9 @@ mod steps;
 
 use std::sync::Arc;
 
-use drover_model::{Allocation, ArrayPart, Changes, Identity, Job, JobId, JobRequest, JobState, JobStatus, Timestamp};
+use drover_model::{
+    Allocation, ArrayPart, Changes, Identity, Job, JobId, JobRequest, JobState, JobStatus, PackedJob, Stored, Timestamp,
+};
 use drover_store::Store;
 pub use place::Place;
 
@@ -47,6 +49,10 @@ fn in_array(job: Job, array: JobId, tasks: &str) -> Job {
     let task = tasks.parse().ok();
     let part = ArrayPart { job: array, task, waiting: tasks.parse().ok().filter(|_| task.is_none()), throttle: 0 };
     Job { request: waiting(array).request, status: JobStatus { array: Some(part), ..job.status } }
+}
+
+pub fn jobs_in(stored: &Stored) -> Vec<Job> {
+    stored.jobs.iter().map(PackedJob::unpack).collect()
 }
 
 pub fn store_of(jobs: Vec<Job>) -> (Place, Store) {

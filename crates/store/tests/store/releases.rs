@@ -7,7 +7,7 @@ use drover_store::{Existing, Store, copy};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-use super::{Place, waiting};
+use super::{Place, jobs_in, waiting};
 
 const FIXTURES: [(&str, &str); 2] =
     [("0.1.0", include_str!("../fixtures/0.1.0.sql")), ("0.3.0", include_str!("../fixtures/0.3.0.sql"))];
@@ -55,7 +55,7 @@ fn each_released_format_is_read_whole() {
             "7 dependent PENDING",
         ];
         assert_eq!(jobs.iter().take(7).map(describe).collect::<Vec<_>>(), expected, "{release}");
-        assert_eq!(stored.unpacked_jobs()[..3], jobs[4..7], "{release}");
+        assert_eq!(jobs_in(&stored)[..3], jobs[4..7], "{release}");
         let payloads: Vec<_> =
             jobs.iter().map(|job| reader.payload(&job.request.payload_id).unwrap().unwrap()).collect();
         let (bad, held, running, dependent) = (&jobs[1], &jobs[4], &jobs[5], &jobs[6]);
