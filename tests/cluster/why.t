@@ -21,3 +21,40 @@ A job that never was is an error.
   Invalid job id specified
   $ drover why soon 2>/dev/null
   [2]
+
+Of a job that ended badly it gives the cause, and the last lines of its errors as plain text.
+
+  $ why() { drover why "$1" | sed -E 's/after [0-9:]+/after TIME/; /^Its errors go to/d'; }
+  $ sbatch -QW -e errors --wrap 'seq 20 >&2; printf "10%%\r99%%\n\033[2Jgone\n" >&2; srun -J solve sh -c "exit 3" 2>/dev/null; exit 4'
+  [4]
+  $ why 7 | sed 4,10d
+  Job 7 failed after TIME: its script exited with code 4.
+  Step 7.0 (solve) exited with code 3.
+  The last lines of job 7's errors:
+    | 20
+    | 99%
+    | \u{1b}[2Jgone
+
+It says who sent a signal.
+
+  $ sbatch -Q --wrap 'touch up; exec sleep 300'; await up ls up; scancel -b -s USR1 8; await '' squeue -hj 8; why 8
+  Job 8 was killed by signal 10 (USR1) after TIME.
+  Its owner, *, sent the signal with scancel. (glob)
+  $ sbatch -QW --wrap 'kill -TERM $$'; why 9
+  Job 9 was killed by signal 15 (TERM) after TIME.
+  Drover did not send it: a process on the node did.
+  $ sbatch -QW --wrap 'exit 139'; why 10
+  Job 10 failed after TIME: its script exited with code 139.
+  That is a shell's code for a command killed by signal SEGV. That signal means a crash.
+
+It names the node that was lost, and what is wrong with that.
+
+  $ sbatch -Q -w n2 --no-requeue --wrap 'sleep 300'; await R squeue -hj 11 -o %t
+  $ scontrol update nodename=n2 state=down reason='fan broke'; says 11 'lost node n2' 'out of service: fan broke'
+
+A request that no node can meet is refused with the part that is too large, and the most on offer.
+
+  $ for big in --mem=1T -c99 --gpus-per-node=3; do sbatch $big --wrap true 2>&1 | grep -o 'the job needs.*'; done
+  the job needs 1048576 MiB on a node, and the most on offer in partition debug is 16000
+  the job needs 99 CPUs on a node, and the most on offer in partition debug is 8
+  the job needs 3 gpu on a node, and the most on offer in partition debug is 2

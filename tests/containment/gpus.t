@@ -20,6 +20,12 @@ With AutoDetect, a part of the name will do as a type. A job sees its GPU under 
   0
   1
 
+A job's samples have the use of its own GPU.
+
+  $ echo JobAcctGatherFrequency=1 >>"$SLURM_CONF"; scontrol reconfigure
+  $ id=$(sbatch --parsable --gpus=a100:1 --wrap 'sleep 300')
+  $ await '"busy_gpus": 0.75' sh -c "drover efficiency --json $id | grep -o '\"busy_gpus[^,]*'"; scancel $id
+
 A node with fewer than it declares takes no work.
 
   $ declare_gpus gpu:3; sinfo -ho '%T %E'

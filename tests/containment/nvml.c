@@ -31,3 +31,7 @@ int nvmlDeviceGetCpuAffinity(struct gpu *gpu, unsigned words, unsigned long *mas
     }
     return SUCCESS;
 }
+
+/* The first is three quarters busy, and the other idle. */
+int nvmlDeviceGetUtilizationRates(struct gpu *gpu, unsigned *rates) { rates[0] = gpu == gpus ? 75 : 0; return SUCCESS; }
+int nvmlDeviceGetMemoryInfo(struct gpu *gpu, unsigned long long *bytes) { bytes[2] = gpu == gpus ? 1 << 30 : 0; return SUCCESS; }

@@ -55,6 +55,12 @@ pub enum Command {
     Why { job: JobRef },
     /// List everything that happened to a job, with times
     History { job: JobRef },
+    /// Show what a job has written, from whichever node has it
+    Logs(crate::logs::Reading),
+    /// Say what a job, an array or a user asked for and used, and what would have fitted
+    Efficiency(crate::efficiency::Subject),
+    /// Watch the nodes and the queue
+    Top(crate::top::Watching),
     /// Say what is wrong with the cluster, and exit 1 if anything is
     Doctor,
     /// List the editions of the rules for job steps, or report what another would change

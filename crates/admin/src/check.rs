@@ -6,17 +6,21 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use drover_config::{Config, Finding, Verdict};
+use drover_config::{Config, Errors, Finding, Verdict};
+use serde_json::{Value, json};
 
 /// Prints the report, then any mistakes. Only a mistake makes it fail.
-pub fn run(file: &Path) -> ExitCode {
+pub fn run(file: &Path, as_json: bool) -> ExitCode {
     let (config, errors) = match Config::load(file) {
         Ok(config) => (Some(config), None),
         Err(mut errors) => (errors.rest.take().map(|rest| *rest), Some(errors)),
     };
-    let report = config.map(|config| Report(&config).to_string()).unwrap_or_default();
+    let report = match as_json {
+        true => format!("{:#}\n", document(config.as_ref(), errors.as_ref())),
+        false => config.map(|config| Report(&config).to_string()).unwrap_or_default(),
+    };
     let complaint = match (errors, io::stdout().write_all(report.as_bytes())) {
-        (Some(errors), _) if report.is_empty() => errors.to_string(),
+        (Some(errors), _) if report.is_empty() || as_json => errors.to_string(),
         (Some(errors), _) => {
             format!("\nNo cluster starts until these are mended; the report leaves them out:\n{errors}")
         }
@@ -25,6 +29,31 @@ pub fn run(file: &Path) -> ExitCode {
     };
     let _ = writeln!(io::stderr(), "{complaint}");
     ExitCode::FAILURE
+}
+
+fn document(config: Option<&Config>, errors: Option<&Errors>) -> Value {
+    let setting = |Finding { scope, key, verdict, place }: &Finding| {
+        let (verdict, why) = match *verdict {
+            Verdict::Honoured => ("honoured", None),
+            Verdict::NotNeeded(why) => ("not needed", Some(why)),
+            Verdict::NotSupported(why) => ("not supported", Some(why)),
+        };
+        json!({ "key": key, "scope": scope, "place": place.to_string(), "verdict": verdict, "why": why })
+    };
+    let mistakes = errors.iter().flat_map(|errors| &errors.mistakes);
+    let mistakes: Vec<_> = mistakes.map(|it| json!({ "place": it.place.to_string(), "message": it.message })).collect();
+    json!({
+        "cluster": config.map(|config| &config.cluster_name),
+        "nodes": config.map(|config| config.nodes.len()),
+        "cpus": config.map(cpus),
+        "partitions": config.map(|config| config.partitions.len()),
+        "settings": config.iter().flat_map(|config| config.findings()).map(setting).collect::<Vec<_>>(),
+        "mistakes": mistakes,
+    })
+}
+
+fn cpus(config: &Config) -> u64 {
+    config.nodes.iter().map(|node| u64::from(node.cpus)).sum()
 }
 
 struct Report<'a>(&'a Config);
@@ -44,7 +73,7 @@ impl fmt::Display for Report<'_> {
             writeln!(f, "store {database}")?;
         }
         writeln!(f, "nodes {}", config.nodes.len())?;
-        writeln!(f, "cpus {}", config.nodes.iter().map(|node| u64::from(node.cpus)).sum::<u64>())?;
+        writeln!(f, "cpus {}", cpus(config))?;
         writeln!(f, "partitions {}", config.partitions.len())?;
 
         // Keys with one verdict go together, and a key that many lines set is listed once.

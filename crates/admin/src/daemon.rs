@@ -10,15 +10,15 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 
 use crate::{layout, up};
 
-pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool) -> Result<()> {
-    begin(detach)?;
+pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool, json: bool) -> Result<()> {
+    begin(detach, json)?;
     // `up` has done this, and holds the lock.
     if !detach {
         layout::create(dir)?;
         up::configure(dir, config)?;
         layout::link_commands(dir)?;
     }
-    serve(dir, &["controller"], || drover_controller::run(dir.clone()))
+    serve(dir, &["controller"], json, || drover_controller::run(dir.clone()))
 }
 
 pub fn agent(
@@ -27,26 +27,28 @@ pub fn agent(
     arrival: drover_agent::Arrival,
     detach: bool,
     restarted: bool,
+    json: bool,
 ) -> Result<()> {
-    begin(detach)?;
+    begin(detach, json)?;
     if restarted && dir.bin().is_dir() {
         layout::link_commands(dir)?;
     }
     up::enroll_latecomer(dir, node, arrival.description.is_some())?;
-    serve(dir, &["agent", "--node", node, "--restarted"], || drover_agent::run(dir, node, arrival))
+    serve(dir, &["agent", "--node", node, "--restarted"], json, || drover_agent::run(dir, node, arrival))
 }
 
 /// Runs a daemon. If it stops in order to be upgraded, this process becomes its successor, with `words`.
-fn serve(dir: &ClusterDir, words: &[&str], daemon: impl FnOnce() -> Result<()>) -> Result<()> {
+fn serve(dir: &ClusterDir, words: &[&str], json: bool, daemon: impl FnOnce() -> Result<()>) -> Result<()> {
     let descriptors = getrlimit(Resource::Nofile);
     daemon()?;
     // Jobs would otherwise inherit the limit that the daemon gave itself.
     let _ = setrlimit(Resource::Nofile, descriptors);
-    let words = words.iter().map(Into::into).chain(["--dir".into(), dir.root().into()]);
+    let words =
+        words.iter().chain(json.then_some(&"--json")).map(Into::into).chain(["--dir".into(), dir.root().into()]);
     drover_sys::successor::hand_over(words).context("cannot become the installed binary; start this daemon again")
 }
 
-fn begin(detach: bool) -> Result<()> {
+fn begin(detach: bool, json: bool) -> Result<()> {
     if detach {
         rustix::process::setsid().context("cannot leave the caller's session")?;
         // Whoever reads a pipe that was inherited would otherwise wait for as long as the daemon runs.
@@ -57,6 +59,11 @@ fn begin(detach: bool) -> Result<()> {
         }
     }
     // A full disk must not stop a daemon, which reporting a failed write to the same disk would do.
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    if json {
+        log.event_format(crate::json_log::JsonLines).init()
+    } else {
+        log.init()
+    }
     Ok(())
 }

@@ -10,6 +10,7 @@ use drover_model::{Job, JobFilter, JobState};
 use drover_wire::ClusterDir;
 use drover_wire::command::ListJobs;
 use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
 
 use crate::env::hint;
 use crate::{explain, layout};
@@ -19,27 +20,28 @@ const COMPLETING_WAIT: Duration = Duration::from_secs(3);
 const EXIT_WAIT: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(10);
 
-pub fn down(dir: &ClusterDir, console: &mut Console) -> Result<()> {
+pub fn down(dir: &ClusterDir, console: &mut Console) -> Result<Value> {
     let lock = dir.run().is_dir().then(|| layout::require_owner(dir).and_then(|()| layout::lock(dir, console)));
     let _lock = lock.transpose()?;
     let daemons: Vec<String> = layout::running(dir).into_iter().map(|(name, _)| name).collect();
     if daemons.is_empty() {
         writeln!(console, "Nothing is running in {}.", dir.root().display());
-        return Ok(());
+        return Ok(json!({ "stopped": [], "running_jobs": null }));
     }
     let jobs = jobs_under_way(&explain::impatient(Client::at(dir.clone())), &daemons);
 
     stop_daemons(dir, &daemons, console)?;
 
     writeln!(console, "Stopped {}.", layout::describe(&daemons));
+    let document = json!({ "stopped": daemons, "running_jobs": jobs });
     let subject = match jobs {
-        Some(0) => return Ok(()),
+        Some(0) => return Ok(document),
         Some(1) => "1 job is".to_owned(),
         Some(count) => format!("{count} jobs are"),
         None => "Any jobs that had started are".to_owned(),
     };
     writeln!(console, "{subject} still running. `{}` takes up the work again, with nothing lost.", hint(dir, "up"));
-    Ok(())
+    Ok(document)
 }
 
 /// Returns once they are gone.

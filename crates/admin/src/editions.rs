@@ -1,13 +1,15 @@
 //! `drover editions`: the rules of each edition, and the scripts that a move to another would change.
 
 use anyhow::Result;
-use drover_cli::common::{Clock, Console};
+use drover_cli::common::{Clock, Console, printable};
 use drover_client::{Client, unexpected_reply};
 use drover_model::edition::{CpusVariable, DefaultCpus};
 use drover_model::{Edition, ScriptDifferences};
 use drover_wire::command::{EditionQuery, reply, request};
+use serde_json::{Value, json};
 
-pub fn list(console: &mut Console) {
+pub fn list(console: &mut Console) -> Value {
+    let mut editions = Vec::new();
     for edition in Edition::all() {
         let rules = edition.rules();
         let cpus = match rules.default_cpus {
@@ -29,14 +31,23 @@ pub fn list(console: &mut Console) {
         writeln!(console, "{}", rules.releases.join(", "));
         writeln!(console, "  A step gets {cpus}.\n  Steps share {sharing}.");
         writeln!(console, "  -c is inherited from {variable}{exact}.\n  A step whose memory is in use {memory}.");
+        editions.push(json!({
+            "releases": rules.releases,
+            "step_gets": cpus,
+            "steps_share": sharing,
+            "cpus_per_task_variable": variable,
+            "cpus_per_task_implies_exact": rules.cpus_per_task_implies_exact,
+            "waits_for_memory": rules.waits_for_memory,
+        }));
     }
+    json!({ "editions": editions })
 }
 
 /// A script whose edition is not the site's default is listed only with `all`, since a new default leaves it alone.
-pub fn report(client: &Client, to: Edition, all: bool, console: &mut Console) -> Result<()> {
+pub fn report(client: &Client, to: Edition, all: bool, console: &mut Console) -> Result<Value> {
     let clock = Clock::local();
     let mut query = EditionQuery { to: to.to_string(), ..EditionQuery::default() };
-    let (mut listed, mut passed_over) = (0, 0);
+    let (mut listed, mut passed_over) = (Vec::new(), 0);
     while !console.is_closed() {
         let Some(reply::Body::Editions(page)) = client.call(request::Body::Editions(query.clone()))?.body else {
             return Err(unexpected_reply().into());
@@ -48,17 +59,32 @@ pub fn report(client: &Client, to: Edition, all: bool, console: &mut Console) ->
                 passed_over += 1;
             } else {
                 describe(script, to, &clock, console);
-                listed += 1;
+                listed.push(document(script));
             }
         }
     }
-    if listed == 0 {
+    if listed.is_empty() {
         console.note(format_args!("nothing that has run would get anything else with Edition={to}"));
     }
     if passed_over > 0 {
         console.note(format_args!("{passed_over} left out, whose edition is not the site's; --all lists them"));
     }
-    Ok(())
+    Ok(json!({ "to": to.to_string(), "scripts": listed, "left_out": passed_over }))
+}
+
+fn document(script: &ScriptDifferences) -> Value {
+    let steps = script.differences.iter().map(|step| {
+        let [got, would_get] = [step.got, step.would_get].map(|it| it.unwrap_or_default().to_string());
+        json!({ "command": step.command, "job": step.job, "got": got, "would_get": would_get, "options": step.options })
+    });
+    json!({
+        "script": script.script,
+        "user": script.user_name,
+        "last_run": script.last_run,
+        "last_job": script.last_job,
+        "edition": script.edition,
+        "steps": steps.collect::<Vec<_>>(),
+    })
 }
 
 fn describe(script: &ScriptDifferences, to: Edition, clock: &Clock, console: &mut Console) {
@@ -75,11 +101,4 @@ fn describe(script: &ScriptDifferences, to: Edition, clock: &Clock, console: &mu
             options => writeln!(console, "    to keep it add {options}, which gives the same under both"),
         }
     }
-}
-
-/// Users' text, on an administrator's terminal.
-fn printable(text: &str) -> String {
-    text.chars()
-        .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
-        .collect()
 }

@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use drover_cli::common::Console;
 use drover_wire::ClusterDir;
+use serde_json::{Value, json};
 
 use crate::layout;
 
-pub fn print(dir: &ClusterDir, console: &mut Console) -> Result<()> {
+pub fn print(dir: &ClusterDir, console: &mut Console) -> Result<Value> {
     let root = dir.root();
     ensure!(
         dir.bin().join("drover").is_symlink(),
@@ -26,7 +27,9 @@ pub fn print(dir: &ClusterDir, console: &mut Console) -> Result<()> {
         console.put(quoted(value.as_os_str()));
         writeln!(console, "{rest}");
     }
-    Ok(())
+    let [root, config, bin] = [root, &config, &dir.bin()].map(|path| path.display().to_string());
+    let path = format!("{bin}:{}", std::env::var_os("PATH").unwrap_or_default().display());
+    Ok(json!({ "DROVER_DIR": root, "SLURM_CONF": config, "PATH": path }))
 }
 
 /// What to type in order to run `subcommand` on the cluster in `dir`, from here.

@@ -7,13 +7,14 @@ use drover_cli::common::Console;
 use drover_client::{Client, unexpected_reply};
 use drover_wire::ClusterDir;
 use drover_wire::command::{Invite, request};
+use serde_json::{Value, json};
 
 use crate::arguments::Invitation;
 use crate::{explain, layout, up};
 
 const MAX_TOKEN_BYTES: u64 = 16 << 10;
 
-pub fn invite(client: &Client, terms: &Invitation, console: &mut Console) -> Result<()> {
+pub fn invite(client: &Client, terms: &Invitation, console: &mut Console) -> Result<Value> {
     let nodes = terms.nodes.clone().unwrap_or_default();
     let invite = Invite { valid_seconds: terms.valid, nodes, administrative: terms.admin };
     let lines = explain::lines(client, request::Body::Invite(invite))?;
@@ -23,16 +24,16 @@ pub fn invite(client: &Client, terms: &Invitation, console: &mut Console) -> Res
         terms.valid
     ));
     writeln!(console, "drover join {token}");
-    Ok(())
+    Ok(json!({ "token": token, "valid_s": terms.valid }))
 }
 
-pub fn revoke(client: &Client, nodes: &str, console: &mut Console) -> Result<()> {
+pub fn revoke(client: &Client, nodes: &str, console: &mut Console) -> Result<Value> {
     client.call(request::Body::Revoke(nodes.to_owned()))?;
     writeln!(console, "Revoked {nodes}. To bring one back, use `drover invite --nodes`.");
-    Ok(())
+    Ok(json!({ "revoked": nodes }))
 }
 
-pub fn join(dir: &ClusterDir, token: &str, node: Option<&str>, console: &mut Console) -> Result<()> {
+pub fn join(dir: &ClusterDir, token: &str, node: Option<&str>, console: &mut Console) -> Result<Value> {
     let token = match token {
         "-" => io::read_to_string(io::stdin().take(MAX_TOKEN_BYTES)).context("cannot read the token")?,
         given => given.to_owned(),
@@ -49,5 +50,7 @@ pub fn join(dir: &ClusterDir, token: &str, node: Option<&str>, console: &mut Con
     drover_net::join(dir, token.trim(), &name)?;
     drop(lock);
     writeln!(console, "Joined as {name}.");
-    up::up(dir, None, console)
+    let mut document = up::up(dir, None, console)?;
+    document["node"] = name.into();
+    Ok(document)
 }

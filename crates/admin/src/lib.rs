@@ -1,19 +1,24 @@
 //! Drover's own subcommands: `up`, `run`, `join`, `check`, `why` and the rest.
 
+mod answer;
 mod arguments;
 mod backup;
 mod check;
 mod daemon;
 mod down;
 mod editions;
+mod efficiency;
 mod env;
 mod explain;
 mod history;
 mod join;
+mod json_log;
 mod layout;
+mod logs;
 mod run;
 mod simulate;
 mod store;
+mod top;
 mod up;
 mod upgrade;
 
@@ -23,6 +28,7 @@ use anyhow::Result;
 use clap::Parser;
 use drover_cli::common::Console;
 
+use answer::give;
 use arguments::{Arguments, Command, Editions, Store};
 
 /// Reads this process's arguments and runs the subcommand.
@@ -31,6 +37,9 @@ pub fn main() -> ExitCode {
     let mut console = Console::new("drover");
     let code = dispatch(&arguments, &mut console).unwrap_or_else(|error| {
         console.note(format_args!("error: {error:#}"));
+        if arguments.json {
+            writeln!(console, "{}", serde_json::json!({ "error": format!("{error:#}") }));
+        }
         ExitCode::FAILURE
     });
     console.flush();
@@ -38,38 +47,46 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
+    let (json, dir, client) = (arguments.json, || arguments.directory(), || arguments.client());
     match &arguments.command {
-        Command::Run { words } => return run::run(&arguments.directory()?, words, console),
-        Command::Up { config } => up::up(&arguments.directory()?, config.as_deref(), console)?,
-        Command::Env => env::print(&arguments.directory()?, console)?,
-        Command::Down => down::down(&arguments.directory()?, console)?,
-        Command::Upgrade(asked) => return Ok(upgrade::upgrade(&arguments.directory()?, asked, console)),
-        Command::Backup { folder } => backup::backup(&arguments.directory()?, folder.as_deref(), console)?,
-        Command::Restore(asked) => backup::restore(&arguments.directory()?, asked, console)?,
-        Command::Why { job } => explain::why(&arguments.client()?, job.clone(), console)?,
-        Command::History { job } => history::print(&arguments.client()?, job.clone(), arguments.json, console)?,
-        Command::Doctor => return explain::doctor(&arguments.client()?, console),
-        Command::Editions { action: None } => editions::list(console),
-        Command::Editions { action: Some(Editions::Report { to, all }) } => {
-            editions::report(&arguments.client()?, *to, *all, console)?
+        Command::Run { words } => return give(json, console, |console| run::run(&dir()?, words, json, console)),
+        Command::Up { config } => return give(json, console, |console| up::up(&dir()?, config.as_deref(), console)),
+        Command::Env => return give(json, console, |console| env::print(&dir()?, console)),
+        Command::Down => return give(json, console, |console| down::down(&dir()?, console)),
+        Command::Upgrade(asked) => return Ok(upgrade::upgrade(&dir()?, asked, json, console)),
+        Command::Backup { folder } => {
+            return give(json, console, |console| backup::backup(&dir()?, folder.as_deref(), console));
         }
-        Command::Check { file } => return Ok(check::run(file)),
+        Command::Restore(asked) => return give(json, console, |console| backup::restore(&dir()?, asked, console)),
+        Command::Why { job } => return give(json, console, |console| explain::why(&client()?, job, console)),
+        Command::History { job } => history::print(&client()?, job.clone(), json, console)?,
+        Command::Logs(asked) => logs::show(&client()?, asked, json, console)?,
+        Command::Efficiency(subject) => {
+            return give(json, console, |console| efficiency::report(&client()?, subject, console));
+        }
+        Command::Top(asked) => return give(json, console, |console| top::watch(&client()?, asked, json, console)),
+        Command::Doctor => return give(json, console, |console| explain::doctor(&client()?, console)),
+        Command::Editions { action: None } => return give(json, console, |console| Ok(editions::list(console))),
+        Command::Editions { action: Some(Editions::Report { to, all }) } => {
+            return give(json, console, |console| editions::report(&client()?, *to, *all, console));
+        }
+        Command::Check { file } => return Ok(check::run(file, json)),
         Command::Simulate(simulation) => simulate::run(arguments, simulation, console)?,
         Command::Store { action: Store::Move { from } } => {
-            store::carry(&arguments.directory()?, from.as_deref(), console)?
+            return give(json, console, |console| store::carry(&dir()?, from.as_deref(), console));
         }
-        Command::Invite(terms) => join::invite(&arguments.client()?, terms, console)?,
-        Command::Revoke { nodes } => join::revoke(&arguments.client()?, nodes, console)?,
-        Command::Join { token, node } => join::join(&arguments.directory()?, token, node.as_deref(), console)?,
-        Command::Controller { config, detach } => {
-            daemon::controller(&arguments.directory()?, config.as_deref(), *detach)?
+        Command::Invite(terms) => return give(json, console, |console| join::invite(&client()?, terms, console)),
+        Command::Revoke { nodes } => return give(json, console, |console| join::revoke(&client()?, nodes, console)),
+        Command::Join { token, node } => {
+            return give(json, console, |console| join::join(&dir()?, token, node.as_deref(), console));
         }
+        Command::Controller { config, detach } => daemon::controller(&dir()?, config.as_deref(), *detach, json)?,
         Command::Agent { node, booted, dynamic, conf, detach, restarted } => {
             let arrival = drover_agent::Arrival {
                 booted: *booted,
                 description: dynamic.then(|| conf.clone().unwrap_or_default()),
             };
-            daemon::agent(&arguments.directory()?, node, arrival, *detach, *restarted)?
+            daemon::agent(&dir()?, node, arrival, *detach, *restarted, json)?
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -1,12 +1,11 @@
 //! `drover simulate`: what the waits would have been under another configuration.
 
 use std::fs::File;
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
-use drover_cli::common::{Clock, Console};
+use drover_cli::common::{Clock, Console, Progress};
 use drover_client::Client;
 use drover_config::{BackfillPolicy, Config};
 use drover_model::text::time::{Direction, format_duration};
@@ -36,8 +35,6 @@ pub struct Simulation {
     /// How far back to take the history
     #[arg(long, value_name = "TIME", default_value = "now-30days", conflicts_with = "swf")]
     since: String,
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -77,16 +74,12 @@ pub fn run(arguments: &Arguments, simulation: &Simulation, console: &mut Console
             Policy::Adaptive => BackfillPolicy::Adaptive,
         };
     }
-    let is_watched = std::io::stderr().is_terminal();
-    let figures = drover_sim::replay(config, accounts, &jobs, |count| {
-        if is_watched && (count % 1000 == 0 || count == jobs.len()) {
-            eprint!("\r{count} of {} jobs{}", jobs.len(), if count == jobs.len() { "\n" } else { "" });
-        }
-    });
+    let mut progress = Progress::new("replaying jobs", Some(jobs.len() as u64));
+    let figures = drover_sim::replay(config, accounts, &jobs, move |count| progress.set(count as u64));
     if let Some(reason) = &figures.first_refusal {
         console.note(format_args!("{} jobs were refused, the first with: {reason}", figures.refused));
     }
-    if simulation.json {
+    if arguments.json {
         print_json(&figures, dropped, console)
     } else {
         print(&figures, dropped, console)

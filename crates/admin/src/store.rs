@@ -5,11 +5,12 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use drover_cli::common::Console;
+use drover_cli::common::{Console, Progress};
 use drover_config::{Config, Database};
 use drover_controller::authority;
 use drover_store::{Existing, Location, copy, inspect, is_controlled, retire};
 use drover_wire::ClusterDir;
+use serde_json::{Value, json};
 
 use crate::layout::{self, CONTROLLER};
 use crate::{down, up};
@@ -18,7 +19,7 @@ use crate::{down, up};
 const STANDBY_WAIT: Duration = Duration::from_secs(1);
 
 /// Carries the store to where `StateStore` now says. Only the controller stops for it.
-pub fn carry(dir: &ClusterDir, from: Option<&str>, console: &mut Console) -> Result<()> {
+pub fn carry(dir: &ClusterDir, from: Option<&str>, console: &mut Console) -> Result<Value> {
     let file = layout::config_file(dir).filter(|_| dir.authority().exists());
     let file = file.with_context(|| format!("{} is not a controller's directory; give --dir", dir.root().display()))?;
     layout::require_owner(dir)?;
@@ -43,7 +44,8 @@ pub fn carry(dir: &ClusterDir, from: Option<&str>, console: &mut Console) -> Res
         ensure!(!is_controlled(&from)?, "another controller is using {from}; stop every standby, and run this again");
     }
     let unmoved = || format!("nothing was moved, and {from} is whole; the controller is stopped until `drover up`");
-    let tables = copy(&from, &to, Existing::Refuse).with_context(unmoved)?;
+    let tables = Progress::new("moving the store", None).during(|| 0, || copy(&from, &to, Existing::Refuse));
+    let tables = tables.with_context(unmoved)?;
     if from.is_shared() {
         let unmarked = || format!("{to} has the store, and {from} can still be used; drop that, and run `drover up`");
         retire(&from, &to).with_context(unmarked)?;
@@ -63,5 +65,8 @@ pub fn carry(dir: &ClusterDir, from: Option<&str>, console: &mut Console) -> Res
         writeln!(console, "The old store is kept in {from}, where no controller will use it.");
     }
     drop(lock);
-    if was_running { up::up(dir, None, console) } else { Ok(()) }
+    if was_running {
+        up::up(dir, None, console)?;
+    }
+    Ok(json!({ "from": from.to_string(), "to": to.to_string(), "tables": tables.len(), "rows": rows }))
 }

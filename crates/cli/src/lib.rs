@@ -19,6 +19,7 @@ pub mod scancel;
 pub mod scontrol;
 pub mod scrontab;
 pub mod sdiag;
+pub mod seff;
 pub mod sinfo;
 pub mod site;
 pub mod sprio;
@@ -51,6 +52,7 @@ pub const COMMANDS: &[(&str, Main)] = &[
     ("scontrol", scontrol::main),
     ("scrontab", scrontab::main),
     ("sdiag", sdiag::main),
+    ("seff", seff::main),
     ("sinfo", sinfo::main),
     ("sprio", sprio::main),
     ("squeue", squeue::main),

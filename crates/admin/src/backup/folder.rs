@@ -85,6 +85,12 @@ impl Drop for Scratch {
     }
 }
 
+/// Of its largest file, which is the store or the store's log.
+pub fn size(folder: &Path) -> u64 {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.filter_map(|file| Some(file.metadata().ok()?.len())).max().unwrap_or(0)
+}
+
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     copy_entries(from, to).with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
 }

@@ -7,25 +7,26 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use drover_cli::common::Console;
+use drover_cli::common::{Console, Progress};
 use drover_client::Client;
 use drover_config::Config;
 use drover_store::{Cause, Existing, Location};
 use drover_wire::ClusterDir;
 use drover_wire::command::{Empty, request};
+use serde_json::{Value, json};
 
 use crate::{explain, layout};
 use folder::Manifest;
 pub use folder::{Scratch, default_place};
 pub use restore::{Restoration, migrated_copy, restore};
 
-pub fn backup(dir: &ClusterDir, to: Option<&Path>, console: &mut Console) -> Result<()> {
+pub fn backup(dir: &ClusterDir, to: Option<&Path>, console: &mut Console) -> Result<Value> {
     let config = site(dir)?;
     let _lock = layout::lock(dir, console)?;
     let to = to.map_or_else(|| default_place(dir, "backup"), |to| Ok(std::path::absolute(to)?))?;
     take(dir, &config, &to)?;
     writeln!(console, "Backed up the cluster {} to {}", config.cluster_name, to.display());
-    Ok(())
+    Ok(json!({ "cluster": config.cluster_name, "backup": to.display().to_string() }))
 }
 
 /// The configuration of a directory that holds a controller's state.
@@ -48,7 +49,9 @@ pub fn take(dir: &ClusterDir, config: &Config, to: &Path) -> Result<()> {
         to.display()
     );
     let draft = Scratch::beside(to)?;
-    copy_store(dir, config, draft.path())?;
+    let file = Location::new(&dir.state(), config).file();
+    let progress = Progress::bytes("copying the store", file.and_then(|file| Some(file.metadata().ok()?.len())));
+    progress.during(|| folder::size(draft.path()), || copy_store(dir, config, draft.path()))?;
     folder::copy_tree(&dir.authority(), &draft.path().join(folder::AUTHORITY))?;
     Manifest::new(&config.cluster_name).write(draft.path())?;
     draft.keep_as(to)

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use drover_cli::common::{Clock, Console};
+use drover_cli::common::{Clock, Console, Progress};
 use drover_config::Config;
 use drover_model::JobId;
 use drover_store::rewind::{self, Rewound};
 use drover_store::{Cause, Existing, Location, Papers, Store};
 use drover_wire::ClusterDir;
+use serde_json::{Value, json};
 
 use super::folder::{self, AUTHORITY, Manifest, Scratch, default_place};
 use crate::env::hint;
@@ -34,7 +35,7 @@ pub struct Restoration {
     next_job_id: Option<JobId>,
 }
 
-pub fn restore(dir: &ClusterDir, asked: &Restoration, console: &mut Console) -> Result<()> {
+pub fn restore(dir: &ClusterDir, asked: &Restoration, console: &mut Console) -> Result<Value> {
     let backup = &std::path::absolute(&asked.backup)?;
     let manifest = Manifest::read(backup)?;
     layout::create(dir)?;
@@ -74,19 +75,26 @@ pub fn restore(dir: &ClusterDir, asked: &Restoration, console: &mut Console) -> 
     }
     drop((scratch, lock));
     // Even after a failure, which leaves the present store as it was.
+    let started = match (stopped.is_empty(), is_own) {
+        (true, _) => Ok(Vec::new()),
+        (false, true) => up::launch(dir, true, &[], console),
+        (false, false) => up::start(dir, None, console).map(|it| it.daemons),
+    };
+    let (rewound, started) = (outcome?, started?);
     if stopped.is_empty() {
-        outcome?;
         writeln!(console, "`{}` starts it.", hint(dir, "up"));
     } else {
-        let started = if is_own {
-            up::launch(dir, true, &[], console)
-        } else {
-            up::start(dir, None, console).map(|it| it.daemons)
-        };
-        outcome?;
-        writeln!(console, "Started {} again.", layout::describe(&started?));
+        writeln!(console, "Started {} again.", layout::describe(&started));
     }
-    Ok(())
+    let Rewound { later, progressed, revived, held, in_doubt, next_job, .. } = rewound;
+    Ok(json!({
+        "cluster": manifest.cluster,
+        "backup_time": manifest.time,
+        "replaced": saved.exists().then(|| saved.display().to_string()),
+        "jobs": { "later": later, "progressed": progressed, "revived": revived, "held": held, "in_doubt": in_doubt },
+        "next_job_id": next_job.max(1),
+        "started": started,
+    }))
 }
 
 struct Plan<'a> {
@@ -189,8 +197,11 @@ impl Plan<'_> {
 
 /// Copies the store in `from`, brings the copy to this release's format, and reads all that a controller would.
 pub fn migrated_copy(from: &Path, to: &Path) -> Result<drover_model::Stored> {
-    drover_store::copy(&Location::from(from), &Location::from(to), Existing::Refuse)?;
-    Ok(Store::open(to)?.load(drover_sys::clock::now(), 0)?)
+    let attempt = || {
+        drover_store::copy(&Location::from(from), &Location::from(to), Existing::Refuse)?;
+        Ok(Store::open(to)?.load(drover_sys::clock::now(), 0)?)
+    };
+    Progress::bytes("trying a copy of the store", Some(folder::size(from))).during(|| folder::size(to), attempt)
 }
 
 fn describe(rewound: &Rewound, console: &mut Console) {

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use drover_cli::common::Console;
@@ -14,6 +14,7 @@ use drover_wire::command::{Act, Action, reply, request};
 use nix::sys::signal::{SigSet, Signal};
 
 use super::output::Outputs;
+use crate::answer::Answer;
 use crate::explain;
 
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
@@ -25,7 +26,7 @@ enum News {
     Interrupted,
 }
 
-pub fn follow(dir: &ClusterDir, id: JobId, submitted: SystemTime, console: &mut Console) -> Result<ExitCode> {
+pub fn follow(dir: &ClusterDir, id: JobId, mut outputs: Outputs, console: &mut Console) -> Result<Answer> {
     let client = Client::at(dir.clone());
     let (sender, news) = mpsc::channel();
     watch_signals(sender.clone())?;
@@ -33,7 +34,6 @@ pub fn follow(dir: &ClusterDir, id: JobId, submitted: SystemTime, console: &mut 
     thread::spawn(move || sender.send(News::Ended(wait(&waiter, id))));
     console.note(format_args!("submitted job {id}"));
 
-    let mut outputs = Outputs::since(submitted);
     let (began, mut pause, mut explained) = (Instant::now(), LEAST_PAUSE, None);
     loop {
         let exit = match news.recv_timeout(pause) {
@@ -97,7 +97,7 @@ fn tell_why(client: &Client, id: JobId, console: &mut Console) -> Result<()> {
     Ok(())
 }
 
-fn report(client: &Client, id: JobId, jobs: &[Job], exit: Exit, console: &mut Console) -> Result<ExitCode> {
+fn report(client: &Client, id: JobId, jobs: &[Job], exit: Exit, console: &mut Console) -> Result<Answer> {
     let worst = jobs.iter().map(|job| job.status.state()).find(|state| *state != JobState::Completed);
     let code = match (exit.code, exit.signal) {
         (0, 0) => u32::from(worst.is_some()),
@@ -106,9 +106,11 @@ fn report(client: &Client, id: JobId, jobs: &[Job], exit: Exit, console: &mut Co
         (0, signal) => signal.saturating_add(128),
         (code, _) => code,
     };
-    console.note(format_args!("job {id} ended: {}, exit code {code}", worst.unwrap_or(JobState::Completed).name()));
+    let state = worst.unwrap_or(JobState::Completed).name();
+    console.note(format_args!("job {id} ended: {state}, exit code {code}"));
     if code != 0 {
         tell_why(client, id, console)?;
     }
-    Ok(ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX)))
+    let document = serde_json::json!({ "job": id.to_string(), "state": state, "exit_code": code });
+    Ok(Answer { document, code: ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX)) })
 }

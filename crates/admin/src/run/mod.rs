@@ -13,16 +13,18 @@ use drover_cli::common::Console;
 use drover_model::JobId;
 use drover_wire::ClusterDir;
 
+use self::output::Outputs;
+use crate::answer::Answer;
 use crate::env::hint;
 use crate::{layout, up};
 
-pub fn run(dir: &ClusterDir, words: &[OsString], console: &mut Console) -> Result<ExitCode> {
+pub fn run(dir: &ClusterDir, words: &[OsString], as_json: bool, console: &mut Console) -> Result<Answer> {
     let is_anothers = dir.run().is_dir() && layout::require_owner(dir).is_err();
     let started = if is_anothers { Vec::new() } else { up::start(dir, None, console)?.daemons };
     if !started.is_empty() {
         console.note(format_args!("started {} in {}", layout::describe(&started), dir.root().display()));
     }
-    let code = submit_and_follow(dir, words, console);
+    let code = submit_and_follow(dir, words, as_json, console);
     if !is_anothers {
         console.note(format_args!(
             "the cluster is still running. To use sbatch and the rest: eval \"$({})\"",
@@ -33,7 +35,7 @@ pub fn run(dir: &ClusterDir, words: &[OsString], console: &mut Console) -> Resul
     code
 }
 
-fn submit_and_follow(dir: &ClusterDir, words: &[OsString], console: &mut Console) -> Result<ExitCode> {
+fn submit_and_follow(dir: &ClusterDir, words: &[OsString], as_json: bool, console: &mut Console) -> Result<Answer> {
     let mut path = dir.bin().into_os_string();
     path.extend([":".into(), std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into())]);
     let submitted = SystemTime::now();
@@ -45,11 +47,14 @@ fn submit_and_follow(dir: &ClusterDir, words: &[OsString], console: &mut Console
     let mut line = String::new();
     answer.read_line(&mut line)?;
     if let Ok(id) = line.trim().split(';').next().unwrap_or_default().parse::<JobId>() {
-        return follow::follow(dir, id, submitted, console);
+        return follow::follow(dir, id, Outputs::since(submitted, as_json), console);
     }
     console.put(line + &std::io::read_to_string(answer)?);
     match sbatch.wait()?.code() {
         Some(0) => bail!("sbatch named no job to follow; leave out --quiet and --test-only, or use sbatch itself"),
-        code => Ok(ExitCode::from(code.unwrap_or(1) as u8)),
+        code => {
+            let document = serde_json::json!({ "error": "sbatch refused the job, and said why on standard error" });
+            Ok(Answer { document, code: ExitCode::from(code.unwrap_or(1) as u8) })
+        }
     }
 }

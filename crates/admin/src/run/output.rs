@@ -18,19 +18,21 @@ pub struct Outputs {
     offsets: BTreeMap<String, u64>,
     /// Attempts that were read after they had finished.
     done: BTreeSet<(JobId, u32)>,
+    /// Standard output is for something else, so everything goes to standard error.
+    spares_stdout: bool,
 }
 
 impl Outputs {
-    pub fn since(submitted: SystemTime) -> Self {
-        Self { submitted: submitted - CLOCK_TICK, offsets: BTreeMap::new(), done: BTreeSet::new() }
+    pub fn since(submitted: SystemTime, spares_stdout: bool) -> Self {
+        Self { submitted: submitted - CLOCK_TICK, offsets: BTreeMap::new(), done: BTreeSet::new(), spares_stdout }
     }
 
     pub fn copy_new(&mut self, job: &Job, console: &mut Console) {
         if !job.has_started() || (job.is_finished() && !self.done.insert((job.id(), job.status.attempt))) {
             return;
         }
-        let streams: [(Stream, &mut dyn Write); 2] =
-            [(Stream::Output, &mut io::stdout()), (Stream::Error, &mut io::stderr())];
+        let output: &mut dyn Write = if self.spares_stdout { &mut io::stderr() } else { &mut io::stdout() };
+        let streams: [(Stream, &mut dyn Write); 2] = [(Stream::Output, output), (Stream::Error, &mut io::stderr())];
         let errors_apart = job.path(Stream::Error) != job.path(Stream::Output);
         for (stream, terminal) in streams.into_iter().take(if errors_apart { 2 } else { 1 }) {
             let path = job.path(stream);

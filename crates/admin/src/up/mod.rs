@@ -16,6 +16,7 @@ use drover_net::{Member, NetError, host_and_port};
 use drover_store::Location;
 use drover_sys::machine::{self, Machine};
 use drover_wire::ClusterDir;
+use serde_json::{Value, json};
 
 use crate::env::hint;
 use crate::layout::{self, CONTROLLER};
@@ -29,7 +30,7 @@ pub struct Started {
     config: Option<Config>,
 }
 
-pub fn up(dir: &ClusterDir, config: Option<&Path>, console: &mut Console) -> Result<()> {
+pub fn up(dir: &ClusterDir, config: Option<&Path>, console: &mut Console) -> Result<Value> {
     let Started { daemons, config } = start(dir, config, console)?;
     let root = dir.root().display();
     if daemons.is_empty() {
@@ -54,7 +55,7 @@ pub fn up(dir: &ClusterDir, config: Option<&Path>, console: &mut Console) -> Res
         }
         report_unsupported(&config, &file, console);
     }
-    Ok(())
+    Ok(json!({ "dir": root.to_string(), "started": daemons }))
 }
 
 /// Starts those of this machine's daemons that are not running, and returns once its agents have registered.

@@ -92,6 +92,7 @@ Edition={edition}
 ProctrackType=proctrack/cgroup
 TaskPlugin=task/cgroup,task/affinity
 JobAcctGatherType=jobacct_gather/cgroup
+JobAcctGatherFrequency=5
 {gres_types}
 NodeName={node} NodeAddr=127.0.0.1 CPUs={cpus} Sockets={sockets} CoresPerSocket={cores_per_socket} \
 ThreadsPerCore={threads_per_core} RealMemory={memory}{gres}

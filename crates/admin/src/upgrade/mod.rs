@@ -29,13 +29,10 @@ pub struct Upgrade {
     /// Also restart the daemons that already run this binary or, on other machines, this release
     #[arg(long)]
     all: bool,
-    /// Print the result as JSON, and the progress on standard error
-    #[arg(long)]
-    json: bool,
 }
 
-pub fn upgrade(dir: &ClusterDir, asked: &Upgrade, console: &mut Console) -> ExitCode {
-    let mut journal = Journal::new(console, asked.json);
+pub fn upgrade(dir: &ClusterDir, asked: &Upgrade, as_json: bool, console: &mut Console) -> ExitCode {
+    let mut journal = Journal::new(console, as_json);
     let outcome = run(dir, asked, &mut journal);
     journal.close(outcome)
 }

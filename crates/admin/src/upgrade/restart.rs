@@ -6,6 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use drover_cli::common::Progress;
 use drover_client::{Client, Patience};
 use drover_model::{Code, Failure, RELEASE};
 use drover_wire::ClusterDir;
@@ -33,7 +34,8 @@ pub fn all(dir: &ClusterDir, survey: &Survey, asked: &Upgrade, journal: &mut Jou
     for group in controller.chunks(1).chain(agents.chunks(asked.at_once.get())) {
         let names = layout::describe(group.iter().map(|daemon| &daemon.name));
         journal.say(format_args!("[{}/{}] Restarting {names}.", done + group.len(), due.len()));
-        let outcome = restart(dir, survey, group, journal);
+        let progress = Progress::new("daemons restarted", Some(due.len() as u64));
+        let outcome = progress.during(|| done as u64, || restart(dir, survey, group, journal));
         done += group.len();
         if let Err(error) = outcome {
             group.iter().for_each(|daemon| journal.leave(daemon, "its group failed"));

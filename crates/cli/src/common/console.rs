@@ -15,6 +15,7 @@ pub struct Console {
     failure: Option<io::Error>,
     /// Warnings, if the user is not at standard error.
     kept: Option<Vec<String>>,
+    is_muted: bool,
 }
 
 /// Runs a command's body, prints its error if it has one, and gives the exit code.
@@ -32,7 +33,7 @@ pub fn run(command: &'static str, body: impl FnOnce(&mut Console) -> Result) -> 
 
 impl Console {
     pub fn new(command: &'static str) -> Self {
-        Self { command, buffer: Vec::new(), failure: None, kept: None }
+        Self { command, buffer: Vec::new(), failure: None, kept: None, is_muted: false }
     }
 
     /// One whose warnings are kept for [`Self::take_warnings`].
@@ -42,6 +43,12 @@ impl Console {
 
     pub fn take_warnings(&mut self) -> Vec<String> {
         self.kept.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// While it is muted, what is written for standard output is dropped.
+    pub fn mute(&mut self, is_muted: bool) {
+        self.flush();
+        self.is_muted = is_muted;
     }
 
     pub fn command(&self) -> &'static str {
@@ -60,7 +67,7 @@ impl Console {
     }
 
     pub fn flush(&mut self) {
-        if !self.buffer.is_empty() && self.failure.is_none() {
+        if !self.buffer.is_empty() && self.failure.is_none() && !self.is_muted {
             super::progress::wipe();
             let mut stdout = io::stdout().lock();
             self.failure = stdout.write_all(&self.buffer).and_then(|()| stdout.flush()).err();

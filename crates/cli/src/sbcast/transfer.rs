@@ -1,7 +1,7 @@
 //! Copying one file to a job's nodes, all at once.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use drover_wire::stream::Broadcast;
 use drover_wire::stream::frame::Body;
 use drover_wire::stream::open::Purpose;
 
-use crate::common::{Console, Error, Result};
+use crate::common::{Console, Error, Progress, Result};
 use crate::grant::{Claim, Voice};
 use crate::running_step::{self, Place};
 use crate::task_io::{Inlet, Lines, Outlet, Port, TaskIo};
@@ -52,12 +52,16 @@ impl Transfer<'_> {
         let mut claim = Claim::make(self.client.clone(), self.request())?;
         let granted = claim.wait_for_grant(Voice::Quiet, console)?;
         let outlet = Outlet::new(console.command(), [None, None, Some(Port::new(io::stderr()))]);
+        // It shares its position with the one that is read.
+        let gauge = file.try_clone().map_err(unreadable)?;
+        let name = source.file_name().unwrap_or_default().display();
+        let progress = Progress::bytes(format!("copying {name}"), Some(facts.len()));
         let mut io = TaskIo::new(outlet, Lines::new(1, false, false), Some(Inlet::new(Port::new(file))));
         for place in running_step::places(&granted) {
             let broadcast = Broadcast { path: destination(&place).into_os_string().into_vec(), ..template.clone() };
             io.add(place.open(self.client, Purpose::Broadcast(broadcast), self.patience)?, true);
         }
-        self.send(io, &claim, console)
+        progress.during(|| (&gauge).stream_position().unwrap_or(0), || self.send(io, &claim, console))
     }
 
     fn request(&self) -> request::Body {

@@ -25,7 +25,7 @@ pub(super) fn of_act(act: &Act, step: Option<u32>) -> Option<String> {
     })
 }
 
-pub(super) fn signal_name(number: u32) -> String {
+pub(crate) fn signal_name(number: u32) -> String {
     signal::name(number).map_or_else(|| format!("signal {number}"), |name| format!("signal {name}"))
 }
 

@@ -2,6 +2,7 @@
 
 mod browse;
 mod buffers;
+mod causes;
 mod doctor;
 mod forecast;
 mod history;

@@ -58,6 +58,7 @@ impl View {
             _ => lines.push(format!("Job {label} {}.", fate(job, &elapsed))),
         }
         self.explain_buffer(job, now, lines);
+        lines.extend(self.causes(job));
         lines.extend(super::memory::kills(job).take(MAX_NAMED));
         lines.extend(self.explain_gate(job, now));
         if job.status.completing && job.gate().is_none() {
