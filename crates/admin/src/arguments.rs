@@ -51,6 +51,8 @@ pub enum Command {
     },
     /// Put a backup in place of the store, while jobs go on
     Restore(crate::backup::Restoration),
+    /// Bring accounts, usage, history, reservations and waiting jobs over from a live Slurm
+    Migrate(crate::migrate::Migration),
     /// Say what a job waits for, or what it died of
     Why { job: JobRef },
     /// List everything that happened to a job, with times
@@ -92,6 +94,8 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         node: Option<String>,
     },
+    /// For pam_exec: admit a login only with a job on this node, and have it join that job
+    Pam(crate::pam::Hook),
     /// Run the controller in the foreground
     Controller {
         /// As for `up`

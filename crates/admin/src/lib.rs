@@ -15,6 +15,8 @@ mod join;
 mod json_log;
 mod layout;
 mod logs;
+mod migrate;
+mod pam;
 mod run;
 mod simulate;
 mod store;
@@ -49,6 +51,7 @@ pub fn main() -> ExitCode {
 fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
     let (json, dir, client) = (arguments.json, || arguments.directory(), || arguments.client());
     match &arguments.command {
+        Command::Migrate(asked) => return migrate::migrate(&client()?, asked, json, console),
         Command::Run { words } => return give(json, console, |console| run::run(&dir()?, words, json, console)),
         Command::Up { config } => return give(json, console, |console| up::up(&dir()?, config.as_deref(), console)),
         Command::Env => return give(json, console, |console| env::print(&dir()?, console)),
@@ -75,6 +78,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Store { action: Store::Move { from } } => {
             return give(json, console, |console| store::carry(&dir()?, from.as_deref(), console));
         }
+        Command::Pam(hook) => return Ok(pam::run(client(), hook, console)),
         Command::Invite(terms) => return give(json, console, |console| join::invite(&client()?, terms, console)),
         Command::Revoke { nodes } => return give(json, console, |console| join::revoke(&client()?, nodes, console)),
         Command::Join { token, node } => {

@@ -1,5 +1,6 @@
-//! Where this process's own cgroups are.
+//! Where a process's cgroups are.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,8 +14,12 @@ pub struct Hierarchy {
 
 impl Hierarchy {
     pub fn all() -> Vec<Self> {
-        let read = |path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
-        parse(&read("/proc/self/cgroup"), &read("/proc/self/mountinfo"))
+        Self::of("self")
+    }
+
+    pub fn of(process: impl Display) -> Vec<Self> {
+        let read = |path: &str| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+        parse(&read(&format!("/proc/{process}/cgroup")), &read("/proc/self/mountinfo"))
     }
 
     pub fn is_v2(&self) -> bool {

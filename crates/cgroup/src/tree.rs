@@ -12,7 +12,7 @@ use crate::mounts::Hierarchy;
 use crate::{Cgroup, Device, devices, limits};
 
 /// Under v2, a cgroup that limits its children can hold no process, so Drover's own go into this child.
-const DAEMONS: &str = "drover.daemons";
+pub(crate) const DAEMONS: &str = "drover.daemons";
 const V1_CONTROLLERS: [&str; 5] = ["memory", "cpuset", "devices", "cpuacct", "freezer"];
 const MAX_VACATING_ROUNDS: usize = 5;
 

@@ -8,7 +8,8 @@ use drover_model::{Changes, Failure, Identity, Job, JobId, JobRequest, Payload};
 use drover_wire::Hello;
 use drover_wire::agent::{Launch, Register, Report, order};
 use drover_wire::command::{
-    Act, AmendJobs, CreateStep, EditAccounts, EditPartition, Relinquish, Reply, UpdateJobs, UpdateNodes, progress,
+    Act, AmendJobs, CreateStep, EditAccounts, EditPartition, Import, Relinquish, Reply, UpdateJobs, UpdateNodes,
+    progress,
 };
 
 use crate::{Errand, Program, ProgramResult, View};
@@ -96,8 +97,20 @@ pub enum Command {
         amend: AmendJobs,
         stored: Vec<Job>,
     },
+    Import(Box<Arrivals>),
     /// The daemon has read the files again, having checked that the caller is an administrator.
     Reconfigure(Arc<Config>),
+}
+
+/// What has come from Slurm. The daemon has checked that the caller may speak for every user.
+#[derive(Debug)]
+pub struct Arrivals {
+    /// Each request has its `payload_id`.
+    pub import: Import,
+    /// Whose the waiting job is.
+    pub owner: Option<Arc<Caller>>,
+    /// Every attempt that the store has under the ids of those jobs.
+    pub stored: Vec<Job>,
 }
 
 #[derive(Debug)]

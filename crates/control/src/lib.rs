@@ -22,7 +22,7 @@ mod state;
 mod steps;
 mod view;
 
-pub use api::{Attendant, Batch, Caller, Command, Effect, Event, Notice, Route, Session, Subject, Ticket};
+pub use api::{Arrivals, Attendant, Batch, Caller, Command, Effect, Event, Notice, Route, Session, Subject, Ticket};
 pub use buffers::{BufferCall, script_for_back_end};
 pub use programs::{Errand, Program, ProgramResult};
 pub use state::Control;

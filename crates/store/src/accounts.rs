@@ -91,6 +91,12 @@ impl Reader {
         }
     }
 
+    /// Every attempt that has one of these ids as its own. An array's id does not bring its tasks.
+    pub fn attempts_of(&self, ids: impl IntoIterator<Item = JobId>) -> Result<Vec<drover_model::Job>, StoreError> {
+        let found = self.connection.snapshot(|| crate::attempts::of_ids(&self.connection, ids));
+        found.map_err(|cause| self.location.error("read", cause))
+    }
+
     /// Gives `each` the id and the attempt of every record that has no end, a page at a time.
     pub fn unfinished(&self, mut each: impl FnMut(JobId, u32)) -> Result<(), StoreError> {
         let query = "SELECT submitted, record FROM attempts WHERE finished = $1 AND (submitted, record) > ($2, $3)

@@ -8,7 +8,7 @@ use lru::LruCache;
 use prost::Message;
 
 use crate::Cause;
-use crate::sql::{Connection, Parameters, Row, decode, sqlite};
+use crate::sql::{Connection, Parameters, Row, decode, select, sqlite};
 
 /// In `task`: not one task of an array. An array's remainder therefore sorts after its tasks.
 pub const NO_TASK: u32 = u32::MAX;
@@ -54,6 +54,14 @@ pub fn write(connection: &Connection, jobs: &[Job], stored_revisions: &mut LruCa
         connection.execute(PUT, row)?;
     }
     Ok(())
+}
+
+pub fn of_ids(connection: &Connection, ids: impl IntoIterator<Item = JobId>) -> Result<Vec<Job>, Cause> {
+    let (query, mut attempts) = ("SELECT revision, status FROM attempts WHERE record BETWEEN $1 AND $2", Vec::new());
+    for id in ids {
+        attempts.extend(select(connection, query, (record(id, 0), record(id, LAST_ATTEMPT)), Attempt::read)?);
+    }
+    Requests::default().join(connection, attempts)
 }
 
 /// A job without its request.

@@ -18,6 +18,7 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::process::ExitCode;
 
+pub use self::file::read::edits as dump_edits;
 use self::options::Settings;
 use crate::common::{self, Console, Error, Result};
 

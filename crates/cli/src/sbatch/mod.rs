@@ -5,6 +5,7 @@ mod edition;
 mod foreign;
 mod lookalikes;
 mod options;
+mod recall;
 mod script;
 mod submission;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 use drover_client::{Client, unexpected_reply};
 use drover_wire::command::{reply, request};
 pub use options::TABLE;
+pub use recall::recall;
 pub use script::check as check_script;
 pub(crate) use submission::Submission;
 use submission::refusal;

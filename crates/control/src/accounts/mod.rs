@@ -4,6 +4,7 @@ mod amend;
 mod binding;
 mod edit;
 mod events;
+mod former;
 mod listing;
 mod rights;
 

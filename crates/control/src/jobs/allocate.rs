@@ -37,7 +37,7 @@ impl Control {
     }
 
     /// Never empty.
-    fn draft_components(
+    pub(super) fn draft_components(
         &mut self,
         caller: &Caller,
         components: Vec<JobRequest>,

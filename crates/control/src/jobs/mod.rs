@@ -9,6 +9,7 @@ mod deeds;
 mod dependencies;
 mod ending;
 pub(crate) mod environment;
+mod import;
 mod launch;
 mod limits;
 mod select;

@@ -166,6 +166,7 @@ fn stamp(caller: &Caller, request: &mut JobRequest) {
     request.user_name.clone_from(&caller.user_name);
     request.group_name.clone_from(&caller.group_name);
     request.time_limit_is_granted = false;
+    request.migration = None;
     (request.qos_is_granted, request.is_amended) = (false, false);
     if request.priority == Some(0) {
         (request.priority, request.hold) = (None, true);

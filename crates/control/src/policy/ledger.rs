@@ -260,6 +260,14 @@ impl Ledger {
         counts
     }
 
+    /// What a user's association or a QOS has used by now.
+    pub fn record(&self, site: &Site, payer: Payer, now: Timestamp) -> UsageRecord {
+        let Some(scope) = scope_of(payer) else { return UsageRecord::empty(payer, now) };
+        let tally = self.tally(scope);
+        let seconds = tally.lines.keys().map(|name| (name.clone(), tally.used(name, now))).collect();
+        UsageRecord { half_life: half_life(site, scope), seconds, ..UsageRecord::empty(payer, now) }
+    }
+
     pub fn take_unsaved(&mut self) -> impl Iterator<Item = UsageRecord> {
         std::mem::take(&mut self.unsaved).into_iter().filter_map(|payer| {
             let tally = self.tally(scope_of(payer)?);

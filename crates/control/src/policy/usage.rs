@@ -3,6 +3,7 @@
 //! A record says what had been used by some second. It stays true for as long as the same jobs run, so it is written
 //! with the start or end of a job, and then only if that second or the amount has changed.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use drover_config::ResetPeriod;
@@ -11,6 +12,9 @@ use imbl::OrdMap;
 
 use super::{Ledger, RAW};
 use crate::Control;
+
+/// Before a resource's name: the part of its usage that came from Slurm, which decays with the rest.
+const IMPORTED: &str = "imported:";
 
 pub(crate) type UsageRecords = OrdMap<Payer, Arc<UsageRecord>>;
 
@@ -50,6 +54,27 @@ impl Control {
         for payer in named.filter(|_| value > 0) {
             let seconds = [(RAW.to_owned(), value as f64)].into();
             self.store_usage(UsageRecord { seconds, ..UsageRecord::empty(payer, self.now) });
+        }
+        self.reopen_ledger();
+    }
+
+    /// Each replaces what an earlier import gave that payer, and leaves what has been used here since.
+    pub(crate) fn import_usage(&mut self, imported: Vec<(Payer, BTreeMap<String, f64>)>) {
+        self.settle_usage();
+        for (payer, brought) in imported {
+            let mut record = self.index.policy.ledger.record(&self.site, payer, self.now);
+            let earlier: Vec<_> = record.seconds.extract_if(.., |name, _| name.starts_with(IMPORTED)).collect();
+            for (name, seconds) in earlier {
+                record.seconds.entry(name[IMPORTED.len()..].to_owned()).and_modify(|used| *used -= seconds);
+            }
+            for (name, seconds) in brought.into_iter().filter(|(_, seconds)| seconds.is_finite() && *seconds > 0.0) {
+                record.seconds.insert(format!("{IMPORTED}{name}"), seconds);
+                *record.seconds.entry(name).or_default() += seconds;
+            }
+            record.seconds.retain(|_, seconds| *seconds > 0.0);
+            if !record.seconds.is_empty() || self.usage.contains_key(&payer) {
+                self.store_usage(record);
+            }
         }
         self.reopen_ledger();
     }

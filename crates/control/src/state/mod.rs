@@ -260,6 +260,7 @@ impl Control {
             Command::UpdateJobs(update) => return self.update_jobs(caller, &update),
             Command::EditAccounts(edit) => return self.edit_accounts(caller, &edit),
             Command::AmendJobs { amend, stored } => return self.amend_jobs(caller, &amend, stored),
+            Command::Import(arrivals) => return self.import(*arrivals),
             Command::UpdateNodes(update) => self.update_nodes(caller.as_admin("change nodes")?, &update)?,
             Command::CreateNodes(line) => self.create_nodes(caller.as_admin("create nodes")?, &line)?,
             Command::DeleteNodes(nodes) => self.delete_nodes(caller.as_admin("delete nodes")?, &nodes)?,

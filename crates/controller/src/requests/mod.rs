@@ -9,6 +9,7 @@ mod changes;
 mod doctor;
 mod jobs;
 mod listings;
+mod migrate;
 mod policy;
 mod review;
 mod tokens;
@@ -103,6 +104,7 @@ impl Call<'_> {
             Body::Usage(query) => self.usage(query, writer).await?,
             Body::PurgeJobs(purge) => self.purge_jobs(purge).await,
             Body::LoadArchive(page) => self.load_archive(page).await,
+            Body::Import(import) => self.import(import).await,
             Body::SetCrontab(set) => self.set_crontab(set).await,
             Body::Crontab(uid) => self
                 .shared

@@ -175,7 +175,7 @@ fn set_amount(amounts: &mut TresAmounts, name: &str, sign: Sign, text: &str) -> 
         amounts.remove(name);
         return Ok(());
     }
-    let given = if is_mebibytes(name) { size::parse_mib(text)? } else { size::parse_count(text)? };
+    let given = if is_mebibytes(name) { size::parse_shown_mib(text)? } else { size::parse_count(text)? };
     let amount = match (sign, amounts.get(name)) {
         (Sign::Add, Some(old)) => old.saturating_add(given).min(i64::MAX.cast_unsigned()),
         (Sign::Remove, Some(old)) => old.saturating_sub(given),

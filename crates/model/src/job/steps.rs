@@ -124,7 +124,8 @@ impl Exit {
 impl Job {
     /// Every step, in the order of the accounts. Those that srun made are there only if the listing asked for them.
     pub fn steps(&self) -> impl Iterator<Item = Step> {
-        let made = |interactive| self.status.steps.iter().filter(move |it| (it.id == INTERACTIVE_STEP) == interactive);
+        // A job from Slurm has records of its batch and extern steps too.
+        let made = |named| self.status.steps.iter().filter(move |it| (it.id >= INTERACTIVE_STEP) == named);
         let first = made(true).cloned().chain(self.batch_step()).chain(self.extern_step());
         first.chain(made(false).cloned())
     }

@@ -49,6 +49,16 @@ pub fn parse_mib(text: &str) -> Result<u64, Invalid> {
     )
 }
 
+/// Reads a size as listings and dumps show it, where it may have a half, as in `1.50G`.
+pub fn parse_shown_mib(text: &str) -> Result<u64, Invalid> {
+    match text.split_once(".50").filter(|(_, unit)| !unit.starts_with(|letter: char| letter.is_ascii_digit())) {
+        Some((whole, unit)) => {
+            Ok(parse_mib(&format!("{whole}{unit}"))?.saturating_add(parse_mib(&format!("1{unit}"))? / 2))
+        }
+        None => parse_mib(text),
+    }
+}
+
 /// Reads a count such as `12` or `4k`.
 pub fn parse_count(text: &str) -> Result<u64, Invalid> {
     parse(text, Unit::One, "is not a count; write a whole number, perhaps with K, M or G")

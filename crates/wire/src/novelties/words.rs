@@ -30,6 +30,7 @@ const WORDS: &[(&str, &[&str])] = &[
     ("TaskProlog", &["Welcome.task_prolog"]),
     ("sacctmgr add, modify or delete", &["Request.edit_accounts", "Request.amend_jobs"]),
     ("sacctmgr archive", &["Request.purge_jobs", "Request.load_archive"]),
+    ("drover migrate", &["Request.import"]),
     ("a listing of accounts", &["Request.list_accounts", "Request.list_transactions", "Request.list_events"]),
     ("sacctmgr show", &["Request.list_reserved", "Request.list_runaways"]),
     ("scontrol show assoc_mgr", &["Request.list_limits_in_use"]),

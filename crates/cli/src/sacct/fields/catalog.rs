@@ -173,7 +173,9 @@ fn limit(row: Row<'_>, format: fn(u32) -> String) -> Cow<'_, str> {
         return step.time_limit.map(format).unwrap_or_default().into();
     }
     match row.job.status.time_limit {
-        _ if !row.job.has_started() && row.job.request.time_limit.is_none() => "Partition_Limit".into(),
+        kept if (kept == 0 || !row.job.has_started()) && row.job.request.time_limit.is_none() => {
+            "Partition_Limit".into()
+        }
         UNLIMITED => "UNLIMITED".into(),
         minutes => format(minutes).into(),
     }
