@@ -63,6 +63,10 @@ pub enum Command {
     Efficiency(crate::efficiency::Subject),
     /// Watch the nodes and the queue
     Top(crate::top::Watching),
+    /// List what has lately happened to jobs and nodes, or follow it
+    Events(crate::events::Listening),
+    /// Wait until jobs have ended, and exit with the worst of their codes
+    Wait(crate::wait::Waiting),
     /// Say what is wrong with the cluster, and exit 1 if anything is
     Doctor,
     /// List the editions of the rules for job steps, or report what another would change

@@ -11,7 +11,7 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use crate::{layout, up};
 
 pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool, json: bool) -> Result<()> {
-    begin(detach, json)?;
+    begin(dir, "controller", detach, json)?;
     // `up` has done this, and holds the lock.
     if !detach {
         layout::create(dir)?;
@@ -29,7 +29,7 @@ pub fn agent(
     restarted: bool,
     json: bool,
 ) -> Result<()> {
-    begin(detach, json)?;
+    begin(dir, node, detach, json)?;
     if restarted && dir.bin().is_dir() {
         layout::link_commands(dir)?;
     }
@@ -48,7 +48,7 @@ fn serve(dir: &ClusterDir, words: &[&str], json: bool, daemon: impl FnOnce() -> 
     drover_sys::successor::hand_over(words).context("cannot become the installed binary; start this daemon again")
 }
 
-fn begin(detach: bool, json: bool) -> Result<()> {
+fn begin(dir: &ClusterDir, daemon: &str, detach: bool, json: bool) -> Result<()> {
     if detach {
         rustix::process::setsid().context("cannot leave the caller's session")?;
         // Whoever reads a pipe that was inherited would otherwise wait for as long as the daemon runs.
@@ -58,12 +58,5 @@ fn begin(detach: bool, json: bool) -> Result<()> {
             let _ = nix::unistd::close(descriptor);
         }
     }
-    // A full disk must not stop a daemon, which reporting a failed write to the same disk would do.
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
-    if json {
-        log.event_format(crate::json_log::JsonLines).init()
-    } else {
-        log.init()
-    }
-    Ok(())
+    crate::logging::start(daemon, dir.log_file(daemon), json)
 }

@@ -9,11 +9,12 @@ mod down;
 mod editions;
 mod efficiency;
 mod env;
+mod events;
 mod explain;
 mod history;
 mod join;
-mod json_log;
 mod layout;
+mod logging;
 mod logs;
 mod migrate;
 mod pam;
@@ -23,6 +24,7 @@ mod store;
 mod top;
 mod up;
 mod upgrade;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -51,6 +53,8 @@ pub fn main() -> ExitCode {
 fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
     let (json, dir, client) = (arguments.json, || arguments.directory(), || arguments.client());
     match &arguments.command {
+        Command::Events(asked) => return events::print(client()?, asked, json, console),
+        Command::Wait(asked) => return wait::wait(client()?, asked, json, console),
         Command::Migrate(asked) => return migrate::migrate(&client()?, asked, json, console),
         Command::Run { words } => return give(json, console, |console| run::run(&dir()?, words, json, console)),
         Command::Up { config } => return give(json, console, |console| up::up(&dir()?, config.as_deref(), console)),

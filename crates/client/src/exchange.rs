@@ -71,7 +71,8 @@ impl Client {
     }
 
     pub(crate) fn exchange(&self, body: request::Body, receiver: &mut dyn Receiver) -> Result<(), Failure> {
-        let is_wait = matches!(body, request::Body::Wait(_) | request::Body::WaitForSteps(_));
+        let is_wait = matches!(body, request::Body::Wait(_) | request::Body::WaitForSteps(_))
+            || matches!(&body, request::Body::ListChanges(query) if query.wait_seconds > 0);
         let opening = opening_as(self.deputy.as_ref().map(|deputy| deputy.bearer.clone()), body)?;
         let mut outage = None;
         loop {

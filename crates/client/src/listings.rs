@@ -2,8 +2,8 @@
 
 use drover_model::{Code, Failure, HistoryFilter, Job, NodeInfo, Step};
 use drover_wire::command::{
-    AccountPage, Empty, JobPage, ListAccounts, ListJobs, ListShares, PartitionInfo, PriorityPage, Reply, ScopeUse,
-    SharePage, SiteFacts, UsagePage, UsageQuery, reply, request,
+    AccountPage, ChangePage, Empty, JobPage, ListAccounts, ListChanges, ListJobs, ListShares, PartitionInfo,
+    PriorityPage, Reply, ScopeUse, SharePage, SiteFacts, UsagePage, UsageQuery, reply, request,
 };
 
 use crate::exchange::Receiver;
@@ -89,6 +89,14 @@ impl Client {
             (all.cluster, all.is_fair_tree, all.tres) = (page.cluster, page.is_fair_tree, page.tres);
             Ok(())
         })
+    }
+
+    /// One page of events.
+    pub fn changes(&self, query: ListChanges) -> Result<ChangePage, Failure> {
+        let Some(reply::Body::Changes(page)) = self.call(request::Body::ListChanges(query))?.body else {
+            return Err(unexpected_reply());
+        };
+        Ok(page)
     }
 
     pub fn limits_in_use(&self) -> Result<Vec<ScopeUse>, Failure> {

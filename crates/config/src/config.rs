@@ -49,6 +49,9 @@ pub struct Config {
     pub node_timeout: u32,
     pub return_to_service: u8,
     pub job_requeue: bool,
+    /// Exit codes of a script.
+    pub requeue_exit: Vec<u32>,
+    pub requeue_exit_hold: Vec<u32>,
     pub job_file_append: bool,
     /// Minutes, or `UNLIMITED`.
     pub over_time_limit: u32,
@@ -185,6 +188,8 @@ impl Default for Config {
             node_timeout: 300,
             return_to_service: 0,
             job_requeue: true,
+            requeue_exit: Vec::new(),
+            requeue_exit_hold: Vec::new(),
             job_file_append: false,
             over_time_limit: 0,
             enforce_part_limits: EnforceLimits::No,

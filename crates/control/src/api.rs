@@ -204,6 +204,8 @@ pub enum Effect {
     StopProgram(Errand),
     Buffer(crate::BufferCall),
     Notice(Notice),
+    /// For `drover events`.
+    Change(Box<drover_wire::command::Change>),
     /// A line for the controller's log.
     Log(String),
 }

@@ -11,6 +11,7 @@ mod daemon;
 mod errands;
 mod filters;
 mod inspection;
+mod journal;
 mod listeners;
 mod membership;
 mod mismatches;

@@ -95,7 +95,13 @@ impl Console {
 
     /// Prints an error that does not stop the command.
     pub fn report(&mut self, error: &Error) {
-        self.put_on_stderr(&error.to_text(self.command));
+        let text = error.to_text(self.command);
+        if error.is_answer() {
+            self.put(text);
+            self.flush();
+        } else {
+            self.put_on_stderr(&text);
+        }
     }
 
     pub fn put_on_stderr(&mut self, text: &str) {

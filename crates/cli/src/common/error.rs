@@ -24,6 +24,8 @@ enum Label {
     /// The command's name, then this.
     Named(&'static str),
     Bare,
+    /// No failure: the phrase goes to standard output.
+    Answer,
 }
 
 impl Error {
@@ -41,6 +43,15 @@ impl Error {
     /// Ends the command with `code`, and prints nothing.
     pub fn exit(code: u8) -> Self {
         Self::new("", "").code(code)
+    }
+
+    /// Ends the command with `text` on standard output, as for an option whose value is `help`.
+    pub fn answer(text: impl Display) -> Self {
+        Self { label: Label::Answer, ..Self::new(text, "").code(0) }
+    }
+
+    pub(super) fn is_answer(&self) -> bool {
+        self.label == Label::Answer
     }
 
     /// The controller's refusal, as `CONTEXT: PHRASE`.
@@ -75,7 +86,7 @@ impl Error {
         let mut text = match self.label {
             _ if self.phrase.is_empty() => String::new(),
             Label::Named(label) => format!("{command}: {label}{}\n", self.phrase),
-            Label::Bare => format!("{}\n", self.phrase),
+            Label::Bare | Label::Answer => format!("{}\n", self.phrase),
         };
         if !self.preface.is_empty() {
             text.insert_str(0, &format!("{command}: error: {}\n", self.preface));

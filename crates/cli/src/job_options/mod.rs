@@ -23,7 +23,7 @@ pub use hosts::read_hosts;
 pub use request::read_edition;
 pub use table::{Key, Shared};
 pub use value::{BAD_USAGE, Source, Value, put};
-pub use words::{mail_events, set_open_mode};
+pub use words::{mail_events, read_switches, set_open_mode};
 
 /// What the options have said so far. A later use of an option replaces an earlier one.
 #[derive(Debug, Default)]

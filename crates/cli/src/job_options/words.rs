@@ -47,13 +47,20 @@ pub fn mail_events(word: &str) -> Option<&'static [&'static str]> {
 }
 
 pub fn set_open_mode(job: &mut JobOptions, value: &Value) -> Result {
-    put(&mut job.request.append, value.one_of(&[("append", true), ("truncate", false), ("a", true), ("t", false)])?)
+    let appends = value.one_of(&[("append", true), ("truncate", false), ("a", true), ("t", false)])?;
+    job.for_steps.insert("SLURM_OPEN_MODE", if appends { "a" } else { "t" }.to_owned());
+    put(&mut job.request.append, appends)
 }
 
 impl JobOptions {
     pub(super) fn set_nodes(&mut self, value: &Value) -> Result {
         let text = value.text()?;
         let invalid = |why| Error::new(format_args!("\"{text}\" is not a valid node count"), why).code(BAD_USAGE);
+        let bounds = text.split_once('-').and_then(|(min, max)| min.parse::<u32>().ok().zip(max.parse::<u32>().ok()));
+        if let Some((min, max)) = bounds.filter(|(min, max)| max < min) {
+            let phrase = format!("Maximum node count {max} is less than minimum node count {min}");
+            return Err(Error::new(phrase, "put the smaller number first").code(BAD_USAGE));
+        }
         let range = |item: &str| match item.split_once(':') {
             Some((range, step)) if size::parse_count(step).is_ok() => range.parse::<NodeCount>(),
             _ => item.parse(),
@@ -94,7 +101,7 @@ impl JobOptions {
     pub(super) fn set_gres(&mut self, value: &Value) -> Result {
         match value.text()? {
             "help" | "list" => {
-                Err(Error::new("", "write NAME[[:TYPE]:COUNT]; sinfo -o '%N %G' lists what the nodes have").code(0))
+                Err(Error::answer("Valid gres options are:\nNAME[[:type]:count], as sinfo -o '%N %G' lists them"))
             }
             list => put(&mut self.lists.gres, list),
         }
@@ -103,7 +110,9 @@ impl JobOptions {
     pub(super) fn set_hint(&mut self, value: &Value) -> Result {
         let text = value.text()?;
         let hint = value.one_of(&HINTS).map_err(|error| match text {
-            "help" => Error::new("", format_args!("the hints are {}", HINTS.map(|(name, _)| name).join(", "))).code(0),
+            "help" => {
+                Error::answer(format_args!("Application hint options:\n    {}", HINTS.map(|(name, _)| name).join(", ")))
+            }
             _ => {
                 Error::new(format_args!("unrecognized --hint argument \"{text}\", see --hint=help"), error.explanation)
             }
@@ -212,13 +221,20 @@ impl JobOptions {
 
     pub(super) fn set_memory_binding(&mut self, value: &Value) -> Result {
         let text = value.text()?;
+        let forms = "none, rank, local, map_mem:LIST or mask_mem:LIST, perhaps after verbose, or prefer,";
+        if text == "help" {
+            return Err(Error::answer(format_args!("Memory bind options:\n    {forms}")));
+        }
         let plain = ["q", "quiet", "v", "verbose", "p", "prefer", "no", "none", "rank", "local", "sort", "nosort"];
         // The list of a map or a mask has commas of its own.
         let mut words =
             text.split(',').take_while(|word| !word.starts_with("map_mem") && !word.starts_with("mask_mem"));
         if let Some(word) = words.find(|word| !plain.contains(&word.to_ascii_lowercase().as_str())) {
-            let forms = "write none, rank, local, map_mem:LIST or mask_mem:LIST, perhaps after verbose, or prefer,";
-            return Err(Error::new(format_args!("unrecognized --mem-bind argument \"{word}\""), forms).code(BAD_USAGE));
+            return Err(Error::new(
+                format_args!("unrecognized --mem-bind argument \"{word}\""),
+                format_args!("write {forms}"),
+            )
+            .code(BAD_USAGE));
         }
         self.pass_to_steps("SLURM_MEM_BIND", value)
     }
@@ -227,4 +243,12 @@ impl JobOptions {
         self.for_steps.insert(variable, value.text()?.to_owned());
         Ok(())
     }
+}
+
+/// `COUNT[@TIME]`, with the time in seconds.
+pub fn read_switches(text: &str) -> Result<(u32, Option<u32>), drover_model::text::Invalid> {
+    let invalid = || drover_model::text::Invalid("write 2 or 2@10:00".to_owned());
+    let (count, wait) = text.split_once('@').map_or((text, None), |(count, wait)| (count, Some(wait)));
+    let wait = wait.map(drover_model::text::time::parse_seconds).transpose().map_err(|_| invalid())?.flatten();
+    Ok((count.parse().map_err(|_| invalid())?, wait.map(|seconds| seconds.try_into().unwrap_or(u32::MAX))))
 }

@@ -196,6 +196,7 @@ fn state_words(job: &Job) -> Vec<&'static str> {
         state => vec![state.name()],
     };
     words.extend(job.status.completing.then_some("COMPLETING"));
+    words.extend(Some(job.listed_state()).filter(|state| *state != job.shown_state()).map(JobState::name));
     words
 }
 

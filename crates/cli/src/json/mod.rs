@@ -2,6 +2,7 @@
 //!
 //! The functions named after things build values and print nothing; a [`Document`] prints a list of them.
 
+mod change;
 mod document;
 mod group;
 mod job;
@@ -13,6 +14,7 @@ mod tests;
 mod value;
 mod yaml;
 
+pub use change::changes;
 pub use document::{Document, Style, Syntax, meta};
 pub use group::group;
 pub use job::{job, job_state, step};

@@ -61,7 +61,7 @@ pub fn job(row: Row<'_>, names: &Names) -> Value {
         "exit_code": exit_code(row.exit()),
         "extra": request.extra.as_str(),
         "failed_node": status.failed_node.as_str(),
-        "flags": Vec::from_iter(job.has_started().then_some("START_RECEIVED")),
+        "flags": Vec::from_iter([if job.status.backfilled { "STARTED_ON_BACKFILL" } else { "STARTED_ON_SCHEDULE" }, "START_RECEIVED"].into_iter().filter(|_| job.has_started())),
         "group": request.group_name.as_str(),
         "het": object! {"job_id": row.job.status.het.map_or(0, |het| het.leader), "job_offset": row.job.status.het.map_or_else(unset, |het| number(het.offset))},
         "job_id": job.id(),

@@ -52,6 +52,7 @@ enum Key {
     Partitions,
     Qos,
     Reasons,
+    Flags,
     Start,
     States,
     Stored(Stored),
@@ -83,6 +84,8 @@ const WHICH_JOBS: &[Opt<Key>] = &[
     Opt::value(Key::Nodes, "nodelist", "HOSTLIST", "jobs that ran on any of these nodes").short('N'),
     Opt::value(Key::Constraints, "constraints", "FEATURE,...", "jobs that asked for all these features").short('C'),
     Opt::value(Key::Reasons, "reason", "REASON,...", "jobs that wait for one of these reasons").short('R'),
+    Opt::value(Key::Flags, "flags", "FLAG,...", "jobs with one of SchedMain, SchedBackfill and StartReceived")
+        .short('F'),
     Opt::value(Key::NodeCount, "nnodes", "MIN[-MAX]", "jobs that had this many nodes").short('i'),
     Opt::value(Key::Cpus, "ncpus", "MIN[-MAX]", "jobs that had this many CPUs").short('I'),
     Opt::value(Key::MinLimit, "timelimit-min", "LIMIT", "jobs with this time limit, or from it up to -K").short('k'),
@@ -96,7 +99,6 @@ const WHICH_JOBS: &[Opt<Key>] = &[
     Opt::ignored("whole-hetjob", "a leader's id names every component, and other choices only those that match")
         .optionally_taking("yes|no"),
     Opt::value(Key::Associations, "associations", "ID,...", "jobs of one of these associations").short('x'),
-    Opt::refused("flags", "Drover does not record which scheduler started a job").short('F').taking("FLAG,..."),
     Opt::refused("completion", NO_COMPLETION_LOG).short('c'),
     Opt::refused("file", NO_COMPLETION_LOG).short('f').taking("FILE"),
 ];
@@ -269,6 +271,7 @@ impl Options {
             }
             Key::Constraints => selection.constraints.extend(names()),
             Key::Reasons => selection.reasons.extend(names()),
+            Key::Flags => selection.flags.extend(names().map(|name| flag(&name)).collect::<Result<Vec<_>>>()?),
             Key::NodeCount => selection.node_counts = Some(range(text, "node")?),
             Key::Cpus => selection.cpu_counts = Some(range(text, "cpu")?),
             Key::MinLimit => selection.min_limit = Some(limit(text)?),
@@ -297,7 +300,9 @@ impl Options {
 
 fn jobs(text: &str) -> Result<Vec<JobRef>> {
     let bad = |why: &str| Error::new(format_args!("Bad job/step specified: {text}"), why).fatal();
-    let jobs = JobRef::parse_list(text).map_err(|failure| bad(&failure.detail))?;
+    // `sbatch --parsable --clusters` prints 7;NAME, which scripts pass on.
+    let ids: Vec<_> = text.split(',').map(|id| id.split(';').next().unwrap_or(id)).collect();
+    let jobs = JobRef::parse_list(&ids.join(",")).map_err(|failure| bad(&failure.detail))?;
     if jobs.is_empty() { Err(bad("the list is empty; was the variable that holds it set?")) } else { Ok(jobs) }
 }
 
@@ -310,6 +315,14 @@ fn identify(name: &str, kind: &str, look_up: fn(&str) -> Option<u32>) -> Result<
 fn point(text: &str, clock: &Clock) -> Result<i64> {
     let invalid = |why| Error::new(format_args!("Invalid time specification (pos=0): {text}"), why).bare();
     clock.parse(text, Direction::Past).map_err(invalid)
+}
+
+/// No job here has the last two, since one pass starts them all.
+fn flag(text: &str) -> Result<&'static str> {
+    let known = ["SchedMain", "SchedBackfill", "StartReceived", "SchedSubmit", "SchedNotSet"];
+    let unknown =
+        || Error::new(format_args!("Invalid flag: {text}"), format_args!("the flags are {}", known.join(", ")));
+    known.into_iter().find(|name| name.eq_ignore_ascii_case(text)).ok_or_else(unknown)
 }
 
 fn state(text: &str) -> Result<i32> {

@@ -213,3 +213,12 @@ impl<'a> Row<'a> {
         }
     }
 }
+
+/// How the job came to start.
+pub fn flags(job: &Job) -> &'static [&'static str] {
+    match job.status.backfilled {
+        _ if !job.has_started() => &[],
+        true => &["SchedBackfill", "StartReceived"],
+        false => &["SchedMain", "StartReceived"],
+    }
+}

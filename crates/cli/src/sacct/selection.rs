@@ -36,6 +36,7 @@ pub struct Selection {
     pub end: Option<Timestamp>,
     pub constraints: Vec<String>,
     pub reasons: Vec<String>,
+    pub flags: Vec<&'static str>,
     pub node_counts: Option<RangeInclusive<u32>>,
     pub cpu_counts: Option<RangeInclusive<u32>>,
     pub min_limit: Option<u32>,
@@ -143,6 +144,7 @@ impl Selection {
             && held(&self.cpu_counts, Job::cpu_count)
             && limits.is_none_or(|limits| limits.contains(&job.status.time_limit))
             && self.constraints.iter().all(|wanted| features().any(|feature| feature == wanted))
+            && (self.flags.is_empty() || row::flags(job).iter().any(|flag| self.flags.contains(flag)))
             && (self.reasons.is_empty() || self.reasons.iter().any(|name| name.eq_ignore_ascii_case(row::reason(job))))
     }
 }

@@ -17,6 +17,7 @@ pub enum Entity {
     Qos,
     Tres,
     Users,
+    Wckeys,
 }
 
 /// What a listing has besides.
@@ -52,6 +53,13 @@ pub fn list(client: &Client, entity: Entity, with: With) -> Result<Vec<Value>> {
         Entity::Qos => {
             let listed = records.accounts.all_qos().filter(|qos| with.deleted || !qos.deleted);
             listed.map(|qos| json::qos(qos, &records.accounts)).collect()
+        }
+        Entity::Wckeys => {
+            let keys =
+                records.listed_users(with.deleted).flat_map(|user| user.wckeys.iter().map(move |key| (user, key)));
+            keys.filter(|(_, key)| with.deleted || !key.deleted)
+                .map(|(user, key)| json::wckey(user, key, records))
+                .collect()
         }
         Entity::Tres => records.accounts.tres().map(|(id, name)| json::tres(id, name, 0)).collect(),
     })

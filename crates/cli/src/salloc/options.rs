@@ -28,6 +28,7 @@ pub const TABLE: Table<Key<Settings>> = Table {
         ("Scheduling", Shared::SCHEDULING),
         ("General", Shared::GENERAL),
         ("Not honoured", Shared::UNSUPPORTED),
+        ("Only for sbatch", Shared::OTHER_IDENTITY),
     ],
 };
 

@@ -14,6 +14,8 @@ const MAX_ENVIRONMENT_BYTES: usize = 8 << 20;
 #[derive(Debug, Default)]
 pub struct Settings {
     pub array: String,
+    pub user: String,
+    pub group: String,
     pub parsable: bool,
     pub wait: bool,
     pub wrap: Option<OsString>,
@@ -102,6 +104,18 @@ const BATCH: &[Opt<Key<Settings>>] = &[
         "kill-on-invalid-dep",
         "yes|no",
         "cancel it if its dependency can never be met",
+    ),
+    Opt::value(
+        Key::Own(|own: &mut Settings, value| put(&mut own.user, value.text()?)),
+        "uid",
+        "USER",
+        "for root: submit and run it as this user",
+    ),
+    Opt::value(
+        Key::Own(|own: &mut Settings, value| put(&mut own.group, value.text()?)),
+        "gid",
+        "GROUP",
+        "for root: submit and run it in this group",
     ),
     // Both values hold: a job is given only nodes that are ready.
     Opt::value(

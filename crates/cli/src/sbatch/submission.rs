@@ -99,7 +99,15 @@ impl Submission {
             payload.environment.push(b"SLURM_GET_USER_ENV=1".into());
         }
         let leader = Some(requests.remove(0));
-        let submit = Submit { job: leader, payload: Some(payload), test_only: job.test_only, components: requests };
+        let (as_user, as_group) = (settings.user.clone(), settings.group.clone());
+        let submit = Submit {
+            job: leader,
+            payload: Some(payload),
+            test_only: job.test_only,
+            components: requests,
+            as_user,
+            as_group,
+        };
         Ok(Self { submit, settings, clusters: job.clusters.filter(|list| !list.is_empty()), quiet: job.quiet })
     }
 }

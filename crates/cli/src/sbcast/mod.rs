@@ -1,6 +1,6 @@
 //! `sbcast`: copies a file to a job's nodes.
 
-mod libraries;
+pub(crate) mod libraries;
 mod transfer;
 
 use std::ffi::OsString;

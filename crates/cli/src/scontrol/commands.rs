@@ -6,12 +6,11 @@ use self::Command::{Act, Run, Switch, Unsupported};
 use super::options::{Key, TABLE};
 use super::session::{Session, unsupported};
 use super::words::{self, Keyword};
-use super::{daemons, jobs, power, show, token, update};
+use super::{daemons, jobs, power, processes, show, token, update};
 use crate::common::{Error, Result, version};
 
 const ANY: usize = usize::MAX;
 const NO_LOG_LEVELS: &str = "Drover's daemons have one level of logging; try drover doctor and drover why JOB";
-const NO_PIDS: &str = "Drover does not list processes; a job's own have SLURM_JOB_ID in /proc/PID/environ";
 
 #[derive(Clone, Copy)]
 pub enum Command {
@@ -40,12 +39,12 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     ("hide", 2, Switch(Key::Hide)),
     ("hold", 4, Act(Action::Hold)),
     ("holdu", 5, Act(Action::UserHold)),
-    ("listjobs", 5, Unsupported("use squeue --nodelist=NODE")),
-    ("listpids", 1, Unsupported(NO_PIDS)),
-    ("liststeps", 5, Unsupported("use squeue --steps --nodelist=NODE")),
+    ("listjobs", 5, Run(0, 1, processes::list_jobs)),
+    ("listpids", 1, Run(0, 2, processes::list_pids)),
+    ("liststeps", 5, Run(0, 1, processes::list_steps)),
     ("notify", 1, Run(2, ANY, jobs::notify)),
     ("oneliner", 1, Switch(Key::OneLiner)),
-    ("pidinfo", 3, Unsupported(NO_PIDS)),
+    ("pidinfo", 3, Run(1, 1, processes::describe_pid)),
     ("ping", 3, Run(0, 0, daemons::ping)),
     ("power", 2, Run(2, 4, power::power)),
     ("quiet", 4, Switch(Key::Quiet)),
@@ -57,8 +56,8 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     ("requeuehold", 8, Act(Action::RequeueHold)),
     ("resume", 3, Act(Action::Resume)),
     ("schedloglevel", 3, Unsupported(NO_LOG_LEVELS)),
-    ("setdebug", 3, Unsupported(NO_LOG_LEVELS)),
-    ("setdebugflags", 9, Unsupported(NO_LOG_LEVELS)),
+    ("setdebug", 3, Run(1, 2, set_log_level)),
+    ("setdebugflags", 9, Run(1, ANY, set_log_level)),
     ("show", 3, Run(1, ANY, show::run)),
     ("shutdown", 8, Run(0, 1, daemons::shut_down)),
     ("suspend", 2, Act(Action::Suspend)),
@@ -89,6 +88,12 @@ pub fn run(session: &mut Session, command: &[String]) -> Result {
 fn choose_cluster(session: &mut Session, name: &[String]) -> Result {
     session.settings.cluster = name.first().cloned();
     session.client().map(drop)
+}
+
+/// Sites' scripts raise the level around their work, and should not fail for that.
+fn set_log_level(session: &mut Session, _: &[String]) -> Result {
+    session.console.warn(format_args!("this has no effect: {NO_LOG_LEVELS}"));
+    Ok(())
 }
 
 fn leave(session: &mut Session, _: &[String]) -> Result {

@@ -21,6 +21,7 @@ pub struct JobList {
     pub ids: Vec<JobRef>,
     pub names: Vec<String>,
     pub incomplete_only: bool,
+    pub special_exit: bool,
     /// The words that name no job. As in Slurm, they do not stop the others.
     pub mistakes: Vec<Failure>,
 }
@@ -34,8 +35,12 @@ impl JobList {
                 Pair { key, value: None, .. } if is_requeue && abbreviates(key, "incomplete", 4) => {
                     list.incomplete_only = true;
                 }
-                Pair { key, value: Some(_), .. } if is_requeue && abbreviates(key, "state", 5) => {
-                    return Err(unsupported(word, "Drover has no SPECIAL_EXIT state; requeuehold alone holds the job"));
+                Pair { key, value: Some(state), .. } if is_requeue && abbreviates(key, "state", 5) => {
+                    list.special_exit = abbreviates(state, "SpecialExit", 2) || state.eq_ignore_ascii_case("SE");
+                    if !list.special_exit || action == Action::Requeue {
+                        let advice = "write scontrol requeuehold State=SpecialExit JOB";
+                        return Err(Error::new(format_args!("Invalid state specification {word}"), advice).bare());
+                    }
                 }
                 Pair { key, value: Some(name), .. }
                     if abbreviates(key, "jobname", 4) || abbreviates(key, "name", 4) =>
@@ -74,8 +79,11 @@ pub fn act(session: &mut Session, action: Action, arguments: &[String]) -> Resul
     }
     let by_name = JobFilter { names: list.names, ..JobFilter::default() };
     for filter in [JobFilter::of(list.ids), by_name].into_iter().filter(|filter| *filter != JobFilter::default()) {
-        let (filter, incomplete_only) = (Some(filter), list.incomplete_only);
-        change(session, request::Body::Act(Act { action: action.into(), filter, incomplete_only, ..Act::default() }))?;
+        let (filter, incomplete_only, special_exit) = (Some(filter), list.incomplete_only, list.special_exit);
+        change(
+            session,
+            request::Body::Act(Act { action: action.into(), filter, incomplete_only, special_exit, ..Act::default() }),
+        )?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ mod daemons;
 mod jobs;
 mod options;
 mod power;
+mod processes;
 mod session;
 mod show;
 #[cfg(test)]

@@ -37,10 +37,14 @@ Commands:
   delete PartitionName=NAME
   hold|uhold|release JOBS|name=NAME
   requeue|requeuehold [incomplete] JOBS
+  requeuehold State=SpecialExit JOBS
   suspend|resume|top JOBS
   notify JOB MESSAGE               write to the job's standard error
   wait_job JOB                     return once the job's nodes are ready
   write batch_script JOB [FILE|-]
+  listjobs|liststeps [NODE]        list what runs on this machine
+  listpids [JOB[.STEP]] [NODE]     list your steps' processes on this machine
+  pidinfo PID                      name the job of such a process
   completing                       list jobs that have ended and still hold nodes
   token [lifespan=SECONDS] [username=NAME]
   ping | reconfigure | shutdown | version | help | exit";

@@ -107,15 +107,13 @@ const TABLE: Table<Key> = Table {
 };
 
 /// States of Slurm's that no job is ever in. Pollers name them, so they are taken, and match nothing.
-const ABSENT_STATES: [[&str; 2]; 9] = [
+const ABSENT_STATES: [[&str; 2]; 7] = [
     ["RESV_DEL_HOLD", "RD"],
     ["REQUEUE_FED", "RF"],
     ["REQUEUE_HOLD", "RH"],
     ["RESIZING", "RS"],
     ["REVOKED", "RV"],
     ["SIGNALING", "SI"],
-    ["SPECIAL_EXIT", "SE"],
-    ["STOPPED", "ST"],
     ["EXPEDITING", "EX"],
 ];
 
@@ -258,6 +256,12 @@ fn states(text: &str) -> Result<Vec<JobState>> {
                 let advice = format_args!("Valid job states include: {valid}");
                 return Err(Error::new(format_args!("Invalid job state specified: {name}"), advice));
             }
+        }
+    }
+    // Pollers name these beside the states that include them, and an older controller does not know them.
+    for (special, usual) in [(JobState::SpecialExit, JobState::Pending), (JobState::Stopped, JobState::Running)] {
+        if states.contains(&usual) {
+            states.retain(|state| *state != special);
         }
     }
     Ok(states)

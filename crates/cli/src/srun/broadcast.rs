@@ -9,7 +9,7 @@ use super::invocation::Invocation;
 use crate::common::{Console, Error, Result};
 use crate::grant::Claim;
 use crate::running_step::Place;
-use crate::sbcast::{self, Transfer};
+use crate::sbcast::{self, Transfer, libraries};
 use crate::tasks::Plan;
 
 /// Copies the program of each part that asks for it, and points `plan` at the copies.
@@ -36,7 +36,7 @@ pub fn copy_programs(
             let filled = sbcast::fill(&format!("{typed}{name}"), place, claim.made.step.unwrap_or(0));
             Path::new(&part.request.work_dir).join(filled)
         };
-        let transfer = Transfer {
+        let mut transfer = Transfer {
             client: &claim.client,
             job: job.id,
             nodes: drover_hostlist::fold(nodes.iter().map(|(_, place)| place.name())),
@@ -46,9 +46,31 @@ pub fn copy_programs(
             patience,
         };
         transfer.copy(&source, destination, console)?;
+        if part.settings.sends_libraries {
+            let folder = |place: &Place| PathBuf::from(format!("{}_libs", destination(place).display()));
+            let excluded = part.settings.excluded_libraries.as_deref().unwrap_or(libraries::USUAL_FOLDERS);
+            transfer.make_folder = true;
+            for library in libraries::needed_by(&source, excluded)? {
+                transfer.copy(
+                    &library,
+                    |place| folder(place).join(library.file_name().unwrap_or_default()),
+                    console,
+                )?;
+            }
+            nodes.iter_mut().for_each(|(node, place)| search_first(&mut node.environment, &folder(place)));
+        }
         nodes.iter_mut().for_each(|(node, place)| node.arguments[0] = destination(place).into_os_string().into_vec());
     }
     Ok(())
+}
+
+fn search_first(environment: &mut Vec<Vec<u8>>, folder: &Path) {
+    const NAME: &[u8] = b"LD_LIBRARY_PATH=";
+    let mut entry = [NAME, folder.as_os_str().as_bytes()].concat();
+    if let Some(old) = environment.extract_if(.., |old| old.starts_with(NAME)).last().filter(|old| old != NAME) {
+        entry.extend([b":", &old[NAME.len()..]].concat());
+    }
+    environment.push(entry);
 }
 
 /// Where a task would find `program` if it ran here.

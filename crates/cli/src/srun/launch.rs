@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddrV4};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -13,6 +13,7 @@ use drover_sys::signals::{Signal, unblocked};
 use drover_wire::command::Granted;
 use drover_wire::stream::open::Purpose;
 use drover_wire::stream::{Launch, Target, TargetKind, Terminal};
+use rustix::net;
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 use super::broadcast;
@@ -39,12 +40,14 @@ pub fn launch(
     console: &mut Console,
 ) -> Result<Session> {
     let address = running_step::own_address(granted);
-    invocation.parts.iter_mut().for_each(|part| add_own_variables(part, address));
+    let port = reserve_port();
+    invocation.parts.iter_mut().for_each(|part| add_own_variables(part, address, port));
     let choices: Vec<_> = invocation.parts.iter_mut().map(|part| std::mem::take(&mut part.settings.tasks)).collect();
     let mut plan = tasks::plan(granted, &choices).map_err(|invalid| Error::new(invalid, ""))?;
     plan.notes.iter().filter(|_| !invocation.quiet).for_each(|line| console.put_on_stderr(&format!("{line}\n")));
     let (settings, first) = (invocation.settings(), &choices[0]);
-    let append = invocation.parts[0].request.append.unwrap_or(false);
+    let append =
+        invocation.parts[0].request.append.unwrap_or(granted.settings.as_ref().is_some_and(|it| it.appends_output));
     // A FIFO or a file server can keep a file from opening for ever, and a prolog may never end.
     let endings = ENDINGS.into_iter().filter(|signal| !settings.ignored_signals.contains(&(*signal as u32)));
     let (outlet, inlet) = unblocked(endings.clone(), || open_ends(&plan, append, settings.is_async))?;
@@ -77,8 +80,19 @@ pub fn launch(
     Ok(Session::new(claim.name(), io, roster, rules, terminal, ranks))
 }
 
+/// Scripts take `srun`'s port for a number that all tasks share and no other step here has. Nothing listens on it.
+fn reserve_port() -> Option<u16> {
+    let socket =
+        net::socket_with(net::AddressFamily::INET, net::SocketType::STREAM, net::SocketFlags::CLOEXEC, None).ok()?;
+    net::bind(&socket, &SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, 0)).ok()?;
+    let port = SocketAddrV4::try_from(net::getsockname(&socket).ok()?).ok()?.port();
+    // It is kept until this process ends.
+    std::mem::forget(socket);
+    Some(port)
+}
+
 /// The variables that only `srun` knows.
-fn add_own_variables(part: &mut Part, address: Option<IpAddr>) {
+fn add_own_variables(part: &mut Part, address: Option<IpAddr>, port: Option<u16>) {
     let (settings, host) = (&mut part.settings, &part.request.submit_host);
     let mut entries =
         vec![format!("SLURM_UMASK={:04o}", part.inheritance.umask), format!("SLURM_SRUN_COMM_HOST={host}")];
@@ -86,6 +100,9 @@ fn add_own_variables(part: &mut Part, address: Option<IpAddr>) {
         entries.extend([format!("SLURM_PTY_WIN_ROW={}", size.rows), format!("SLURM_PTY_WIN_COL={}", size.columns)]);
     }
     entries.extend(address.map(|address| format!("SLURM_LAUNCH_NODE_IPADDR={address}")));
+    for name in ["SLURM_SRUN_COMM_PORT", "SLURM_STEP_LAUNCHER_PORT"] {
+        entries.extend(port.map(|port| format!("{name}={port}")));
+    }
     entries.extend(settings.mpi.as_ref().map(|kind| format!("SLURM_MPI_TYPE={kind}")));
     settings.tasks.environment.extend(entries.into_iter().map(String::into_bytes));
 }

@@ -32,6 +32,8 @@ pub struct Settings {
     pub node_patience: Option<Duration>,
     /// Where `--bcast` copies the program; empty leaves that to `srun`.
     pub broadcast: Option<String>,
+    pub sends_libraries: bool,
+    pub excluded_libraries: Option<String>,
 }
 
 /// What a first Ctrl-C does.
@@ -72,6 +74,7 @@ pub const TABLE: Table<Key<Settings>> = Table {
         ("General", Shared::GENERAL),
         ("Not honoured for steps", UNSUPPORTED),
         ("Not honoured", Shared::UNSUPPORTED),
+        ("Only for sbatch", Shared::OTHER_IDENTITY),
     ],
 };
 
@@ -113,6 +116,10 @@ const TASKS: &[Own] = &[
     flag("multi-prog", "PROGRAM is a file that gives each task its own", |own, _| put(&mut own.has_programs, true)),
     value("mpi", "KIND", "how MPI tasks find each other", |own, value| put(&mut own.mpi, value.label())),
     value("cpu-bind", "TYPE", "none, cores, threads, sockets, map_cpu:LIST and so on", |own, value| {
+        if value.text()? == "help" {
+            let kinds = "none, threads, cores, sockets, ldoms, rank, rank_ldom, or a list after map_cpu:, mask_cpu:, map_ldom: or mask_ldom:";
+            return Err(crate::common::Error::answer(format_args!("CPU bind options:\n    {kinds}")));
+        }
         put(&mut own.tasks.cpu_bind, value.read(str::parse::<crate::tasks::CpuBind>)?)
     })
     .aliases(&["cpu_bind"]),
@@ -125,6 +132,13 @@ const TASKS: &[Own] = &[
     value("epilog", "PROGRAM", "run here after the step", |own, value| put(&mut own.epilog, value.owned())),
     value("task-prolog", "PROGRAM", "run before each task", |own, value| put(&mut own.task_prolog, value.owned())),
     value("task-epilog", "PROGRAM", "run after each task", |own, value| put(&mut own.task_epilog, value.owned())),
+    flag("send-libs", "with --bcast, copy its shared libraries too", |own, value| {
+        put(&mut own.sends_libraries, value.one_of(&[("", true), ("yes", true), ("y", true), ("no", false), ("n", false)])?)
+    })
+    .optionally_taking("yes|no"),
+    value("bcast-exclude", "FOLDERS", "but not those in these, by default the system's", |own, value| {
+        put(&mut own.excluded_libraries, value.text()?.to_owned())
+    }),
     flag("bcast", "copy the program to the nodes, and run the copy", |own, value| {
         put(&mut own.broadcast, value.text()?.to_owned())
     })
@@ -174,16 +188,12 @@ const ENDING: &[Own] = &[
 
 const UNSUPPORTED: &[Own] = &[
     Opt::ignored("accel-bind", "use --gpu-bind=closest").taking("FLAGS"),
-    Opt::ignored("bcast-exclude", NO_LIBRARIES).taking("PATHS"),
     Opt::ignored("compress", "--bcast sends the program as it is").optionally_taking("TYPE"),
-    Opt::ignored("send-libs", NO_LIBRARIES).optionally_taking("yes|no"),
     Opt::ignored("slurmd-debug", "a node reports whatever stops a launch").taking("LEVEL"),
     Opt::ignored("threads", "one thread talks to all the nodes at once").taking("N").short('T'),
     Opt::refused("no-allocate", "tasks run only in a job; leave it out").short('Z'),
     Opt::refused("wait-for-children", "a task ends with its first process; have that wait for its children"),
 ];
-
-const NO_LIBRARIES: &str = "--bcast copies only the program; sbcast --send-libs copies libraries";
 
 pub fn het_groups(value: &Value) -> Result<Vec<u32>> {
     let set = value.text()?.trim_matches(['[', ']']).parse::<IndexSet>().ok().filter(|set| !set.is_empty());

@@ -173,7 +173,7 @@ impl Report<'_> {
 }
 
 /// Asks all the nodes at once.
-fn measure<'a>(client: &Client, places: &'a [Place], id: &str) -> Result<Vec<(&'a str, TaskUsage)>> {
+pub(crate) fn measure<'a>(client: &Client, places: &'a [Place], id: &str) -> Result<Vec<(&'a str, TaskUsage)>> {
     let failed = |node: &str, why: String| Error::new(format_args!("problem measuring step {id} on {node}"), why);
     let open = |place: &Place| place.open(client, Purpose::Measure(Measure {}), NODE_PATIENCE);
     let mut streams = places.iter().map(open).collect::<Result<Vec<_>, _>>()?;

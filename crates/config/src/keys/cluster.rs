@@ -72,7 +72,9 @@ const JOBS: Rows<Config> = &[
     ("Edition", Read(|c, v| set(&mut c.edition, edition(v)))),
     ("NextEdition", Read(|c, v| set(&mut c.next_edition, edition(v).map(Some)))),
     ("JobRequeue", Read(|c, v| set(&mut c.job_requeue, yes_no(v)))),
-    ("JobFileAppend", Read(|c, v| set(&mut c.job_file_append, yes_no(v)))),
+    ("JobFileAppend", Read(job_file_append)),
+    ("RequeueExit", Read(|c, v| set(&mut c.requeue_exit, exit_codes(v)))),
+    ("RequeueExitHold", Read(|c, v| set(&mut c.requeue_exit_hold, exit_codes(v)))),
     ("OverTimeLimit", Read(|c, v| set(&mut c.over_time_limit, number_or_unlimited(v)))),
     ("EnforcePartLimits", Read(|c, v| set(&mut c.enforce_part_limits, choice(v, ENFORCEMENTS)))),
     ("DisableRootJobs", Read(|c, v| set(&mut c.disable_root_jobs, yes_no(v)))),
@@ -170,6 +172,18 @@ fn certificate_seconds(value: &str) -> Parsed<i64> {
     let seconds = drover_model::text::time::parse_age(value).ok().filter(|_| has_unit);
     let seconds = seconds.filter(|seconds| (DAY..=3650 * DAY).contains(seconds));
     seconds.ok_or_else(|| format!("{value:?} is not from 1day to 10years, or UNLIMITED"))
+}
+
+fn job_file_append(config: &mut Config, value: &str) -> Parsed<()> {
+    config.job_file_append = yes_no(value)?;
+    config.launch.appends_output = config.job_file_append;
+    Ok(())
+}
+
+fn exit_codes(value: &str) -> Parsed<Vec<u32>> {
+    let codes = if value.is_empty() { Ok(Vec::new()) } else { crate::text::value::numbers(value) };
+    let codes = codes.ok().filter(|codes| codes.iter().all(|code| (1..=255).contains(code)));
+    codes.ok_or_else(|| format!("{} is not a list of exit codes from 1 to 255, such as 1-9,18", quoted(value)))
 }
 
 fn fast_schedule(config: &mut Config, value: &str) -> Parsed<Verdict> {

@@ -66,7 +66,6 @@ pub const NOT_SUPPORTED: Rows<Config> = &[
     ("LicenseParameters JobDefaults", Missing(why::NO_EFFECT)),
     // Policy.
     ("MCSPlugin MCSParameters", Missing("jobs with different security labels may share a node")),
-    ("RequeueExit RequeueExitHold", Missing("no exit code makes a job requeue")),
     ("MaxBatchRequeue", Missing("a job is held when a node fails it after five requeues")),
     // Programs and plugins.
     ("PlugStackConfig PrioritySiteFactorPlugin PrioritySiteFactorParameters", Missing(why::PLUGINS)),

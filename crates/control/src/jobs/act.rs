@@ -9,6 +9,8 @@ use super::{Ending, deeds, script_key};
 use crate::{Caller, Control, Subject};
 
 const SIGKILL: u32 = 9;
+const SIGCONT: u32 = 18;
+const SIGSTOP: u32 = 19;
 const MAX_SIGNAL: u32 = 64;
 const MAX_MESSAGE_BYTES: usize = 4096;
 
@@ -54,8 +56,8 @@ impl Control {
             Action::UserHold => self.hold(caller, &target, Hold::User),
             Action::Release if self.retry_stage_out(caller, &target.job) && target.job.is_finished() => Ok(()),
             Action::Release => self.hold(caller, &target, Hold::None),
-            Action::Requeue => self.requeue(caller, &target.job, Hold::None, act.incomplete_only),
-            Action::RequeueHold => self.requeue(caller, &target.job, Hold::User, act.incomplete_only),
+            Action::Requeue => self.requeue(caller, &target.job, Hold::None, act),
+            Action::RequeueHold => self.requeue(caller, &target.job, Hold::User, act),
             Action::Suspend => self.suspend(&target.job),
             Action::Resume => self.resume(&target.job),
             Action::Notify => self.notify(&target.job, &act.message),
@@ -92,6 +94,9 @@ impl Control {
         }
         if job.status.state() == JobState::Configuring && target.step.is_none() {
             return Err(wrong_state(Code::JobNotRunning, job));
+        }
+        if target.step.is_none() && matches!(signal, SIGSTOP | SIGCONT) {
+            self.edit(job.id(), |job| job.status.stopped = signal == SIGSTOP);
         }
         let descendants = match (target.step, act.scope()) {
             (Some(BATCH_STEP), _) if job.status.script.is_some() => true,
@@ -131,6 +136,7 @@ impl Control {
             }
             job.request = unpinned.unwrap_or_else(|| job.request.clone());
             job.status.set_hold(hold);
+            job.status.special_exit &= hold != Hold::None;
             job.status.next_attempt = job.status.next_attempt.map(|_| hold.into());
             if job.status.state() == JobState::Pending {
                 job.status.reason.clear();
@@ -139,7 +145,7 @@ impl Control {
         Ok(())
     }
 
-    fn requeue(&mut self, caller: &Caller, job: &Job, hold: Hold, incomplete_only: bool) -> Result<(), Failure> {
+    fn requeue(&mut self, caller: &Caller, job: &Job, hold: Hold, act: &Act) -> Result<(), Failure> {
         let hold = if job.status.hold() == Hold::None { hold } else { job.status.hold() };
         if job.status.state() == JobState::Pending {
             return Err(wrong_state(Code::JobPending, job));
@@ -158,10 +164,11 @@ impl Control {
         if job.waiting_tasks().is_some() {
             return Err(Code::Disabled.because("these tasks were cancelled before they ran; submit them again"));
         }
-        if incomplete_only && job.status.state() == JobState::Completed {
+        if act.incomplete_only && job.status.state() == JobState::Completed {
             return Err(wrong_state(Code::AlreadyFinished, job));
         }
         let mut job = job.clone();
+        job.status.special_exit = act.special_exit && hold != Hold::None;
         let deed = if hold == Hold::None { "requeued" } else { "requeued and held" };
         job.status.note(self.now, Some(caller.identity.uid), deed);
         if job.is_finished() {
@@ -200,7 +207,7 @@ impl Control {
             let paused = now - status.suspend_time.replace(now).unwrap_or(now);
             status.set_state(JobState::Running);
             status.suspended_seconds += paused;
-            (status.lends_cpus, status.awaits_cpus) = (false, false);
+            (status.lends_cpus, status.awaits_cpus, status.stopped) = (false, false, false);
             status.end_time = status.end_time.map(|end| end + paused);
         });
         self.order_script(job, order::Body::Resume(script_key(job)));

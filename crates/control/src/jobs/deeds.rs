@@ -44,7 +44,8 @@ pub(super) fn of_update(update: &UpdateJobs, time_limit: Option<u32>) -> String 
         sockets_per_node "SocketsPerNode" cores_per_socket "CoresPerSocket" threads_per_core "ThreadsPerCore"
         memory "MinMemory" tmp_disk_mib "MinTmpDiskNode" gres "Gres" licenses "Licenses" constraint "Features"
         prefer "Prefer" required_nodes "ReqNodeList" excluded_nodes "ExcNodeList" sharing "OverSubscribe"
-        contiguous "Contiguous" site_factor "SiteFactor"
+        contiguous "Contiguous" site_factor "SiteFactor" kept_nodes "NodeList" max_switches "Switches"
+        switch_wait_seconds "wait-for-switch"
     );
     let limit = time_limit.map(|limit| format!("TimeLimit={}", format_limit(limit)));
     let others = given.into_iter().chain([update.reset_accrue_time.then_some("ResetAccrueTime")]).flatten();

@@ -189,6 +189,7 @@ impl Control {
         if !had_ended {
             stop_clock(&mut job.status, ended);
             judge(&mut job.status, node, &outcome, exit);
+            self.requeue_for_exit(&mut job);
         }
         if let Some(run) = &mut job.status.script {
             run.set_state(match exit {
@@ -208,6 +209,23 @@ impl Control {
             job.status.launch_failure = Some(failure);
         }
         if had_ended { self.settle(job) } else { self.wind_down(job) }
+    }
+
+    /// RequeueExit and RequeueExitHold.
+    fn requeue_for_exit(&self, Job { request, status }: &mut Job) {
+        let (config, code) = (&self.site.config, status.exit.unwrap_or_default().code);
+        let holds = config.requeue_exit_hold.contains(&code);
+        let has_exited = status.state() == JobState::Failed && status.launch_failure.is_none() && code != 0;
+        if has_exited && request.requeue != Some(false) && (holds || config.requeue_exit.contains(&code)) {
+            status.note(
+                self.now,
+                None,
+                format!("requeued{} for exit code {code}", if holds { " and held" } else { "" }),
+            );
+            status.set_next_attempt(if holds && status.hold() == Hold::None { Hold::User } else { status.hold() });
+            // The pause keeps a script that always exits so from spinning.
+            (status.special_exit, status.retry_seconds) = (holds, FIRST_RETRY_SECONDS);
+        }
     }
 
     /// Takes in an attempt whose script's end is now known. Its steps have already been told to stop.
@@ -253,6 +271,7 @@ impl Control {
         let reason = match hold {
             Hold::None => "",
             _ if earlier_failure.is_some() && !last.status.reason.is_empty() => &last.status.reason,
+            _ if last.status.special_exit && last.status.state() == JobState::Failed => "",
             _ => "job requeued in held state",
         };
         let status = JobStatus {
@@ -260,6 +279,7 @@ impl Control {
             attempt: last.status.attempt + 1,
             hold: hold.into(),
             reason: reason.to_owned(),
+            special_exit: last.status.special_exit && hold != Hold::None,
             // One that is held starts its count again when someone releases it.
             setbacks: if earlier_failure.is_some() && hold == Hold::None { last.status.setbacks } else { 0 },
             buffer_failure: last.status.buffer_failure.clone().filter(|_| buffer.is_some()),

@@ -13,6 +13,7 @@ mod import;
 mod launch;
 mod limits;
 mod select;
+mod shrink;
 mod split;
 mod submit;
 mod update;

@@ -29,9 +29,7 @@ impl Control {
         if !filter.jobs.iter().flat_map(|name| &name.tasks).all(IndexSet::is_well_formed) {
             return Err(Code::InvalidArray.because("the indexes are out of order or out of range"));
         }
-        let picks = |job: &Job| {
-            filter.admits(job) && (filter.states.is_empty() || filter.states.contains(&job.shown_state().into()))
-        };
+        let picks = |job: &Job| filter.admits(job) && (filter.states.is_empty() || job.is_shown_as_any(&filter.states));
         let mut acted = Acted::default();
         if filter.jobs.is_empty() {
             let jobs = self.jobs.in_queue(&filter.uids).filter(|job| caller.may_touch(job) && picks(job));

@@ -8,6 +8,7 @@ use drover_wire::command::{Reply, UpdateJobs};
 
 use super::admission::{apply_fit, check_standing, check_texts};
 use super::select::{Target, wrong_state};
+use super::shrink;
 use crate::state::holds_resources;
 use crate::{Caller, Control};
 
@@ -51,13 +52,21 @@ impl Control {
             return Err(Code::AccessDenied.because("an administrator holds the job"));
         }
         let mut request = JobRequest::clone(&old.request);
-        apply_to_waiting(&mut request, update);
+        let runs = !pending && !old.status.completing;
+        let released = if old.status.completing { Vec::new() } else { self.shares_to_release(old, update)? };
+        if runs {
+            let rest = UpdateJobs { min_nodes: None, licenses: None, time_min: None, ..update.clone() };
+            apply_to_waiting(&mut request, &rest);
+        } else {
+            check_counts(update)?;
+            apply_to_waiting(&mut request, update);
+        }
         let reshaped = request != *old.request;
-        if (reshaped || update.begin.is_some()) && !pending && !old.status.completing {
-            return Err(match update.min_nodes {
-                Some(_) => Code::JobNotPending.because("Drover cannot resize a job that has started"),
-                None => wrong_state(Code::JobNotPending, old),
-            });
+        if (reshaped || update.begin.is_some()) && runs {
+            return Err(wrong_state(Code::JobNotPending, old));
+        }
+        if let Some(kept) = update.licenses.as_ref().filter(|_| runs) {
+            shrink::release_licenses(&mut request, &kept.licenses)?;
         }
         let moves_files =
             [&update.work_dir, &update.stdin, &update.stdout, &update.stderr].iter().any(|it| it.is_some());
@@ -108,8 +117,10 @@ impl Control {
         }
         job.status.note(self.now, Some(caller.identity.uid), super::deeds::of_update(update, limit));
         apply_to_status(caller, &mut job, update);
+        shrink::release_shares(&mut job, &released);
         self.index.dependents.wake(job.id());
-        self.put(job);
+        let id = self.put(job).id();
+        released.into_iter().for_each(|position| self.drop_share_from_steps(id, position as u32));
         Ok(())
     }
 
@@ -182,6 +193,15 @@ impl Control {
     }
 }
 
+fn check_counts(update: &UpdateJobs) -> Result<(), Failure> {
+    match update.min_nodes.zip(update.tasks) {
+        Some((nodes, tasks)) if tasks < nodes => {
+            Err(Code::InvalidNodeCount.because(format!("{tasks} tasks cannot use {nodes} nodes; raise NumTasks")))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn set<T: Clone>(field: &mut T, value: &Option<T>) {
     value.iter().for_each(|value| field.clone_from(value));
 }
@@ -210,6 +230,8 @@ fn apply_to_waiting(request: &mut JobRequest, update: &UpdateJobs) {
 fn apply_to_shape(shape: &mut Resources, update: &UpdateJobs) {
     if update.min_nodes.is_some() {
         (shape.min_nodes, shape.max_nodes) = (update.min_nodes, update.max_nodes.or(update.min_nodes));
+        // Each node needs a task, or the job would get fewer nodes than were asked for.
+        shape.tasks = shape.tasks.map(|tasks| tasks.max(update.min_nodes.unwrap_or_default()));
     }
     let counts = [
         (&mut shape.tasks, update.tasks),
@@ -220,6 +242,8 @@ fn apply_to_shape(shape: &mut Resources, update: &UpdateJobs) {
         (&mut shape.sockets_per_node, update.sockets_per_node),
         (&mut shape.cores_per_socket, update.cores_per_socket),
         (&mut shape.threads_per_core, update.threads_per_core),
+        (&mut shape.max_switches, update.max_switches),
+        (&mut shape.switch_wait_seconds, update.switch_wait_seconds),
     ];
     for (field, value) in counts {
         *field = value.or(*field);
@@ -249,6 +273,7 @@ fn apply_to_any(request: &mut JobRequest, update: &UpdateJobs) {
     set(&mut request.nice, &update.nice);
     set(&mut request.site_factor, &update.site_factor);
     request.requeue = update.requeue.or(request.requeue);
+    request.time_min = update.time_min.or(request.time_min);
     request.priority = update.priority.filter(|priority| *priority > 0).or(request.priority);
 }
 
@@ -260,6 +285,7 @@ fn apply_to_status(caller: &Caller, job: &mut Job, update: &UpdateJobs) {
     }
     if let Some(priority) = update.priority {
         status.priority = priority;
+        status.special_exit &= priority == 0;
         status.set_hold(if priority == 0 { hold } else { Hold::None });
         status.next_attempt = status.next_attempt.map(|_| status.hold);
     }

@@ -207,6 +207,7 @@ impl Control {
             let mut info = self.node_info(node);
             let old = self.index.node_infos[node].clone();
             self.pull_node_triggers(node, &old, &info);
+            self.report_node_change(&old, &info);
             let was_busy = old.allocated_cpus > 0 || old.spec.is_none();
             let last_seen_busy = if was_busy || info.allocated_cpus > 0 { self.now } else { old.last_busy_time };
             info.last_busy_time = info.cycle().idle_since.unwrap_or(last_seen_busy);

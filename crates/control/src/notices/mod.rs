@@ -1,5 +1,6 @@
 //! Telling the world outside what has happened: counts, the completion log, mail and triggers.
 
+mod changes;
 mod triggers;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ impl Control {
         if is_hopeless(job) && !old.is_some_and(is_hopeless) {
             self.mail(job, "INVALID_DEPEND", true);
         }
+        self.report_job_change(old, job);
         if job.is_finished() && !old.is_some_and(Job::is_finished) {
             self.notice_end(job);
         }
@@ -41,6 +43,7 @@ impl Control {
         };
         *count += u64::from(job.multiplicity());
         self.learn_run_time(job);
+        self.report_job(if job.status.next_attempt.is_some() { "attempt_ended" } else { "job_ended" }, job);
         if self.site.config.notices.completion.is_some() {
             self.out.effects.push(Effect::Notice(Notice::Finished(job.clone())));
         }

@@ -145,6 +145,7 @@ impl Control {
         if !pass.contested.is_empty() && nodes.any(|node| pass.contested.contains(node)) {
             self.statistics.backfilled += 1;
             self.statistics.backfilled_ever += 1;
+            started.iter().for_each(|job| self.amend(job.id(), |status| status.backfilled = true));
         }
         if let Some(planner) = &mut pass.planner {
             started.into_iter().for_each(|job| planner.add_holder(job));

@@ -162,7 +162,7 @@ impl View {
         let takes_any = JobState::any().all(|state| filter.states.contains(&state.into()));
         let in_state = move |job: &Job| match filter.states[..] {
             [] => !job.is_finished() || job.is_staging_out(),
-            _ => takes_any || filter.states.contains(&job.shown_state().into()),
+            _ => takes_any || job.is_shown_as_any(&filter.states),
         };
         let mut annotator = Annotator::new(self, now);
         let forecast = std::cell::LazyCell::new(move || self.forecast(now));

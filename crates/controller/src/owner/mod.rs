@@ -246,11 +246,13 @@ impl Owner {
             self.shared.waiters.wake_all();
             self.shared.step_waiters.wake_all();
             self.shared.watchers.dismiss_all();
+            self.shared.journal.start_over();
         }
         self.carry_out(effects);
     }
 
     fn carry_out(&mut self, effects: Vec<Effect>) {
+        let mut changes = Vec::new();
         for effect in effects {
             match effect {
                 Effect::Reply { ticket, reply } => {
@@ -271,9 +273,11 @@ impl Owner {
                 Effect::RunProgram { errand, program } => self.errands.run(&self.shared, errand, *program),
                 Effect::StopProgram(errand) => self.errands.stop(&errand),
                 Effect::Buffer(call) => self.buffer_calls.make(&self.shared, call),
+                Effect::Change(change) => changes.push(change),
                 Effect::Log(line) => info!("{line}"),
             }
         }
+        self.shared.journal.add(changes);
     }
 }
 

@@ -119,6 +119,7 @@ fn is_open_to_all(body: &Body) -> bool {
             | Body::Buffers(_)
             | Body::ListTransactions(_)
             | Body::ListEvents(_)
+            | Body::ListChanges(_)
             | Body::ListReserved(_)
     )
 }

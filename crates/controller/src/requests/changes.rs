@@ -23,7 +23,11 @@ impl Call<'_> {
         Ok(())
     }
 
-    pub(super) async fn submit(self, Submit { job, payload, test_only, components }: Submit) -> Result<Reply, Failure> {
+    pub(super) async fn submit(mut self, submit: Submit) -> Result<Reply, Failure> {
+        let Submit { job, payload, test_only, components, as_user, as_group } = submit;
+        if !(as_user.is_empty() && as_group.is_empty()) {
+            self = Box::pin(self.on_behalf_of(as_user, as_group)).await?;
+        }
         self.check_may_submit()?;
         let (Some(mut request), Some(payload)) = (job.map(Box::new), payload.map(Arc::new)) else {
             return Err(Code::Protocol.because("a submission needs both a job and its script"));

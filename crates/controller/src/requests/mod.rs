@@ -7,10 +7,12 @@ mod archive;
 mod buffers;
 mod changes;
 mod doctor;
+mod events;
 mod jobs;
 mod listings;
 mod migrate;
 mod policy;
+mod proxy;
 mod review;
 mod tokens;
 mod transport;
@@ -137,6 +139,7 @@ impl Call<'_> {
             Body::Licenses(_) => Ok(reply::Body::Licenses(self.shared.view().licenses(crate::shared::now())).into()),
             Body::Payload(job) => self.payload(job).await,
             Body::Wait(job) => while_connected(connection, self.wait(job)).await?,
+            Body::ListChanges(query) => while_connected(connection, self.list_changes(query)).await?,
             Body::Why(job) => self.why(job).await,
             Body::JobHistory(job) => self.job_history(job).await,
             Body::ReadOutput(query) => {

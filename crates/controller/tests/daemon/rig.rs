@@ -102,10 +102,9 @@ impl Drop for Rig {
 pub fn submission(job: JobRequest) -> Body {
     let job = Some(JobRequest { name: "job".into(), work_dir: "/".into(), ..job });
     Body::Submit(Submit {
-        components: Vec::new(),
         job,
         payload: Some(Payload { script: SCRIPT.into(), ..Payload::default() }),
-        test_only: false,
+        ..Submit::default()
     })
 }
 

@@ -150,6 +150,22 @@ impl Job {
         }
     }
 
+    /// As `shown_state`, with the states that only tell a person how it came to be held or paused.
+    pub fn listed_state(&self) -> JobState {
+        match self.shown_state() {
+            JobState::Pending if self.status.special_exit && self.status.hold() != crate::Hold::None => {
+                JobState::SpecialExit
+            }
+            JobState::Running if self.status.stopped => JobState::Stopped,
+            state => state,
+        }
+    }
+
+    /// Whether a filter's states take it.
+    pub fn is_shown_as_any(&self, states: &[i32]) -> bool {
+        [self.shown_state(), self.listed_state()].iter().any(|state| states.contains(&(*state).into()))
+    }
+
     /// It has ended, and its processes are gone.
     pub fn is_finished(&self) -> bool {
         self.status.state().has_ended() && !self.status.completing

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{Exit, JobState};
 
-const NAMES: [(JobState, &str, &str); 16] = [
+const NAMES: [(JobState, &str, &str); 18] = [
     (JobState::Pending, "PENDING", "PD"),
     (JobState::Running, "RUNNING", "R"),
     (JobState::Suspended, "SUSPENDED", "S"),
@@ -21,6 +21,8 @@ const NAMES: [(JobState, &str, &str); 16] = [
     (JobState::Configuring, "CONFIGURING", "CF"),
     (JobState::Completing, "COMPLETING", "CG"),
     (JobState::StageOut, "STAGE_OUT", "SO"),
+    (JobState::SpecialExit, "SPECIAL_EXIT", "SE"),
+    (JobState::Stopped, "STOPPED", "ST"),
 ];
 
 impl JobState {
@@ -30,7 +32,7 @@ impl JobState {
 
     /// A filter with these takes a job in any state. They are those that every release knows.
     pub fn any() -> impl Iterator<Item = Self> {
-        Self::all().filter(|state| *state != Self::StageOut)
+        Self::all().filter(|state| !matches!(state, Self::StageOut | Self::SpecialExit | Self::Stopped))
     }
 
     pub fn name(self) -> &'static str {
@@ -48,7 +50,8 @@ impl JobState {
     }
 
     pub fn has_ended(self) -> bool {
-        !matches!(self, Self::Pending | Self::Configuring | Self::Running | Self::Suspended | Self::Completing)
+        use JobState::{Completing, Configuring, Pending, Running, SpecialExit, Stopped, Suspended};
+        !matches!(self, Pending | Configuring | Running | Suspended | Completing | SpecialExit | Stopped)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Connections, and their bounds.
 
+pub mod events;
 mod request;
 
 use std::io;

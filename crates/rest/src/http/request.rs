@@ -20,6 +20,7 @@ use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
+use super::events;
 use crate::answer::Answer;
 use crate::call::{Call, envelope};
 use crate::openapi;
@@ -38,6 +39,7 @@ struct Server {
     client: Client,
     workers: Arc<Semaphore>,
     memory: Arc<Semaphore>,
+    streams: Arc<Semaphore>,
 }
 
 /// A response's text, which counts against the server's memory until it has been sent.
@@ -53,8 +55,9 @@ impl AsRef<[u8]> for Counted {
 }
 
 pub fn router(client: Client) -> Router {
-    let [workers, memory] = [WORKERS, MEMORY_BYTES].map(|amount| Arc::new(Semaphore::new(amount)));
-    let (server, mut router) = (Arc::new(Server { client, workers, memory }), Router::new());
+    let [workers, memory, streams] =
+        [WORKERS, MEMORY_BYTES, events::MAX_STREAMS].map(|amount| Arc::new(Semaphore::new(amount)));
+    let (server, mut router) = (Arc::new(Server { client, workers, memory, streams }), Router::new());
     for (version, route) in VERSIONS.into_iter().flat_map(|version| routes::all().map(move |route| (version, route))) {
         let server = server.clone();
         let handler = move |request: Request| async move { server.answer(route, version, request).await };
@@ -71,7 +74,9 @@ pub fn router(client: Client) -> Router {
     let unserved = |status: StatusCode| {
         move || async move { Problem::new(status, "Drover does not serve this; /openapi/v3 lists what it does") }
     };
+    let streamer = server.clone();
     router
+        .route("/events", get(move |uri: Uri, headers: HeaderMap| async move { streamer.events(uri, headers).await }))
         .route("/metrics", get(move |headers: HeaderMap| async move { server.metrics(&headers).await }))
         .fallback(unserved(StatusCode::NOT_FOUND))
         .method_not_allowed_fallback(unserved(StatusCode::METHOD_NOT_ALLOWED))
@@ -106,6 +111,12 @@ impl Server {
         let (client, _) = self.authenticate(headers).await?;
         let text = self.work(move || metrics::gather(&client)).await?;
         Ok(([(CONTENT_TYPE, metrics::MEDIA_TYPE)], text).into_response())
+    }
+
+    async fn events(&self, uri: Uri, headers: HeaderMap) -> Result<Response> {
+        let (client, _) = self.authenticate(&headers).await?;
+        let (asked, client) = self.work(move || Ok((events::Asked::read(&client, &uri, &headers)?, client))).await?;
+        asked.stream(client, &self.streams)
     }
 
     async fn authenticate(&self, headers: &HeaderMap) -> Result<(Client, Identified)> {

@@ -6,6 +6,7 @@ use drover_model::RELEASE;
 use serde_json::{Value, json};
 
 use self::schemas::reference;
+use crate::http::events;
 use crate::routes::{self, Parameter, Route, VERSIONS, metrics};
 
 pub fn document() -> Value {
@@ -20,6 +21,15 @@ pub fn document() -> Value {
         "operationId": "get_metrics",
         "summary": "Metrics for Prometheus",
         "responses": {"200": text, "default": response("Refused", "done")},
+    });
+    let stream = json!({"description": "Events", "content": {events::MEDIA_TYPE: {"schema": {"type": "string"}}}});
+    let parameters =
+        events::PARAMETERS.map(|(name, meaning)| parameter(&Parameter { name, is_switch: name == "follow", meaning }));
+    paths["/events"]["get"] = json!({
+        "operationId": "get_events",
+        "summary": "What happens to jobs and nodes, as server-sent events",
+        "parameters": parameters,
+        "responses": {"200": stream, "default": response("Refused", "done")},
     });
     let header = |name: &str| json!({"type": "apiKey", "in": "header", "name": name});
     json!({

@@ -55,7 +55,7 @@ const OF_USERS: &[Parameter] = &[
     COORDINATORS,
     WCKEYS,
 ];
-const OF_ASSOCIATIONS: &[Parameter] = &[
+pub const OF_ASSOCIATIONS: &[Parameter] = &[
     text("account", "/account"),
     text("cluster", "/cluster"),
     text("default_qos", "/default/qos"),
@@ -73,6 +73,7 @@ const OF_QOS: &[Parameter] = &[
     text("preempt_mode", "/preempt/mode"),
     DELETED,
 ];
+const OF_WCKEYS: &[Parameter] = &[text("id", "/id"), text("name", "/name"), text("user", "/user"), DELETED];
 const OF_ONE: &[Parameter] = &[DELETED, ASSOCIATIONS, COORDINATORS];
 const OF_USER: &[Parameter] = &[DELETED, ASSOCIATIONS, COORDINATORS, WCKEYS];
 
@@ -87,6 +88,8 @@ pub static ROUTES: &[Route] = &[
     Route::get("slurmdb/association/", "get_association", "The same", OF_ASSOCIATIONS, "associations", members),
     Route::get("slurmdb/qos/", "get_qos", "Qualities of service", OF_QOS, "qos", qos),
     Route::get("slurmdb/qos/{qos}", "get_single_qos", "A quality of service", &[DELETED], "qos", qos),
+    Route::get("slurmdb/wckeys/", "get_wckeys", "Users' wckeys", OF_WCKEYS, "wckeys", wckeys),
+    Route::get("slurmdb/wckey/{id}", "get_wckey", "A wckey", &[], "wckeys", wckeys),
     Route::get("slurmdb/tres/", "get_tres", "The resources that are tracked", &[], "tres", tres),
 ];
 
@@ -130,11 +133,20 @@ fn qos(call: &mut Call) -> Result<Answer> {
     records(call, Entity::Qos, "QOS", "qos", OF_QOS)
 }
 
+fn wckeys(call: &mut Call) -> Result<Answer> {
+    found(call, "wckey", "wckeys", matching(call, Entity::Wckeys, OF_WCKEYS, "/id")?.into_iter())
+}
+
 fn tres(call: &mut Call) -> Result<Answer> {
     records(call, Entity::Tres, "resource", "TRES", &[])
 }
 
 fn records(call: &Call, entity: Entity, kind: &str, key: &str, parameters: &[Parameter]) -> Result<Answer> {
+    found(call, kind, key, matching(call, entity, parameters, "/name")?.into_iter())
+}
+
+/// The records that the parameters pick. `subject` points to the member that the end of the path names.
+pub fn matching(call: &Call, entity: Entity, parameters: &[Parameter], subject: &'static str) -> Result<Vec<Value>> {
     let with = With {
         associations: call.has(ASSOCIATIONS.name) || call.has("WithAssociations"),
         coordinators: call.has(COORDINATORS.name) || call.has("WithCoordinators"),
@@ -142,11 +154,11 @@ fn records(call: &Call, entity: Entity, kind: &str, key: &str, parameters: &[Par
     };
     let picking = parameters.iter().filter(|it| !it.is_switch && call.has(it.name));
     let mut conditions: Vec<_> = picking.map(|it| (it.meaning, call.listed(it.name))).collect();
-    conditions.extend(call.subject.as_deref().map(|name| ("/name", vec![name])));
+    conditions.extend(call.subject.as_deref().map(|name| (subject, vec![name])));
     let fits = |record: &Value| {
         conditions.iter().all(|(pointer, wanted)| record.pointer(pointer).is_some_and(|it| is_among(it, wanted)))
     };
-    found(call, kind, key, documents::list(&call.client, entity, with)?.into_iter().filter(fits))
+    Ok(documents::list(&call.client, entity, with)?.into_iter().filter(fits).collect())
 }
 
 fn is_among(value: &Value, wanted: &[&str]) -> bool {

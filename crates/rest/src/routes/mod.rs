@@ -3,6 +3,7 @@
 mod accounting;
 mod jobs;
 pub mod metrics;
+mod records;
 mod site;
 mod submit;
 
@@ -50,7 +51,7 @@ const UPDATE_TIME: Parameter = text("update_time", "The listing is sent whether 
 const SHOW: &[Parameter] = &[UPDATE_TIME, text("flags", "FUTURE adds such nodes; ALL, DETAIL and LOCAL always hold")];
 
 pub fn all() -> impl Iterator<Item = &'static Route> {
-    jobs::ROUTES.iter().chain(site::ROUTES).chain(accounting::ROUTES)
+    jobs::ROUTES.iter().chain(site::ROUTES).chain(accounting::ROUTES).chain(records::ROUTES)
 }
 
 impl Route {

@@ -32,13 +32,10 @@ impl<T: 'static> Shared<T> {
         })
         .short('F'),
         value("switches", "N[@TIME]", "span at most this many switches, waiting up to TIME for that", |job, value| {
-            let invalid =
-                || crate::common::Error::new("Invalid --switches specification", "write 2 or 2@10:00").code(BAD_USAGE);
-            let text = value.text()?;
-            let (count, wait) = text.split_once('@').map_or((text, None), |(count, wait)| (count, Some(wait)));
-            let wait = wait.map(drover_model::text::time::parse_seconds).transpose().map_err(|_| invalid())?.flatten();
-            job.resources.switch_wait_seconds = wait.map(|seconds| seconds.try_into().unwrap_or(u32::MAX));
-            put(&mut job.resources.max_switches, Some(count.parse::<u32>().map_err(|_| invalid())?))
+            let invalid = |why| crate::common::Error::new("Invalid --switches specification", why).code(BAD_USAGE);
+            let (count, wait) = crate::job_options::read_switches(value.text()?).map_err(invalid)?;
+            job.resources.switch_wait_seconds = wait.or(job.resources.switch_wait_seconds);
+            put(&mut job.resources.max_switches, Some(count))
         })
         .env(&["SBATCH_REQ_SWITCH"]),
         value("exclude", "NODES", "nodes to avoid, or a file of them", |job, value| {

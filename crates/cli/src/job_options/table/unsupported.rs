@@ -9,12 +9,18 @@ const NO_SAMPLING: &str = "usage is recorded when the job ends, and is not sampl
 const NO_FREQUENCY: &str = "clock rates are left as the node has them";
 const NO_SPECIALIZATION: &str = "no cores are set aside for the system; use --exclusive for whole nodes";
 const NO_CONTAINERS: &str = "Drover starts no containers; run the container's runtime from the script";
-const NO_OTHER_IDENTITY: &str = "a job runs as whoever submits it; submit it through sudo, runuser or sg";
+const NO_OTHER_IDENTITY: &str = "the job runs as whoever asks for it; use sudo, runuser or sg, or sbatch --uid";
 
 impl<T: 'static> Shared<T> {
     /// For the commands that make only jobs.
     pub const RESERVED_PORTS: Opt<Key<T>> =
         Opt::ignored("resv-ports", "ports are set aside for steps; give it to srun").optionally_taking("N");
+
+    /// For the commands that stay with their job.
+    pub const OTHER_IDENTITY: Section<T> = &[
+        Opt::refused("gid", NO_OTHER_IDENTITY).taking("GROUP"),
+        Opt::refused("uid", NO_OTHER_IDENTITY).taking("USER"),
+    ];
 
     pub const UNSUPPORTED: Section<T> = &[
         Opt::ignored("acctg-freq", NO_SAMPLING).taking("LIST").env(&["SBATCH_ACCTG_FREQ"]),
@@ -39,9 +45,7 @@ impl<T: 'static> Shared<T> {
         Opt::refused("container", NO_CONTAINERS).taking("BUNDLE").env(&["SBATCH_CONTAINER"]),
         Opt::refused("container-id", NO_CONTAINERS).taking("ID").env(&["SBATCH_CONTAINER_ID"]),
         Opt::refused("container-type", NO_CONTAINERS).taking("TYPE").env(&["SBATCH_CONTAINER_TYPE"]),
-        Opt::refused("gid", NO_OTHER_IDENTITY).taking("GROUP"),
         Opt::refused("mcs-label", "Drover has no security labels; use --exclusive=user").taking("LABEL"),
         Opt::refused("resources", "Drover has no hierarchical resources; use --licenses").taking("LIST"),
-        Opt::refused("uid", NO_OTHER_IDENTITY).taking("USER"),
     ];
 }

@@ -48,7 +48,7 @@ pub const FIELDS: &[Field] = &[
     text("ExitCode", 8, Both(|row| shown(row.exit()))),
     text("Extra", 19, Job(|row| (&row.job.request.extra).into())),
     text("FailedNode", 10, Job(|row| (&row.job.status.failed_node).into())),
-    text("Flags", 19, Job(|row| if row.job.has_started() { "StartReceived" } else { "" }.into())),
+    text("Flags", 19, Job(|row| crate::sacct::row::flags(row.job).join(",").into())),
     number("GID", 6, Job(|row| shown(row.job.request.gid()))),
     text("Group", 9, Job(|row| (&row.job.request.group_name).into())),
     text("JobID", -12, Both(|row| row.with_step(row.label()).into())),

@@ -64,7 +64,7 @@ fn identity(record: &mut Record, job: &Job, layout: Layout) {
     record.put_text("Account", &request.account).put_text("QOS", &request.qos).put_if_any("WCKey", &request.wckey);
     // Parsers split the record at spaces.
     let reason = if status.reason.is_empty() { "None".to_owned() } else { status.reason.replace(' ', "_") };
-    record.line().put("JobState", job.shown_state().name()).put("Reason", reason);
+    record.line().put("JobState", job.listed_state().name()).put("Reason", reason);
     record.put_if_any("FailedNode", &status.failed_node);
     record.put_text("Dependency", &status.dependency.as_ref().map(ToString::to_string).unwrap_or_default());
     record.line().put("Requeue", u8::from(status.requeue)).put("Restarts", status.attempt);
@@ -107,7 +107,9 @@ fn times(record: &mut Record, job: &Job, layout: Layout) {
         .line()
         .put("SuspendTime", layout.time_or(status.suspend_time, "None"))
         .put("SecsPreSuspend", before_suspension);
-    record.put("LastSchedEval", layout.clock.format(considered)).put("Scheduler", "Main");
+    record
+        .put("LastSchedEval", layout.clock.format(considered))
+        .put("Scheduler", if status.backfilled { "Backfill" } else { "Main" });
 }
 
 fn placement(record: &mut Record, job: &Job, layout: Layout) {
@@ -162,6 +164,7 @@ fn requirements(record: &mut Record, job: &Job) {
     record.put(memory_key, size::format_mib(memory.mib)).put("MinTmpDiskNode", size::format_mib(shape.tmp_disk_mib));
     record.line().put_text("Features", &shape.constraint).put("DelayBoot", "00:00:00");
     record.line().put_if_any("Prefer", &shape.prefer);
+    record.line().put_if_any("Reservation", &job.request.reservation);
     let (oversubscribe, exclusive) = match shape.sharing() {
         Sharing::Oversubscribe => ("YES", "NO"),
         Sharing::ExclusiveUser => ("NO", "USER"),
@@ -198,9 +201,11 @@ fn extras(record: &mut Record, job: &Job) {
     let (request, shape) = (&job.request, job.request.shape());
     let per_gpu = |amount: Option<u64>| amount.map(|amount| format!("gres/gpu:{amount}")).unwrap_or_default();
     let gpu_memory = job.status.memory.filter(|memory| memory.scope() == MemoryScope::Gpu).map(|memory| memory.mib);
+    let wait = format_duration(shape.switch_wait_seconds.unwrap_or_default().into());
     for (key, text) in [
         ("BurstBuffer", job.buffer_directives().replace('\n', if record.is_one_line() { " " } else { "\n" })),
         ("BurstBufferState", job.buffer_state().to_owned()),
+        ("Switches", shape.max_switches.map(|most| format!("{most}@{wait}")).unwrap_or_default()),
         ("CpusPerTres", per_gpu(shape.cpus_per_gpu.map(u64::from))),
         ("MemPerTres", per_gpu(gpu_memory)),
         ("TresPerJob", gres::format(&shape.gres, GresScope::Job)),

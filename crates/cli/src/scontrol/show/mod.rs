@@ -41,7 +41,8 @@ const ENTITIES: &[Keyword<Entity>] = &[
     ("config", 1, Entity::Plain(config)),
     ("daemons", 1, Entity::Plain(|session, _| daemons::show(session))),
     ("dwstat", 2, Entity::BufferStatus),
-    ("federation", 1, Entity::Unsupported("a cluster is in no federation")),
+    // As for a cluster of Slurm's that is in none.
+    ("federation", 1, Entity::Plain(|_, _| Ok(()))),
     ("hostnames", 5, Entity::Plain(hosts::expand)),
     ("hostlist", 5, Entity::Plain(|session, names| hosts::fold(session, names, false))),
     ("hostlistsorted", 9, Entity::Plain(|session, names| hosts::fold(session, names, true))),

@@ -15,7 +15,6 @@ use crate::scontrol::words::{Keyword, Pair, abbreviates};
 
 /// What `Nice` means with no value.
 const DEFAULT_NICE: &str = "100";
-const NO_RESIZING: &str = "a job keeps the nodes with which it started";
 const NO_SUCH_SETTING: &str = "Drover's jobs have no such setting";
 
 #[derive(Clone, Copy)]
@@ -61,7 +60,7 @@ const KEYS: &[Keyword<Key>] = &[
     ("MinTmpDiskNode", 4, Set(|job, text| set(&mut job.tmp_disk_mib, size::parse_mib(text)))),
     ("Name", 2, Text(|job| &mut job.name)),
     ("Nice", 2, Set(|job, text| set(&mut job.nice, number(text)))),
-    ("NodeList", 2, Foreign(NO_RESIZING)),
+    ("NodeList", 2, Text(|job| &mut job.kept_nodes)),
     ("NumCPUs", 4, Set(|job, text| set(&mut job.min_cpus, cpu_count(text)))),
     ("NumNodes", 4, Set(set_nodes)),
     ("NumTasks", 4, Set(|job, text| set(&mut job.tasks, number(text)))),
@@ -86,7 +85,7 @@ const KEYS: &[Keyword<Key>] = &[
     ("StdErr", 4, Text(|job| &mut job.stderr)),
     ("StdIn", 4, Text(|job| &mut job.stdin)),
     ("StdOut", 4, Text(|job| &mut job.stdout)),
-    ("Switches", 2, Foreign(NO_SUCH_SETTING)),
+    ("Switches", 2, Set(set_switches)),
     ("TasksPerNode", 2, Set(|job, text| set(&mut job.tasks_per_node, number(text)))),
     ("ThreadSpec", 2, Foreign(NO_SUCH_SETTING)),
     ("TimeLimit", 5, Set(set_limit)),
@@ -95,6 +94,7 @@ const KEYS: &[Keyword<Key>] = &[
     ("TresPerNode", 8, Set(|job, text| add_gres(job, text, GresScope::Node))),
     ("TresPerSocket", 8, Set(|job, text| add_gres(job, text, GresScope::Socket))),
     ("TresPerTask", 8, Set(|job, text| add_gres(job, text, GresScope::Task))),
+    ("wait-for-switch", 5, Set(|job, text| set(&mut job.switch_wait_seconds, number(text)))),
     ("WCKey", 2, Text(|job| &mut job.wckey)),
     ("WorkDir", 2, Set(|job, text| set(&mut job.work_dir, absolute(text)))),
 ];
@@ -151,6 +151,12 @@ fn reset_accrue_time(job: &mut UpdateJobs, _: &str) -> Result<(), Invalid> {
 fn set_nodes(job: &mut UpdateJobs, text: &str) -> Result<(), Invalid> {
     let NodeCount { min, max } = text.parse()?;
     (job.min_nodes, job.max_nodes) = (Some(min), Some(max));
+    Ok(())
+}
+
+fn set_switches(job: &mut UpdateJobs, text: &str) -> Result<(), Invalid> {
+    let (count, wait) = crate::job_options::read_switches(text)?;
+    (job.max_switches, job.switch_wait_seconds) = (Some(count), wait.or(job.switch_wait_seconds));
     Ok(())
 }
 

@@ -4,6 +4,7 @@ mod job;
 mod node;
 mod partition;
 mod reservation;
+mod resize;
 mod step;
 
 use drover_model::text::Invalid;
@@ -41,7 +42,14 @@ const EXCLUSIONS: &[Keyword<()>] =
 
 pub fn run(session: &mut Session, arguments: &[String]) -> Result {
     match request(arguments, &Clock::local())? {
-        body @ request::Body::UpdateJobs(_) => jobs::change(session, body),
+        request::Body::UpdateJobs(update) => {
+            let resized = update.filter.clone().filter(|_| update.min_nodes.is_some() || update.kept_nodes.is_some());
+            let had_failed = std::mem::take(&mut session.has_failed);
+            jobs::change(session, request::Body::UpdateJobs(update))?;
+            let resized = resized.filter(|_| !session.has_failed);
+            session.has_failed |= had_failed;
+            resized.map_or(Ok(()), |filter| resize::write_scripts(session, filter))
+        }
         body @ request::Body::EditReservation(_) => {
             session.call("Error updating the reservation", body)?;
             session.inform("Reservation updated.");

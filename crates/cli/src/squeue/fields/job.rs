@@ -45,8 +45,8 @@ const PROGRESS: &[Field<JobValue>] = &[
     field(' ', "BurstBuffer", "BURST_BUFFER", |row, _| values::unless_empty(row.job.buffer_directives().replace('\n', " "))),
     field(' ', "BurstBufferState", "BURST_BUFFER_STATE", |row, _| values::unless_empty(row.job.buffer_state().to_owned())),
     field(' ', "system_comment", "SYSTEM_COMMENT", |row, _| values::unless_empty(row.job.buffer_complaint())),
-    field('t', "StateCompact", "ST", |row, _| Cell::text(row.job.shown_state().short_name())),
-    field('T', "State", "STATE", |row, _| Cell::text(row.job.shown_state().name())),
+    field('t', "StateCompact", "ST", |row, _| Cell::text(row.job.listed_state().short_name())),
+    field('T', "State", "STATE", |row, _| Cell::text(row.job.listed_state().name())),
     field('r', "Reason", "REASON", |row, _| Cell::or(&row.job.status.reason, "None")),
     field('R', "ReasonList", "NODELIST(REASON)", |row, _| values::nodes_or_reason(row.job)),
     field('N', "NodeList", "NODELIST", |row, _| values::nodes(row.job)),
@@ -65,7 +65,7 @@ const PROGRESS: &[Field<JobValue>] = &[
 #[rustfmt::skip]
 const TIMES: &[Field<JobValue>] = &[
     field('V', "SubmitTime", "SUBMIT_TIME", |row, _| Cell::Time(row.job.status.submit_time)),
-    field('S', "StartTime", "START_TIME", |row, _| values::start(row.job)),
+    field('S', "StartTime", "START_TIME", |row, context| values::start(row.job, context)),
     field('e', "EndTime", "END_TIME", |row, _| values::end(row.job)),
     field('M', "TimeUsed", "TIME", |row, context| Cell::Seconds(row.job.elapsed(context.listing.site.now))),
     field('l', "TimeLimit", "TIME_LIMIT", |row, _| Cell::limit(row.job.status.time_limit, "UNLIMITED")),

@@ -83,9 +83,13 @@ pub fn nodes_or_reason(job: &Job) -> Cell<'_> {
     }
 }
 
-/// A job that was cancelled while it waited counts as started then.
-pub fn start<'a>(job: &Job) -> Cell<'a> {
-    Cell::time(job.status.start_time.or(job.status.end_time.filter(|_| job.is_finished())))
+/// A job that was cancelled while it waited counts as started then, and one that is put off starts no sooner.
+pub fn start<'a>(job: &Job, context: &Context<'_>) -> Cell<'a> {
+    let put_off = job
+        .request
+        .begin
+        .filter(|begin| *begin > context.listing.site.now && job.status.hold() == drover_model::Hold::None);
+    Cell::time(job.status.start_time.or(job.status.end_time.filter(|_| job.is_finished())).or(put_off))
 }
 
 pub fn end<'a>(job: &Job) -> Cell<'a> {
