@@ -57,6 +57,8 @@ pub enum Command {
     Why { job: JobRef },
     /// List everything that happened to a job, with times
     History { job: JobRef },
+    /// Print a link that opens the dashboard, signed in as you
+    Dashboard,
     /// Show what a job has written, from whichever node has it
     Logs(crate::logs::Reading),
     /// Say what a job, an array or a user asked for and used, and what would have fitted

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use drover_wire::ClusterDir;
 use rustix::process::{Resource, getrlimit, setrlimit};
 
-use crate::{layout, up};
+use crate::{dashboard, layout, up};
 
 pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool, json: bool) -> Result<()> {
     begin(dir, "controller", detach, json)?;
@@ -18,7 +18,7 @@ pub fn controller(dir: &ClusterDir, config: Option<&Path>, detach: bool, json: b
         up::configure(dir, config)?;
         layout::link_commands(dir)?;
     }
-    serve(dir, &["controller"], json, || drover_controller::run(dir.clone()))
+    serve(dir, &["controller"], json, || drover_controller::run(dir.clone(), Some(dashboard::server(dir))))
 }
 
 pub fn agent(

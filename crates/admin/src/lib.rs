@@ -5,6 +5,7 @@ mod arguments;
 mod backup;
 mod check;
 mod daemon;
+mod dashboard;
 mod down;
 mod editions;
 mod efficiency;
@@ -78,6 +79,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
             return give(json, console, |console| editions::report(&client()?, *to, *all, console));
         }
         Command::Check { file } => return Ok(check::run(file, json)),
+        Command::Dashboard => dashboard::print(&client()?, json, console)?,
         Command::Simulate(simulation) => simulate::run(arguments, simulation, console)?,
         Command::Store { action: Store::Move { from } } => {
             return give(json, console, |console| store::carry(&dir()?, from.as_deref(), console));

@@ -20,7 +20,7 @@ const FORMAT_VARIABLE: &str = "DROVER_LOG_FORMAT";
 struct Json(String);
 
 /// Logs to standard error. If that is `file`, it goes on in a new one whenever the file has been moved away.
-pub fn start(daemon: &str, file: PathBuf) -> Result<()> {
+pub fn start(daemon: &str, file: PathBuf, json: bool) -> Result<()> {
     let file = is_standard_error(&file).then_some(file);
     let writer = move || -> Stderr {
         // If it cannot be opened, lines still go to the file that was moved.
@@ -30,8 +30,8 @@ pub fn start(daemon: &str, file: PathBuf) -> Result<()> {
     // A full disk must not stop a daemon, which reporting a failed write to the same disk would do.
     let log = tracing_subscriber::fmt().with_writer(writer).with_target(false).log_internal_errors(false);
     match std::env::var(FORMAT_VARIABLE).unwrap_or_default().as_str() {
-        "" | "text" => log.init(),
-        "json" => log.event_format(Json(daemon.to_owned())).init(),
+        "" | "text" if !json => log.init(),
+        "" | "text" | "json" => log.event_format(Json(daemon.to_owned())).init(),
         other => bail!("{FORMAT_VARIABLE} is {other:?}; set it to text or json"),
     }
     Ok(())

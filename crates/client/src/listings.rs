@@ -71,6 +71,12 @@ impl Client {
         self.exchange(request::Body::History(filter), &mut stream).map(|()| stream.site)
     }
 
+    /// Like `history`, for the queue.
+    pub fn each_job(&self, query: ListJobs, each: impl FnMut(&SiteFacts, Job)) -> Result<SiteFacts, Failure> {
+        let mut stream = Stream { site: SiteFacts::default(), steps_ahead: Vec::new(), has_begun: false, each };
+        self.exchange(request::Body::ListJobs(query), &mut stream).map(|()| stream.site)
+    }
+
     /// All the pages, as one.
     pub fn priorities(&self, query: ListJobs) -> Result<PriorityPage, Failure> {
         self.gather(request::Body::ListPriorities(query), |all: &mut PriorityPage, reply| {

@@ -76,6 +76,7 @@ pub struct Config {
     pub buffers: crate::Buffers,
     /// CertificateLifetime, if it is set. Within, absent is unlimited.
     pub certificate_seconds: Option<Option<i64>>,
+    pub dashboard: crate::Dashboard,
     pub preemption: crate::Preemption,
     /// ResvOverRun: minutes, or `UNLIMITED`.
     pub reservation_overrun: u32,
@@ -208,6 +209,7 @@ impl Default for Config {
             hooks: crate::Hooks::default(),
             buffers: crate::Buffers::default(),
             certificate_seconds: None,
+            dashboard: crate::Dashboard::default(),
             preemption: crate::Preemption::default(),
             reservation_overrun: 0,
             config_overrides: false,

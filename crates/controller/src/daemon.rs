@@ -20,6 +20,7 @@ use tokio::sync::Notify;
 use tracing::{info, warn};
 
 use crate::listeners::{local, remote};
+use crate::requests::Dashboard;
 use crate::site;
 use crate::succession::{self, Candidate, Reason, Roster};
 use crate::term::{self, End};
@@ -38,13 +39,14 @@ pub struct Post {
     pub socket: local::Socket,
     pub roster: Arc<Roster>,
     pub descriptors: usize,
+    pub dashboard: Option<Box<dyn Dashboard>>,
     pub stop: Notify,
     pub hangup: Notify,
     is_stopping: AtomicBool,
 }
 
 /// Runs the controller of the cluster in `dir` until it is told to stop.
-pub fn run(dir: ClusterDir) -> anyhow::Result<()> {
+pub fn run(dir: ClusterDir, dashboard: Option<Box<dyn Dashboard>>) -> anyhow::Result<()> {
     drover_sys::allocator::prefer_throughput();
     let descriptors = raise_descriptor_limit();
     let make_run = DirBuilder::new().recursive(true).mode(0o755).create(dir.run());
@@ -54,7 +56,7 @@ pub fn run(dir: ClusterDir) -> anyhow::Result<()> {
 
     let runtime = Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
-        let post = Arc::new(Post::take_up(dir, config, descriptors)?);
+        let post = Arc::new(Post::take_up(dir, config, descriptors, dashboard)?);
         tokio::spawn(pass_on_signals(post.clone())?);
         let result = if post.location.is_shared() {
             take_turns(&post).await
@@ -69,7 +71,12 @@ pub fn run(dir: ClusterDir) -> anyhow::Result<()> {
 }
 
 impl Post {
-    fn take_up(dir: ClusterDir, config: Arc<Config>, descriptors: usize) -> anyhow::Result<Self> {
+    fn take_up(
+        dir: ClusterDir,
+        config: Arc<Config>,
+        descriptors: usize,
+        dashboard: Option<Box<dyn Dashboard>>,
+    ) -> anyhow::Result<Self> {
         let name = succession::own_host(&config)?.map_or_else(drover_sys::hostname, |host| host.name.clone());
         Ok(Self {
             database: config.database.clone(),
@@ -80,6 +87,7 @@ impl Post {
             roster: Arc::new(Roster::new(name, config)),
             dir,
             descriptors,
+            dashboard,
             stop: Notify::new(),
             hangup: Notify::new(),
             is_stopping: false.into(),

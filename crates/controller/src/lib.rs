@@ -24,10 +24,12 @@ mod shared;
 mod site;
 mod succession;
 mod term;
+mod trends;
 mod usage;
 mod waiters;
 mod watchers;
 
 pub use daemon::run;
+pub use requests::Dashboard;
 pub use site::addresses;
 pub use succession::own_host;

@@ -9,18 +9,18 @@ use drover_store::Reader;
 use drover_wire::command::{ClusterUsage, ReservationUsage, TresSeconds, UsageGroup, UsagePage, UsageQuery};
 
 #[derive(Clone, Copy)]
-struct Period {
-    from: Timestamp,
-    until: Timestamp,
+pub struct Period {
+    pub from: Timestamp,
+    pub until: Timestamp,
 }
 
 impl Period {
-    fn overlap(self, start: Timestamp, end: Option<Timestamp>) -> u64 {
+    pub fn overlap(self, start: Timestamp, end: Option<Timestamp>) -> u64 {
         (end.unwrap_or(self.until).min(self.until).saturating_sub(start.max(self.from))).max(0) as u64
     }
 
     /// Nobody knows when its suspensions were, so they are spread over its whole run.
-    fn run_of(self, job: &Job, now: Timestamp) -> u64 {
+    pub fn run_of(self, job: &Job, now: Timestamp) -> u64 {
         let start = job.status.start_time.unwrap_or_default();
         let end = job.status.end_time.filter(|_| job.status.state().has_ended()).unwrap_or(now);
         (u128::from(self.overlap(start, Some(end))) * job.elapsed(now) as u128 / (end - start).max(1) as u128) as u64

@@ -19,6 +19,8 @@ use drover_cli::common::{Console, Error, Result, read_options, run};
 use drover_client::Client;
 use drover_getopt::{Opt, Order, Table};
 
+pub use http::accept;
+
 pub const COMMAND: (&str, Main) = ("slurmrestd", main);
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:6820";

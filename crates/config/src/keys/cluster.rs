@@ -49,6 +49,8 @@ const CONTROLLERS: Rows<Config> = &[
     ("SlurmctldPort", Read(|c, v| set(&mut c.port, within(v.split('-').next().unwrap_or(v), 1, 65_535)))),
     ("SlurmUser", Read(|c, v| set(&mut c.slurm_user, Ok(Some(v.to_owned()))))),
     ("CertificateLifetime", Read(|c, v| set(&mut c.certificate_seconds, limit(v, certificate_seconds).map(Some)))),
+    ("DashboardAddress", Read(|c, v| c.dashboard.read_address(v))),
+    ("DashboardURL", Read(|c, v| c.dashboard.read_url(v))),
     ("SlurmctldParameters", Flags(flags::CONTROLLER)),
     ("ReconfigFlags", Flags(flags::RECONFIGURE)),
     ("SlurmdParameters", Flags(flags::AGENT)),

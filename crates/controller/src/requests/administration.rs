@@ -43,6 +43,7 @@ impl Call<'_> {
         let mut reply = self.change(Command::Reconfigure(config)).await?;
         crate::filters::adopt(self.shared);
         crate::membership::adopt(self.shared);
+        self.shared.post.dashboard.iter().for_each(|it| it.adopt(&self.shared.view().config().dashboard));
         if has_other_store {
             reply
                 .warnings

@@ -52,7 +52,7 @@ pub(super) async fn admit<'a>(
         return Err(Code::InvalidUserId.because("no process can have that user and those groups"));
     }
     let caller = vouch(callers::resolve(shared, identity).await?, &origin.trust, &body)?;
-    if matches!(body, Body::IssueToken(_)) {
+    if matches!(body, Body::IssueToken(_) | Body::OpenDashboard(_)) {
         tokens::check_asker(shared, origin, &caller, from_token.is_some()).await?;
     }
     let caller = caller.ranked(shared.view().accounts(), matches!(origin.trust, Trust::Full));

@@ -6,6 +6,7 @@ mod admission;
 mod archive;
 mod buffers;
 mod changes;
+mod dashboard;
 mod doctor;
 mod events;
 mod jobs;
@@ -32,6 +33,7 @@ use crate::inspection::{read_output, read_samples};
 use crate::shared::{Shared, lock, off_loop};
 pub use administration::reconfigure_unasked;
 pub use admission::{Origin, Trust};
+pub use dashboard::Dashboard;
 pub use jobs::{check_shown, each_stored, find};
 pub use review::script_of;
 pub use transport::{receive, send, unreadable};
@@ -120,6 +122,8 @@ impl Call<'_> {
             Body::Snapshot(_) => self.snapshot().await,
             Body::Takeover(index) => self.takeover(index).await,
             Body::IssueToken(asked) => self.issue_token(asked).await,
+            Body::OpenDashboard(_) => self.open_dashboard().await,
+            Body::Trends(query) => self.trends(query).await,
             Body::Identify(_) => Ok(self.identify()),
             Body::Census(_) => {
                 self.read(|shared, caller| Ok(reply::Body::Census(shared.view().census(caller)).into())).await

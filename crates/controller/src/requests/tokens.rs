@@ -72,6 +72,14 @@ fn user_named(name: &str) -> Result<users::User, Failure> {
     users::by_name(name).ok_or_else(unknown)
 }
 
+pub fn issue(shared: &Shared, caller: &Caller, name: &str, seconds: u32) -> Result<String, Failure> {
+    let user = user_named(name)?;
+    if user.uid != caller.identity.uid && !caller.is_admin {
+        return Err(Code::InvalidUserId.because(format!("the name {name} belongs to another uid than yours")));
+    }
+    Ok(shared.authority.token_key()?.issue(&user.name, now(), seconds))
+}
+
 impl Call<'_> {
     pub(super) async fn issue_token(self, IssueToken { user, seconds }: IssueToken) -> Result<Reply, Failure> {
         let name = if user.is_empty() { self.caller.user_name.clone() } else { user };
@@ -79,12 +87,8 @@ impl Call<'_> {
             self.require_admin("get a token for another user")?;
         }
         self.read(move |shared, caller| {
-            let user = user_named(&name)?;
-            if user.uid != caller.identity.uid && !caller.is_admin {
-                return Err(Code::InvalidUserId.because(format!("the name {name} belongs to another uid than yours")));
-            }
-            let token = shared.authority.token_key()?.issue(&user.name, now(), seconds);
-            info!("{} got a token for {}, good for {seconds} s", caller.user_name, user.name);
+            let token = issue(shared, caller, &name, seconds)?;
+            info!("{} got a token for {name}, good for {seconds} s", caller.user_name);
             Ok(reply::Body::Lines(Names { names: vec![token] }).into())
         })
         .await

@@ -50,7 +50,7 @@ impl Rig {
         self.stop();
         let dir = self.dir.clone();
         self.controller =
-            Some(thread::spawn(|| drover_controller::run(dir).inspect_err(|error| eprintln!("{error:#}"))));
+            Some(thread::spawn(|| drover_controller::run(dir, None).inspect_err(|error| eprintln!("{error:#}"))));
         self.client.call(Body::Ping(Empty {})).unwrap();
     }
 

@@ -29,6 +29,7 @@ async fn a_node_speaks_only_for_those_whom_its_role_allows() {
         ("the uid that changes nothing", &compute, &who(u32::MAX, USER, &[]), &submit, invalid),
         ("SlurmUser invites", &compute, &slurm, &invite, denied),
         ("root reads a script", &compute, &root, &script, denied),
+        ("root signs in to the dashboard", &compute, &root, &Body::OpenDashboard(Empty {}), denied),
         ("root lists the queue", &compute, &root, &list, None),
         ("SlurmUser invites", &administrative, &slurm, &invite, None),
         ("root reads a script", &administrative, &root, &script, None),

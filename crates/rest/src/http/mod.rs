@@ -39,7 +39,8 @@ pub fn serve(listeners: Vec<std::net::TcpListener>, client: Client) -> io::Resul
     })
 }
 
-async fn accept(listener: TcpListener, router: Router, places: Arc<Semaphore>) {
+/// Takes connections for ever, each with one of the `places`.
+pub async fn accept(listener: TcpListener, router: Router, places: Arc<Semaphore>) {
     while let Ok(place) = places.clone().acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
             sleep(ACCEPT_PAUSE).await;

@@ -1,0 +1,96 @@
+//! What the page can ask, each answered from the requests that the commands make.
+
+mod job;
+mod listing;
+mod nodes;
+mod queue;
+mod reasons;
+mod usage;
+
+use std::collections::HashMap;
+use std::str::FromStr;
+
+use drover_client::{Client, Nodes, unexpected_reply};
+use drover_model::{Code, Failure};
+use drover_wire::command::{Empty, Identified, reply, request};
+use serde_json::{Value, json};
+
+use crate::snapshots::Snapshots;
+
+pub type Page = fn(&Call) -> Result<Value, Failure>;
+
+pub const READS: [(&str, Page); 10] = [
+    ("caller", |call| Ok(json!({ "user": call.caller.user, "cluster": call.caller.cluster }))),
+    ("findings", findings),
+    ("map", nodes::map),
+    ("node", nodes::node),
+    ("queue", queue::page),
+    ("timeline", queue::timeline),
+    ("job", job::details),
+    ("samples", job::samples),
+    ("output", job::output),
+    ("usage", usage::trends),
+];
+pub const CHANGES: [(&str, Page); 1] = [("act", job::act)];
+
+const MAX_FINDINGS: usize = 50;
+
+/// One request from a known user.
+pub struct Call<'a> {
+    /// It bears the caller's token.
+    pub client: Client,
+    pub caller: Identified,
+    pub query: HashMap<String, String>,
+    pub kept: &'a Kept,
+}
+
+/// By uid.
+#[derive(Default)]
+pub struct Kept {
+    findings: Snapshots<u32, Value>,
+    nodes: Snapshots<u32, Nodes>,
+    jobs: Snapshots<u32, listing::Listing>,
+    /// And by the length of a span.
+    usage: Snapshots<(u32, u32), Value>,
+}
+
+impl Kept {
+    pub fn drop_stale(&self) {
+        self.findings.drop_stale();
+        self.nodes.drop_stale();
+        self.jobs.drop_stale();
+        self.usage.drop_stale();
+    }
+}
+
+impl Call<'_> {
+    fn ask(&self, body: request::Body) -> Result<reply::Body, Failure> {
+        self.client.call(body)?.body.ok_or_else(unexpected_reply)
+    }
+
+    fn text(&self, name: &str) -> &str {
+        self.query.get(name).map_or("", String::as_str)
+    }
+
+    fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Failure> {
+        let parse = |text: &String| text.parse().map_err(|_| self.unknown(name));
+        self.query.get(name).map(parse).transpose()
+    }
+
+    fn unknown(&self, name: &str) -> Failure {
+        Code::NotSupported.because(format!("{name} cannot be {:?}", self.text(name)))
+    }
+}
+
+fn findings(call: &Call) -> Result<Value, Failure> {
+    let examine = || {
+        let reply::Body::Findings(mut found) = call.ask(request::Body::Doctor(Empty {}))? else {
+            return Err(unexpected_reply());
+        };
+        found.findings.sort_by_key(|finding| !finding.is_problem);
+        let shown = found.findings.iter().take(MAX_FINDINGS);
+        let shown: Value = shown.map(|it| json!({ "isProblem": it.is_problem, "text": it.text })).collect();
+        Ok((json!({ "findings": shown, "more": found.findings.len().saturating_sub(MAX_FINDINGS) }), MAX_FINDINGS))
+    };
+    call.kept.findings.get(call.caller.uid, examine).map(|found| Value::clone(&found))
+}

@@ -1,0 +1,21 @@
+// Holding, releasing and cancelling. The controller decides who may.
+
+import { ask } from "../api.js";
+import { h, update } from "../dom.js";
+
+export function jobActions(id, onChange) {
+  const [offered, outcome] = [h(".tools"), h(".findings", { role: "alert" })];
+  async function act(action) {
+    const error = await ask("act", { id, action }, "POST").then(() => null, (it) => it);
+    update(outcome, error && h("p.finding.problem", h("b", "Not done"), h("span", error.message)));
+    onChange();
+  }
+  const answers = [h("button", "Keep it"), h("button.danger", { onclick: () => act("cancel") }, "Cancel it")];
+  const dialog = h("dialog", { "aria-label": "Cancel" }, h("h2", `Cancel job ${id}?`), h("p", "This cannot be undone."), h("form", { method: "dialog" }, answers));
+
+  function follow({ job, states, isHeld }) {
+    const toggle = states.PENDING && h("button", { onclick: () => act(isHeld ? "release" : "hold") }, isHeld ? "Release" : "Hold");
+    update(offered, toggle, job.phase !== "ended" && h("button.danger", { onclick: () => dialog.showModal() }, "Cancel…"));
+  }
+  return { buttons: h("", offered, dialog), outcome, follow };
+}
