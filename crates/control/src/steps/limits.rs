@@ -49,7 +49,7 @@ impl Control {
             .find(|run| record.verdict.is_some() && is_due(self.unkillable_time(&run.node, record.stop_time)))
         {
             self.drain_for_fault(&run.node, &format!("Kill task failed (JobId={job})"));
-            self.send_step_terminate(&StepRecord { killed: true, ..record.clone() }, &run.node);
+            self.send_step_terminate(&StepRecord { killed: true, ..StepRecord::clone(&record) }, &run.node);
             self.lose_run(record.clone(), &run.node, "its processes would not die");
         } else if let Some(warning) = record.request().warning.filter(|_| !record.warned) {
             let signal = Signal { key: Some(run_key(&record)), signal: warning.signal, descendants: true };

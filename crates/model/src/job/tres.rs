@@ -148,6 +148,11 @@ impl Job {
         Tres { billing: self.status.requested_billing.unwrap_or(tres.cpus), ..tres }
     }
 
+    /// What it was given, or until then what it asks for.
+    pub fn tres(&self) -> Tres {
+        if self.has_started() { self.allocated_tres() } else { self.requested_tres() }
+    }
+
     /// Empty for a job that has not started.
     pub fn allocated_tres(&self) -> Tres {
         let Some(allocation) = &self.status.allocation else { return Tres::default() };

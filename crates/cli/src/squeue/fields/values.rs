@@ -119,8 +119,7 @@ pub fn size<'a>(mib: u64, context: &Context<'_>) -> Cell<'a> {
 }
 
 pub fn tres<'a>(job: &Job, context: &Context<'_>) -> Cell<'a> {
-    let tres = if job.has_started() { job.allocated_tres() } else { job.requested_tres() };
-    Cell::text(tres.to_text(&context.listing.site.tracked_tres, TresOrder::Queue, size::format_mib))
+    Cell::text(job.tres().to_text(&context.listing.site.tracked_tres, TresOrder::Queue, size::format_mib))
 }
 
 pub fn gres<'a>(job: &Job, scope: GresScope) -> Cell<'a> {
