@@ -119,7 +119,9 @@ fn options_become_a_filter() {
     assert_eq!(states("-t R --start"), [JobState::Running]);
     assert_eq!(options("-j 4,1 -h").unwrap().filter.jobs, [JobRef::whole(4), JobRef::whole(1)]);
     assert_eq!(options("-u 5 -u root,7").unwrap().filter.uids, [0, 7]);
-    for (line, matches_nothing) in [("-t SE", true), ("--user=", true), ("--name=,", true), ("-j", false)] {
+    for (line, matches_nothing) in
+        [("-t RV", true), ("-t SE", false), ("--user=", true), ("--name=,", true), ("-j", false)]
+    {
         assert_eq!(options(line).unwrap().matches_nothing, matches_nothing, "{line}");
     }
 }

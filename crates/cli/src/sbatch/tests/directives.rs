@@ -59,7 +59,7 @@ fn a_bad_directive_is_refused_with_its_line() {
         ("#SBATCH \u{2013}time=5", 255, "Invalid directive", "typographic dash (U+2013)"),
         ("#SBATCH\u{a0}-t5", 255, "Invalid directive", "space (U+00A0)"),
         ("#SBATCH -J \u{201c}a b\u{201d}", 255, "Invalid directive", "typographic quote"),
-        ("#SBATCH --uid=1", 1, "--uid is not supported", "line 2"),
+        ("#SBATCH --mcs-label=1", 1, "--mcs-label is not supported", "line 2"),
         ("#BSUB -R x", 1, "invalid option -- 'R'", "--ignore-pbs"),
     ] {
         assert_refused(submit("", format!("#!/bin/sh\n{directive}\n")), code, phrase, explanation);

@@ -66,7 +66,7 @@ fn a_mistake_has_slurms_phrase_and_code() {
         ("-n0", 1, "Invalid numeric value \"0\" for --ntasks."),
         ("-N0-2", 255, "is not a valid node count"),
         ("-bnow+9 --deadline=now+8", 1, "Incompatible begin and deadline"),
-        ("-N3-2", 255, "is not a valid node count"),
+        ("-N3-2", 255, "Maximum node count 2 is less than minimum node count 3"),
         ("--mem-per-cpu=1.5G", 255, "Invalid --mem-per-cpu specification"),
         ("--mem=1 --mem-per-gpu=1", 1, "mutually exclusive"),
         ("-c2 --cpus-per-gpu=1", 1, "mutually exclusive"),

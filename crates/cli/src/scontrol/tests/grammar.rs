@@ -80,7 +80,7 @@ fn mistaken_updates_are_refused_in_slurms_words() {
         ("job= Nice=1", "Invalid job id specified"),
         ("job=x Nice=1", "Invalid job id specified for job x"),
         ("job=7 Colour=red", "Update of this parameter is not supported: Colour=red\nRequest aborted"),
-        ("job=7 Switches=1", "Update of this parameter is not supported: Switches=1"),
+        ("job=7 CoreSpec=1", "Update of this parameter is not supported: CoreSpec=1"),
         ("job=7 Comment+=x", "Update of this parameter is not supported: Comment+=x"),
         ("job=7 Comment=two words", "Invalid input: words"),
         ("job=7 TimeLimit=soon", "Invalid TimeLimit value"),
