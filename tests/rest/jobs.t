@@ -8,7 +8,7 @@ A job is submitted, read, changed and cancelled through the REST interface.
   200 1
   $ await COMPLETED sacct -nXP -j 1 -o state; cat out
   a,b x y 2 0022
-  $ for VERSION in v0.0.43 v0.0.44 v0.0.45; do export VERSION
+  $ for VERSION in v0.0.42 v0.0.43 v0.0.44 v0.0.45; do export VERSION
   >   ask slurm/job/1 '[(j["name"], j["time_limit"]["number"], j["memory_per_node"]["number"], j["tres_per_job"]) for j in jobs]'
   > done | uniq
   200 [('first', 5, 200, 'gres/gpu:1')]
@@ -57,11 +57,11 @@ Nothing that is asked for is dropped in silence.
   required_nodes: Bad Request: it must name nodes, and no file
   422
   Invalid partition name specified: * (glob)
-  $ ask POST slurm/job/submit '{"job": '; ask 'slurm/jobs?colour=red'; ask slurm/job/999; ask slurmdb/instances; ask POST slurmdb/users '{}'
+  $ ask POST slurm/job/submit '{"job": '; ask 'slurm/jobs?colour=red'; ask slurm/job/999; ask slurmdb/instances; ask POST slurmdb/tres '{}'
   400
   body: Bad Request: it must be a JSON object: * (glob)
   422
-  colour: Requested operation not supported on this system: this route has no such parameter; it takes update_time, flags
+  colour: Requested operation not supported on this system: this route has no such parameter; it takes update_time, flags, job_id
   404
   Invalid job id specified: * (glob)
   404

@@ -49,10 +49,10 @@ A request is carried out whole or not at all, and only for those who may.
   $ ask DELETE 'slurmdb/association?user=games&partition=gpu' removed_associations; ask DELETE slurmdb/wckey/1 deleted_wckeys
   200 ['C = lab A = chem U = games P = gpu']
   200 ['k']
-  $ ask DELETE slurmdb/qos/high removed_qos; ask DELETE slurmdb/user/games; ask DELETE slurmdb/account/chem removed_associations; tree
+  $ ask DELETE slurmdb/qos/high removed_qos; ask DELETE slurmdb/user/games; ask DELETE slurmdb/account/chem 'removed_accounts + removed_associations'; tree
   200 ['high']
   200
-  200 ['C = lab A = chem']
+  200 ['chem', 'C = lab A = chem']
   sci|||root|1|5||normal
   sci|nobody|||1|5||normal
 

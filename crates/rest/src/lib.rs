@@ -40,7 +40,7 @@ const TABLE: Table<Key> = Table {
         "Options",
         &[
             Opt::value(Key::Authentication, "auth", "rest_auth/jwt", "take tokens, as it always does").short('a'),
-            Opt::ignored("data-parser", "v0.0.43 to v0.0.45 are always served").short('d').taking("LIST"),
+            Opt::ignored("data-parser", "v0.0.42 to v0.0.45 are always served").short('d').taking("LIST"),
             Opt::ignored("config", "the cluster is found as the commands find it").short('f').taking("FILE"),
             Opt::ignored("max-connections", "the limit is fixed").taking("N"),
             Opt::ignored("openapi", "the slurm and slurmdb routes are always served").short('s').taking("LIST"),

@@ -8,12 +8,14 @@ use serde_json::Value;
 
 use super::json;
 use super::records::Records;
+use super::show::cluster::ClusterFacts;
 use crate::common::Result;
 
 #[derive(Clone, Copy)]
 pub enum Entity {
     Accounts,
     Associations,
+    Clusters,
     Qos,
     Tres,
     Users,
@@ -50,6 +52,7 @@ pub fn list(client: &Client, entity: Entity, with: With) -> Result<Vec<Value>> {
         Entity::Associations => {
             records.listed_associations(with.deleted).map(|member| json::association(member, records)).collect()
         }
+        Entity::Clusters => vec![ClusterFacts::fetch(client)?.document(records)],
         Entity::Qos => {
             let listed = records.accounts.all_qos().filter(|qos| with.deleted || !qos.deleted);
             listed.map(|qos| json::qos(qos, &records.accounts)).collect()

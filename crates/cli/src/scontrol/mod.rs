@@ -18,7 +18,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use self::session::Session;
-pub use self::update::{new_reservation, request as update_request};
+pub use self::update::{new_nodes, new_reservation, request as update_request};
 use crate::common::{self, Console, Error, Result};
 
 pub fn main(words: Vec<OsString>) -> ExitCode {

@@ -6,7 +6,7 @@ mod tests;
 
 use drover_cli::common::Console;
 use serde_json::{Map, Value};
-pub use tables::{JOB, NODE, RESERVATION};
+pub use tables::{JOB, JOB_CHOICE, NODE, RESERVATION};
 
 use crate::problem::{Problem, Result};
 

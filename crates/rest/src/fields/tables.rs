@@ -121,6 +121,23 @@ pub const JOB: &[Field] = &[
     field("wckey", Text, "wckey", "WCKey"),
 ];
 
+/// Which jobs to signal, and how.
+pub const JOB_CHOICE: &[Field] = &[
+    field("account", Text, OWN, ""),
+    field("flags", List, OWN, ""),
+    field("job_name", Text, OWN, ""),
+    field("job_state", List, OWN, ""),
+    field("jobs", List, OWN, ""),
+    field("nodes", Hosts, OWN, ""),
+    field("partition", Text, OWN, ""),
+    field("qos", Text, OWN, ""),
+    field("reservation", Text, OWN, ""),
+    field("signal", Text, OWN, ""),
+    field("user_id", Text, OWN, ""),
+    field("user_name", Text, OWN, ""),
+    field("wckey", Text, OWN, ""),
+];
+
 pub const NODE: &[Field] = &[
     field("address", List, "", "NodeAddr"),
     field("comment", Text, "", "Comment"),

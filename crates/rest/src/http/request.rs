@@ -88,7 +88,7 @@ impl Server {
         // Before the body, so that a stranger can make the server hold none.
         let (client, caller) = self.authenticate(&head.headers).await?;
         let (query, subject) = (query(route, &head.uri)?, route.subject().map(|_| subject(&head.uri)));
-        let body = if route.method == Method::POST { Some(self.read(&head.headers, body).await?) } else { None };
+        let body = if route.takes.is_empty() { None } else { Some(self.read(&head.headers, body).await?) };
         let (status, text) = self
             .work(move || {
                 let body = body.as_ref().map(|(text, _room)| object_in(text)).transpose()?.unwrap_or_default();

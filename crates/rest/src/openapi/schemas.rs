@@ -28,6 +28,8 @@ pub fn all() -> Map<String, Value> {
         ("submission", schema(&json!({"script": "string", "job": "job_description", "jobs": ["job_description"]}))),
         ("job_description", request(fields::JOB, |field| !field.option.is_empty())),
         ("job_update", request(fields::JOB, |field| !field.key.is_empty() || field.name == "hold")),
+        ("job_choice", request(fields::JOB_CHOICE, |_| true)),
+        ("nodes_update", request(fields::NODE, |field| !field.key.is_empty() || field.name == "name")),
         ("node_update", request(fields::NODE, |field| !field.key.is_empty())),
         ("reservation_update", request(fields::RESERVATION, |field| !field.key.is_empty())),
     ];

@@ -7,7 +7,7 @@ use drover_cli::sacctmgr::documents::{self, Entity, With};
 use serde_json::Value;
 
 use super::jobs::job_id;
-use super::{Parameter, Route, found, missing, switch, text};
+use super::{Parameter, Route, UPDATE_TIME, found, missing, switch, text};
 use crate::answer::{Answer, List};
 use crate::call::Call;
 use crate::problem::{Problem, Result};
@@ -90,6 +90,8 @@ pub static ROUTES: &[Route] = &[
     Route::get("slurmdb/qos/{qos}", "get_single_qos", "A quality of service", &[DELETED], "qos", qos),
     Route::get("slurmdb/wckeys/", "get_wckeys", "Users' wckeys", OF_WCKEYS, "wckeys", wckeys),
     Route::get("slurmdb/wckey/{id}", "get_wckey", "A wckey", &[], "wckeys", wckeys),
+    Route::get("slurmdb/clusters/", "get_clusters", "The one cluster", &[UPDATE_TIME], "clusters", clusters),
+    Route::get("slurmdb/cluster/{cluster_name}", "get_cluster", "The same, by name", &[], "clusters", clusters),
     Route::get("slurmdb/tres/", "get_tres", "The resources that are tracked", &[], "tres", tres),
 ];
 
@@ -135,6 +137,10 @@ fn qos(call: &mut Call) -> Result<Answer> {
 
 fn wckeys(call: &mut Call) -> Result<Answer> {
     found(call, "wckey", "wckeys", matching(call, Entity::Wckeys, OF_WCKEYS, "/id")?.into_iter())
+}
+
+fn clusters(call: &mut Call) -> Result<Answer> {
+    records(call, Entity::Clusters, "cluster", "clusters", &[])
 }
 
 fn tres(call: &mut Call) -> Result<Answer> {

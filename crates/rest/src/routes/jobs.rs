@@ -6,30 +6,24 @@ use drover_cli::json::{self, object};
 use drover_cli::scontrol::update_request;
 use drover_cli::site::Site;
 use drover_client::unexpected_reply;
-use drover_model::text::signal;
 use drover_model::{Code, Failure, JobFilter, JobRef, JobState};
-use drover_wire::command::{Act, Action, ListJobs, SignalScope, reply, request};
+use drover_wire::command::{Act, Action, ListJobs, reply, request};
 use serde_json::Value;
 
-use super::{Route, SHOW, dated, found, shows_future, submit, text};
+use super::{Parameter, Route, SHOW, dated, found, shows_future, submit, text};
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::fields;
 use crate::problem::{Problem, Result};
 
-const JOB: &str = "slurm/job/{job_id}";
+pub const JOB: &str = "slurm/job/{job_id}";
+const IDS: Parameter = text("job_id", "Only these jobs");
+const OF_JOBS: &[Parameter] = &[SHOW[0], SHOW[1], IDS];
 
 pub static ROUTES: &[Route] = &[
-    Route::get("slurm/jobs/", "get_jobs", "Jobs in the queue, as scontrol show job", SHOW, "jobs", list),
+    Route::get("slurm/jobs/", "get_jobs", "Jobs in the queue, as scontrol show job", OF_JOBS, "jobs", list),
     Route::get(JOB, "get_job", "A job, or the tasks of an array", SHOW, "jobs", list),
-    Route::get(
-        "slurm/jobs/state/",
-        "get_jobs_state",
-        "The states of jobs",
-        &[text("job_id", "Only these jobs")],
-        "job_states",
-        states,
-    ),
+    Route::get("slurm/jobs/state/", "get_jobs_state", "The states of jobs", &[IDS], "job_states", states),
     Route {
         method: Method::POST,
         path: "slurm/job/submit",
@@ -50,16 +44,6 @@ pub static ROUTES: &[Route] = &[
         gives: "job_updated",
         handler: update,
     },
-    Route {
-        method: Method::DELETE,
-        path: JOB,
-        operation: "delete_job",
-        summary: "Cancel or signal a job, as scancel",
-        parameters: &[text("signal", "Send this, and do not cancel"), text("flags", "BATCH_JOB or FULL_JOB")],
-        takes: "",
-        gives: "job_signalled",
-        handler: cancel,
-    },
 ];
 
 /// An empty filter would match every job, so an id must be there.
@@ -75,7 +59,7 @@ fn in_any_state(ids: Vec<JobRef>) -> ListJobs {
 
 fn list(call: &mut Call) -> Result<Answer> {
     shows_future(call)?;
-    let ids = Vec::from_iter(call.subject.as_deref().map(job_id).transpose()?);
+    let ids = call.subject.as_deref().into_iter().chain(call.listed("job_id")).map(job_id).collect::<Result<_>>()?;
     let (facts, jobs) = call.client.jobs(ListJobs { estimate_starts: true, ..in_any_state(ids) })?;
     let nodes = call.client.nodes()?;
     let site = Site::new(&nodes);
@@ -122,28 +106,8 @@ fn update(call: &mut Call) -> Result<Answer> {
     Answer::list("results", [result])
 }
 
-fn cancel(call: &mut Call) -> Result<Answer> {
-    let filter = Some(JobFilter::of(vec![job_id(call.subject())?]));
-    let named = call.has("signal").then(|| signal::parse(&call.listed("signal").join(",")));
-    let signal = named.transpose().map_err(|why| Problem::bad("signal", why))?;
-    let mut scope = SignalScope::Steps;
-    for flag in call.listed("flags") {
-        scope = scope.max(match flag.to_ascii_uppercase().as_str() {
-            "BATCH_JOB" => SignalScope::Script,
-            "FULL_JOB" => SignalScope::Everything,
-            _ => return Err(Problem::unsupported("flags", format_args!("{flag:?} is not BATCH_JOB or FULL_JOB"))),
-        });
-    }
-    let cancels = signal.is_none_or(|signal| signal == signal::KILL && scope != SignalScope::Script);
-    let action = if cancels { Action::Cancel } else { Action::Signal }.into();
-    let act = Act { action, filter, signal: signal.unwrap_or_default(), scope: scope.into(), ..Act::default() };
-    let has_ended = |failure: &Failure| matches!(failure.code(), Code::AlreadyFinished | Code::AlreadyCompleting);
-    change(call, request::Body::Act(act), |failure| cancels && has_ended(failure))?;
-    Answer::list("status", [])
-}
-
 /// The first refusal that matters is the error. Those of other tasks become warnings.
-fn change(call: &mut Call, body: request::Body, is_harmless: impl Fn(&Failure) -> bool) -> Result {
+pub fn change(call: &mut Call, body: request::Body, is_harmless: impl Fn(&Failure) -> bool) -> Result {
     let Some(reply::Body::Acted(acted)) = call.ask(body)? else { return Err(unexpected_reply().into()) };
     let mut result = Ok(());
     for failure in acted.failures {

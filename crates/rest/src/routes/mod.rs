@@ -4,6 +4,7 @@ mod accounting;
 mod jobs;
 pub mod metrics;
 mod records;
+mod signals;
 mod site;
 mod submit;
 
@@ -17,7 +18,7 @@ use crate::call::Call;
 use crate::problem::{Problem, Result};
 
 /// All get the shapes of the newest, as with `--json`.
-pub const VERSIONS: [&str; 3] = ["v0.0.43", "v0.0.44", "v0.0.45"];
+pub const VERSIONS: [&str; 4] = ["v0.0.42", "v0.0.43", "v0.0.44", "v0.0.45"];
 
 pub struct Route {
     pub method: Method,
@@ -27,12 +28,13 @@ pub struct Route {
     pub operation: &'static str,
     pub summary: &'static str,
     pub parameters: &'static [Parameter],
-    /// The names of its schemas. Only POST has one for the request.
+    /// The names of its schemas. That of the request is empty if it has no body.
     pub takes: &'static str,
     pub gives: &'static str,
     pub handler: fn(&mut Call) -> Result<Answer>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Parameter {
     pub name: &'static str,
     pub is_switch: bool,
@@ -51,7 +53,7 @@ const UPDATE_TIME: Parameter = text("update_time", "The listing is sent whether 
 const SHOW: &[Parameter] = &[UPDATE_TIME, text("flags", "FUTURE adds such nodes; ALL, DETAIL and LOCAL always hold")];
 
 pub fn all() -> impl Iterator<Item = &'static Route> {
-    jobs::ROUTES.iter().chain(site::ROUTES).chain(accounting::ROUTES).chain(records::ROUTES)
+    jobs::ROUTES.iter().chain(signals::ROUTES).chain(site::ROUTES).chain(accounting::ROUTES).chain(records::ROUTES)
 }
 
 impl Route {

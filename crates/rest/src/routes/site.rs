@@ -4,17 +4,18 @@ use std::time::Instant;
 
 use axum::http::Method;
 use drover_cli::common::Clock;
-use drover_cli::scontrol::{new_reservation, update_request};
+use drover_cli::scontrol::{new_nodes, new_reservation, update_request};
 use drover_cli::site::{Node, Site};
 use drover_cli::{json, sdiag, sshare};
 use drover_client::unexpected_reply;
 use drover_wire::command::{Controller, Edit, EditReservation, Empty, ListShares, reply, request};
+use serde_json::{Map, Value};
 
 use super::{Route, SHOW, UPDATE_TIME, dated, found, shows_future, text};
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::fields;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 
 const NODE: &str = "slurm/node/{node_name}";
 const RESERVATION: &str = "slurm/reservation/{reservation_name}";
@@ -45,6 +46,36 @@ pub static ROUTES: &[Route] = &[
         gives: "done",
         handler: update_node,
     },
+    Route {
+        method: Method::POST,
+        path: "slurm/nodes/",
+        operation: "post_nodes",
+        summary: "Change the nodes that name lists, as scontrol update",
+        parameters: &[],
+        takes: "nodes_update",
+        gives: "done",
+        handler: update_nodes,
+    },
+    Route {
+        method: Method::POST,
+        path: "slurm/new/node/",
+        operation: "post_new_node",
+        summary: "Add nodes, as scontrol create",
+        parameters: &[],
+        takes: "new_nodes",
+        gives: "done",
+        handler: create_nodes,
+    },
+    Route {
+        method: Method::DELETE,
+        path: NODE,
+        operation: "delete_node",
+        summary: "Remove a node, as scontrol delete",
+        parameters: &[],
+        takes: "",
+        gives: "done",
+        handler: |call| done(call, request::Body::DeleteNodes(call.subject().to_owned())),
+    },
     Route::get("slurm/partitions/", "get_partitions", "Partitions", SHOW, "partitions", partitions),
     Route::get("slurm/partition/{partition_name}", "get_partition", "A partition", SHOW, "partitions", partitions),
     Route::get("slurm/reservations/", "get_reservations", "Reservations", &[UPDATE_TIME], "reservations", reservations),
@@ -58,6 +89,16 @@ pub static ROUTES: &[Route] = &[
         takes: "reservation_update",
         gives: "reservation_updated",
         handler: put_reservation,
+    },
+    Route {
+        method: Method::POST,
+        path: "slurm/reservations/",
+        operation: "post_reservations",
+        summary: "The same for several, in order, until one is refused",
+        parameters: &[],
+        takes: "reservation_list",
+        gives: "reservation_updated",
+        handler: put_reservations,
     },
     Route {
         method: Method::DELETE,
@@ -126,6 +167,21 @@ fn nodes(call: &mut Call) -> Result<Answer> {
     Ok(dated(found(call, "node", "nodes", items)?, &listing.site))
 }
 
+fn update_nodes(call: &mut Call) -> Result<Answer> {
+    let names = fields::strings("name", &call.body.remove("name").unwrap_or_default())?.join(",");
+    if names.is_empty() {
+        return Err(Problem::bad("name", "list the nodes to change"));
+    }
+    call.subject = Some(names);
+    update_node(call)
+}
+
+fn create_nodes(call: &mut Call) -> Result<Answer> {
+    let line = call.body.get("node_conf").and_then(Value::as_str);
+    let line = line.ok_or_else(|| Problem::bad("node_conf", "give a line such as NodeName=c1 CPUs=4 State=CLOUD"))?;
+    done(call, new_nodes(&line.split_whitespace().map(str::to_owned).collect::<Vec<_>>())?)
+}
+
 fn update_node(call: &mut Call) -> Result<Answer> {
     let mut words = vec![format!("NodeName={}", call.subject())];
     words.extend(fields::settings(fields::NODE, &call.body, &mut call.console)?);
@@ -148,15 +204,35 @@ fn reservations(call: &mut Call) -> Result<Answer> {
 }
 
 fn put_reservation(call: &mut Call) -> Result<Answer> {
-    let (words, clock) = (fields::settings(fields::RESERVATION, &call.body, &mut call.console)?, Clock::local());
-    let name = call.body.get("name").and_then(|name| name.as_str()).unwrap_or_default();
+    let body = std::mem::take(&mut call.body);
+    Answer::list("reservations", [reserve(call, &body)?])
+}
+
+fn put_reservations(call: &mut Call) -> Result<Answer> {
+    let listed = call.body.remove("reservations").unwrap_or_default();
+    let bodies = listed.as_array().and_then(|all| all.iter().map(Value::as_object).collect::<Option<Vec<_>>>());
+    let bodies = bodies.ok_or_else(|| Problem::bad("reservations", "it must be a list of objects"))?;
+    let mut made = Vec::new();
+    for (place, body) in bodies.into_iter().enumerate() {
+        let refused = |problem: Problem| Problem {
+            description: format!("{}. The {place} reservations before it took effect", problem.description),
+            ..problem.about(&format!("reservations/{place}"))
+        };
+        made.push(reserve(call, body).map_err(refused)?);
+    }
+    Answer::list("reservations", made)
+}
+
+fn reserve(call: &mut Call, body: &Map<String, Value>) -> Result<Value> {
+    let (words, clock) = (fields::settings(fields::RESERVATION, body, &mut call.console)?, Clock::local());
+    let name = body.get("name").and_then(Value::as_str).unwrap_or_default();
     let exists = call.client.nodes()?.reservations.iter().any(|it| it.name == name);
-    let body = if exists { update_request(&words, &clock)? } else { new_reservation(&words, &clock)? };
-    let name = match call.ask(body)? {
+    let request = if exists { update_request(&words, &clock)? } else { new_reservation(&words, &clock)? };
+    let name = match call.ask(request)? {
         Some(reply::Body::Lines(made)) if !exists => made.names.concat(),
         _ => name.to_owned(),
     };
-    Answer::list("reservations", [json::object! {"name": name}])
+    Ok(json::object! {"name": name})
 }
 
 fn delete_reservation(call: &mut Call) -> Result<Answer> {

@@ -4,6 +4,7 @@ use drover_client::{Client, unexpected_reply};
 use drover_model::accounts::{Key, tres_text};
 use drover_model::{NodeEvent, ROOT_ASSOCIATION};
 use drover_wire::command::{Empty, Period, Setting, reply, request};
+use serde_json::Value;
 
 use super::tree::Cells;
 use super::{Field, Listing};
@@ -18,8 +19,40 @@ const RPC_VERSION: u32 = 45 << 8;
 const SHOWN_SETTINGS: [&str; 8] =
     ["Accounting", "AuthType", "ClusterName", "MessageTimeout", "PrivateData", "SLURM_", "SlurmUser", "TrackWCKey"];
 
-fn settings() -> Result<Vec<Setting>> {
-    match Client::find()?.call(request::Body::Settings(Empty {}))?.body {
+/// What the cluster's record shows besides its root association.
+pub struct ClusterFacts {
+    host: String,
+    port: u16,
+    now: NodeEvent,
+}
+
+impl ClusterFacts {
+    pub fn fetch(client: &Client) -> Result<Self> {
+        let settings = settings(client)?;
+        let setting = |start| settings.iter().find(|it| it.key.starts_with(start)).map_or("", |it| &it.value);
+        let host = setting("SlurmctldHost").trim_end_matches(')').rsplit('(').next().unwrap_or_default().to_owned();
+        // With PrivateData=events these stay blank.
+        let events = client.account_pages(request::Body::ListEvents(Period { from: i64::MAX, until: i64::MAX }));
+        let now = events.unwrap_or_default().events.into_iter().find(|it| it.node.is_empty()).unwrap_or_default();
+        Ok(Self { host, port: setting("SlurmctldPort").parse().unwrap_or_default(), now })
+    }
+
+    pub fn document(&self, records: &Records) -> Value {
+        let root = records.accounts.association(ROOT_ASSOCIATION);
+        object! {
+            "controller": object! {"host": &*self.host, "port": self.port},
+            "flags": json::words([]),
+            "name": &*records.cluster,
+            "nodes": &*self.now.cluster_nodes,
+            "associations": object! {"root": root.map(|root| json::short_association(root, records))},
+            "rpc_version": RPC_VERSION,
+            "tres": json::tres_list(&self.now.tres, &records.accounts),
+        }
+    }
+}
+
+fn settings(client: &Client) -> Result<Vec<Setting>> {
+    match client.call(request::Body::Settings(Empty {}))?.body {
         Some(reply::Body::Settings(settings)) => Ok(settings.settings),
         _ => Err(unexpected_reply().into()),
     }
@@ -27,7 +60,7 @@ fn settings() -> Result<Vec<Setting>> {
 
 pub fn configuration(listing: &mut Listing) -> Result {
     let (clock, console) = (Clock::local(), &mut *listing.session.console);
-    let settings = settings()?;
+    let settings = settings(&Client::find()?)?;
     writeln!(console, "Configuration data as of {}", clock.format(clock.now()));
     for Setting { key, value } in
         settings.iter().filter(|it| SHOWN_SETTINGS.iter().any(|start| it.key.starts_with(start)))
@@ -42,27 +75,9 @@ pub fn clusters(listing: &mut Listing) -> Result {
     let root = records.accounts.association(ROOT_ASSOCIATION);
     let is_chosen = conditions.allow(Key::Cluster, &records.cluster)
         && root.is_none_or(|root| conditions.admit_association(root, &records.accounts));
-    let settings = settings()?;
-    let setting = |start| settings.iter().find(|it| it.key.starts_with(start)).map_or("", |it| &it.value);
-    let host = setting("SlurmctldHost").trim_end_matches(')').rsplit('(').next().unwrap_or_default();
-    let port: u16 = setting("SlurmctldPort").parse().unwrap_or_default();
-    // With PrivateData=events these stay blank.
-    let events = Client::find()?.account_pages(request::Body::ListEvents(Period { from: i64::MAX, until: i64::MAX }));
-    let now: NodeEvent =
-        events.unwrap_or_default().events.into_iter().find(|it| it.node.is_empty()).unwrap_or_default();
-
-    let item = || {
-        object! {
-            "controller": object! {"host": host, "port": port},
-            "flags": json::words([]),
-            "name": &*records.cluster,
-            "nodes": &*now.cluster_nodes,
-            "associations": object! {"root": root.map(|root| json::short_association(root, &records))},
-            "rpc_version": RPC_VERSION,
-            "tres": json::tres_list(&now.tres, &records.accounts),
-        }
-    };
-    if listing.document("clusters", &records.cluster, is_chosen.then(item)) {
+    let facts = ClusterFacts::fetch(&Client::find()?)?;
+    let ClusterFacts { host, port, now } = &facts;
+    if listing.document("clusters", &records.cluster, is_chosen.then(|| facts.document(&records))) {
         return Ok(());
     }
     let limits = ",Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS";
@@ -71,7 +86,7 @@ pub fn clusters(listing: &mut Listing) -> Result {
     let cells = Cells::new(listing, &records);
     listing.table(&format, is_chosen.then_some(()), |(), field| match field {
         Field::Key(Key::Cluster | Key::Name) => records.cluster.clone(),
-        Field::ControlHost => host.to_owned(),
+        Field::ControlHost => host.clone(),
         Field::ControlPort => port.to_string(),
         Field::Rpc => RPC_VERSION.to_string(),
         Field::Tres => tres_text(&now.tres),

@@ -1,6 +1,6 @@
 //! `show` and `list`.
 
-mod cluster;
+pub(super) mod cluster;
 mod columns;
 mod history;
 mod tree;

@@ -84,6 +84,10 @@ pub fn new_reservation(arguments: &[String], clock: &Clock) -> Result<request::B
     reservation::read(Edit::Create, &pairs(arguments), clock).map(request::Body::EditReservation)
 }
 
+pub fn new_nodes(arguments: &[String]) -> Result<request::Body> {
+    node::line(&pairs(arguments)).map(request::Body::CreateNodes)
+}
+
 pub fn create(session: &mut Session, arguments: &[String]) -> Result {
     edit(session, Edit::Create, arguments, "Error creating the partition")
 }
@@ -109,7 +113,7 @@ fn edit(session: &mut Session, edit: Edit, arguments: &[String], context: &str) 
             Ok(())
         }
         Some(Entity::Node) if edit == Edit::Create => {
-            session.call("Error creating the node(s)", request::Body::CreateNodes(node::line(&pairs)?)).map(drop)
+            session.call("Error creating the node(s)", new_nodes(arguments)?).map(drop)
         }
         Some(Entity::Node) => match pairs[..] {
             [Pair { value: Some(nodes), sign: None, .. }] => {

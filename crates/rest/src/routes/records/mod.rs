@@ -94,8 +94,9 @@ fn remove_named(call: &Call, entity: Entity) -> Result<Value> {
 
 fn remove_account(call: &mut Call) -> Result<Answer> {
     let members = matching(call, Listed::Associations, &[], "/account")?;
-    remove_named(call, Entity::Account)?;
-    Answer::list("removed_associations", members.iter().map(|member| description(call, member)))
+    let account = remove_named(call, Entity::Account)?;
+    let answer = Answer::list("removed_associations", members.iter().map(|member| description(call, member)))?;
+    Ok(answer.with("removed_accounts", vec![account]))
 }
 
 fn remove_wckey(call: &mut Call) -> Result<Answer> {
