@@ -18,7 +18,7 @@ Root submits for a user, who gets their own groups and no more rights.
   $ sbatch -QW --uid=games --gid=daemon -o who --wrap 'id -gn'; cat who
   daemon
   $ for words in '--uid=games --nice=-5' --uid=nobody-at-all --gid=4294967295; do sbatch $words --wrap true 2>&1 | head -1; done
-  sbatch: error: Batch job submission failed: Access/permission denied
+  sbatch: error: Batch job submission failed: Invalid --nice value
   sbatch: error: Batch job submission failed: Invalid user id
   sbatch: error: Batch job submission failed: Invalid user id
   $ as-user games sbatch --gid=0 --wrap true
@@ -35,6 +35,14 @@ Listings.
   2099-01-02T03:04:00
   $ sacct -nPX -j "1;lab,$id" --flags=schedmain -o jobid,flags
   1|SchedMain,StartReceived
+  $ squeue -h -o %i -j "$id;lab"; squeue -h -j ''; sacct -PX -j 1 -o reserved,resvcpuraw | head -1
+  [0-9]+ (re)
+  Reserved|ResvCPURAW
+  $ id=$(sbatch --parsable -H -a 1-3 --wrap true); scontrol update job=${id}_2 comment=apart
+  $ for words in '' --array-unique; do squeue -h -j $id -S i -o %K $words; done
+  1-3
+  2
+  1,3
   $ for option in cpu-bind mem-bind hint gres; do srun --$option=help | sed -n 1p; done
   CPU bind options:
   Memory bind options:

@@ -35,7 +35,12 @@ pub const TABLE: Table<Key> = Table {
     sections: &[(
         "Options",
         &[
-            Opt::value(Key::Filter(0), "input-filter", "TASK", "send input only to this task's node"),
+            Opt::value(
+                Key::Filter(0),
+                "input-filter",
+                "TASK",
+                "send input only to this task. Unlike Slurm: its whole node gets it",
+            ),
             Opt::value(Key::Filter(1), "output-filter", "TASK", "show only this task's output"),
             Opt::value(Key::Filter(2), "error-filter", "TASK", "show only this task's errors"),
             Opt::flag(Key::Label, "label", "begin each line with its task's number").short('l'),

@@ -32,8 +32,18 @@ pub const TABLE: Table<Key> = Table {
             Opt::flag(Key::All, "all", "print the counts, as is the default").short('a'),
             Opt::flag(Key::Reset, "reset", "set them back to zero").short('r'),
             Opt::value(Key::Cluster, "cluster", "NAME", "this cluster").short('M'),
-            Opt::flag(Key::Structured(Syntax::Json), "json", "print JSON").optionally_taking("PARSER"),
-            Opt::flag(Key::Structured(Syntax::Yaml), "yaml", "print YAML").optionally_taking("PARSER"),
+            Opt::flag(
+                Key::Structured(Syntax::Json),
+                "json",
+                "print JSON. Unlike Slurm: each version has the shapes of v0.0.45",
+            )
+            .optionally_taking("PARSER"),
+            Opt::flag(
+                Key::Structured(Syntax::Yaml),
+                "yaml",
+                "print YAML. Unlike Slurm: each version has the shapes of v0.0.45",
+            )
+            .optionally_taking("PARSER"),
             Opt::ignored("sort-by-id", NO_CALLS).short('i'),
             Opt::ignored("sort-by-time", NO_CALLS).short('t'),
             Opt::ignored("sort-by-time2", NO_CALLS).short('T'),

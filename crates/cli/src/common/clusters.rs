@@ -5,6 +5,11 @@ use drover_wire::command::{Empty, reply, request};
 
 use super::{Error, Result};
 
+/// A list of ids without the `;NAME` that `sbatch --parsable --clusters` prints after one, and that scripts pass on.
+pub fn without_clusters(ids: &str) -> String {
+    ids.split(',').map(|id| id.split(';').next().unwrap_or(id)).collect::<Vec<_>>().join(",")
+}
+
 /// Checks that the list `wanted` names only `all` or this cluster, and returns the cluster's name.
 pub fn check_clusters(client: &Client, wanted: &str) -> Result<String> {
     let Some(reply::Body::Pong(pong)) = client.call(request::Body::Ping(Empty {}))?.body else {

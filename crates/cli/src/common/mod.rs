@@ -14,7 +14,7 @@ mod progress;
 mod tasks;
 
 pub use clock::Clock;
-pub use clusters::check_clusters;
+pub use clusters::{check_clusters, without_clusters};
 pub use console::{Console, run};
 pub use dialogue::{next_command, read_line, split_words};
 pub use error::{Error, Result, chosen_code, with_chosen_code};

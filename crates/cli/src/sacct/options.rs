@@ -13,7 +13,7 @@ use drover_model::{JobRef, JobState};
 use super::fields;
 use super::row::{Display, Units};
 use super::selection::Selection;
-use crate::common::{Clock, Console, Error, Result, gid_named, read_options, uid_named};
+use crate::common::{Clock, Console, Error, Result, gid_named, read_options, uid_named, without_clusters};
 use crate::json::{self, Syntax};
 use crate::report_table::Style;
 
@@ -69,7 +69,13 @@ enum Key {
 const NO_COMPLETION_LOG: &str = "Drover keeps no completion log apart from its accounts; leave this option out";
 
 const WHICH_JOBS: &[Opt<Key>] = &[
-    Opt::value(Key::Jobs, "jobs", "JOB[.STEP],...", "these jobs or steps, whatever their owner or age").short('j'),
+    Opt::value(
+        Key::Jobs,
+        "jobs",
+        "JOB[.STEP],...",
+        "these jobs or steps, whatever their owner or age. Unlike Slurm: a waiting task is listed by itself",
+    )
+    .short('j'),
     Opt::flag(Key::AllUsers, "allusers", "everyone's jobs").short('a'),
     Opt::value(Key::Users, "user", "USER,...", "the jobs of these users").short('u').aliases(&["uid"]),
     Opt::value(Key::Groups, "group", "GROUP,...", "the jobs of these groups").short('g').aliases(&["gid"]),
@@ -83,7 +89,13 @@ const WHICH_JOBS: &[Opt<Key>] = &[
     Opt::value(Key::Names, "name", "NAME,...", "jobs with one of these names"),
     Opt::value(Key::Nodes, "nodelist", "HOSTLIST", "jobs that ran on any of these nodes").short('N'),
     Opt::value(Key::Constraints, "constraints", "FEATURE,...", "jobs that asked for all these features").short('C'),
-    Opt::value(Key::Reasons, "reason", "REASON,...", "jobs that wait for one of these reasons").short('R'),
+    Opt::value(
+        Key::Reasons,
+        "reason",
+        "REASON,...",
+        "jobs that wait for one of these reasons. Unlike Slurm: a job that has started has none",
+    )
+    .short('R'),
     Opt::value(Key::Flags, "flags", "FLAG,...", "jobs with one of SchedMain, SchedBackfill and StartReceived")
         .short('F'),
     Opt::value(Key::NodeCount, "nnodes", "MIN[-MAX]", "jobs that had this many nodes").short('i'),
@@ -122,8 +134,10 @@ const OUTPUT: &[Opt<Key>] = &[
     Opt::flag(Key::LocalUid, "use-local-uid", "look UID up from the user's name on this machine"),
     Opt::flag(Key::Stored(Stored::Script), "batch-script", "print the script of each job in -j").short('B'),
     Opt::flag(Key::Stored(Stored::Environment), "env-vars", "print the environment of each job in -j"),
-    Opt::flag(Key::Document(Syntax::Json), "json", "write JSON").optionally_taking("VERSION"),
-    Opt::flag(Key::Document(Syntax::Yaml), "yaml", "write YAML").optionally_taking("VERSION"),
+    Opt::flag(Key::Document(Syntax::Json), "json", "write JSON. Unlike Slurm: each version has the shapes of v0.0.45")
+        .optionally_taking("VERSION"),
+    Opt::flag(Key::Document(Syntax::Yaml), "yaml", "write YAML. Unlike Slurm: each version has the shapes of v0.0.45")
+        .optionally_taking("VERSION"),
     Opt::flag(Key::Verbose, "verbose", "say which window is used").short('v'),
     Opt::HELP.short('h'),
     Opt::USAGE,
@@ -300,9 +314,7 @@ impl Options {
 
 fn jobs(text: &str) -> Result<Vec<JobRef>> {
     let bad = |why: &str| Error::new(format_args!("Bad job/step specified: {text}"), why).fatal();
-    // `sbatch --parsable --clusters` prints 7;NAME, which scripts pass on.
-    let ids: Vec<_> = text.split(',').map(|id| id.split(';').next().unwrap_or(id)).collect();
-    let jobs = JobRef::parse_list(&ids.join(",")).map_err(|failure| bad(&failure.detail))?;
+    let jobs = JobRef::parse_list(&without_clusters(text)).map_err(|failure| bad(&failure.detail))?;
     if jobs.is_empty() { Err(bad("the list is empty; was the variable that holds it set?")) } else { Ok(jobs) }
 }
 

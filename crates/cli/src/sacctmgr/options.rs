@@ -55,8 +55,10 @@ const OPTIONS: &[Opt<Key>] = &[
     Opt::flag(Key::NoHeader, "noheader", "leave out the heading").short('n'),
     Opt::flag(Key::Parsable { trailing: true }, "parsable", "end each field with |").short('p'),
     Opt::flag(Key::Parsable { trailing: false }, "parsable2", "put | between fields").short('P'),
-    Opt::flag(Key::Document(Syntax::Json), "json", "write JSON").optionally_taking("VERSION"),
-    Opt::flag(Key::Document(Syntax::Yaml), "yaml", "write YAML").optionally_taking("VERSION"),
+    Opt::flag(Key::Document(Syntax::Json), "json", "write JSON. Unlike Slurm: each version has the shapes of v0.0.45")
+        .optionally_taking("VERSION"),
+    Opt::flag(Key::Document(Syntax::Yaml), "yaml", "write YAML. Unlike Slurm: each version has the shapes of v0.0.45")
+        .optionally_taking("VERSION"),
     Opt::flag(Key::Quiet, "quiet", "with -i, do not list what was changed").short('Q'),
     Opt::flag(Key::Verbose, "verbose", "list it, as by default").short('v'),
     Opt::HELP.short('h'),

@@ -91,10 +91,14 @@ const BATCH: &[Opt<Key<Settings>>] = &[
         "FILE|FD",
         "take the environment from NAME=VALUE entries that end in NUL",
     ),
-    Opt::flag(Key::Job(use_login_environment), "get-user-env", "start from the user's login environment")
-        .optionally_taking("SECONDS")
-        .env(&["SBATCH_GET_USER_ENV"]),
-    Opt::flag(Key::Job(allow_requeue), "requeue", "allow the job to be run again")
+    Opt::flag(
+        Key::Job(use_login_environment),
+        "get-user-env",
+        "start from the user's login environment. Unlike Slurm: a time or mode has no effect",
+    )
+    .optionally_taking("SECONDS")
+    .env(&["SBATCH_GET_USER_ENV"]),
+    Opt::flag(Key::Job(allow_requeue), "requeue", "allow the job to be run again. Unlike Slurm: expedite is refused")
         .optionally_taking("yes")
         .env(&["SBATCH_REQUEUE"]),
     Opt::flag(Key::Job(|job, _| put(&mut job.request.requeue, false)), "no-requeue", "never run the job again")
@@ -131,7 +135,7 @@ const BATCH: &[Opt<Key<Settings>>] = &[
     Opt::flag(
         Key::Own(|own: &mut Settings, _| put(&mut own.wait, true)),
         "wait",
-        "return when the job ends, with its exit code",
+        "return when the job ends, with its exit code. Unlike Slurm: it always waits for an array's last task",
     )
     .short('W')
     .env(&["SBATCH_WAIT"]),

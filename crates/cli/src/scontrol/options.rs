@@ -55,8 +55,10 @@ const OPTIONS: &[Opt<Key>] = &[
     Opt::flag(Key::Details, "details", "add each job's CPUs, memory and devices").short('d'),
     Opt::flag(Key::Future, "future", "include nodes declared FUTURE").short('F').env(&["SCONTROL_FUTURE"]),
     Opt::flag(Key::OneLiner, "oneliner", "put each record on one line").short('o'),
-    Opt::flag(Key::Document(Syntax::Json), "json", "write JSON").optionally_taking("VERSION"),
-    Opt::flag(Key::Document(Syntax::Yaml), "yaml", "write YAML").optionally_taking("VERSION"),
+    Opt::flag(Key::Document(Syntax::Json), "json", "write JSON. Unlike Slurm: each version has the shapes of v0.0.45")
+        .optionally_taking("VERSION"),
+    Opt::flag(Key::Document(Syntax::Yaml), "yaml", "write YAML. Unlike Slurm: each version has the shapes of v0.0.45")
+        .optionally_taking("VERSION"),
     Opt::value(Key::Cluster, "clusters", "NAME", "this cluster's name").short('M').env(&["SLURM_CLUSTERS"]),
     Opt::flag(Key::Scope, "local", "this cluster, as without it"),
     Opt::flag(Key::Scope, "federation", "the same as --local, since a cluster is in no federation")

@@ -63,8 +63,8 @@ const TABLE: Table<Key> = Table {
             Opt::flag(Key::Report(ReportKey::NoHeader), "noheader", "leave out the header").short('h'),
             Opt::flag(Key::AsAlways, "noconvert", "keep sizes in megabytes, as always"),
             Opt::value(Key::Report(ReportKey::Iterate), "iterate", "SECONDS", "list again at this interval").short('i'),
-            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Json)), "json", "print JSON").optionally_taking("PARSER"),
-            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Yaml)), "yaml", "print YAML").optionally_taking("PARSER"),
+            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Json)), "json", "print JSON. Unlike Slurm: each version has the shapes of v0.0.45").optionally_taking("PARSER"),
+            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Yaml)), "yaml", "print YAML. Unlike Slurm: each version has the shapes of v0.0.45").optionally_taking("PARSER"),
             Opt::flag(Key::Report(ReportKey::Verbose), "verbose", "say which cluster is asked, and when").short('v'),
         ]),
         ("Help", &[

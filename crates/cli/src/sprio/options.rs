@@ -46,8 +46,8 @@ const TABLE: Table<Key> = Table {
             Opt::value(Key::Report(ReportKey::Letters), "format", "FORMAT", "columns, each as %[.][WIDTH]LETTER").short('o').env(&["SPRIO_FORMAT"]),
             Opt::value(Key::Report(ReportKey::Sort), "sort", "LETTERS", "the order; by id unless given").short('S'),
             Opt::flag(Key::Report(ReportKey::NoHeader), "noheader", "leave out the header").short('h'),
-            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Json)), "json", "print JSON").optionally_taking("PARSER"),
-            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Yaml)), "yaml", "print YAML").optionally_taking("PARSER"),
+            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Json)), "json", "print JSON. Unlike Slurm: each version has the shapes of v0.0.45").optionally_taking("PARSER"),
+            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Yaml)), "yaml", "print YAML. Unlike Slurm: each version has the shapes of v0.0.45").optionally_taking("PARSER"),
             Opt::flag(Key::Report(ReportKey::Verbose), "verbose", "say which cluster is asked, and when").short('v'),
         ]),
         ("Help", &[

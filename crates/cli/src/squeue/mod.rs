@@ -95,7 +95,7 @@ impl View {
         let context = Context { options, listing, task_text_bytes: task_text_bytes.unwrap_or(DEFAULT_TASK_TEXT_BYTES) };
         match self {
             Self::Jobs(layout, order) => {
-                if !options.splits_arrays {
+                if !options.splits_arrays && !options.keeps_tasks_apart {
                     rows::merge_waiting_tasks(&mut jobs);
                 }
                 let mut rows = rows::job_rows(&jobs, options);

@@ -7,7 +7,7 @@ use drover_model::text::time;
 use drover_model::{JobFilter, JobRef, JobState};
 use drover_sys::users;
 
-use crate::common::{Console, Error, Result, read_options, uid_named};
+use crate::common::{Console, Error, Result, read_options, uid_named, without_clusters};
 use crate::json::Syntax;
 use crate::table::{Report, ReportKey, split_list};
 
@@ -23,6 +23,7 @@ enum Key {
     RunningOver,
     RunningUnder,
     Array,
+    ArrayUnique,
     Priority,
     Start,
     OnlyState,
@@ -56,7 +57,7 @@ const TABLE: Table<Key> = Table {
     sections: &[
         ("Which jobs", &[
             Opt::flag(Key::Jobs, "jobs", "these jobs, as in 7,8_3").short('j').optionally_taking("IDS"),
-            Opt::flag(Key::Steps, "steps", "list steps: all, or those named, as in 7.0").short('s').optionally_taking("IDS"),
+            Opt::flag(Key::Steps, "steps", "list steps: all, or those named, as in 7.0. Unlike Slurm: steps that wait are listed too").short('s').optionally_taking("IDS"),
             Opt::value(Key::List(List::Users), "user", "USERS", "of these users").short('u').aliases(&["users"]).env(&["SQUEUE_USERS"]),
             Opt::flag(Key::Me, "me", "your own"),
             Opt::flag(Key::NotMe, "notme", "all but your own"),
@@ -81,18 +82,19 @@ const TABLE: Table<Key> = Table {
         ("How they are shown", &[
             Opt::value(Key::Report(ReportKey::Letters), "format", "FORMAT", "columns, each as %[.][WIDTH]LETTER").short('o').env(&["SQUEUE_FORMAT"]),
             Opt::value(Key::Report(ReportKey::Names), "Format", "FIELDS", "columns, each as NAME[:[.][WIDTH][SUFFIX]]").short('O').env(&["SQUEUE_FORMAT2"]),
-            Opt::value(Key::Report(ReportKey::Sort), "sort", "LETTERS", "the order; P,t,-p unless given").short('S').env(&["SQUEUE_SORT"]),
+            Opt::value(Key::Report(ReportKey::Sort), "sort", "LETTERS", "the order; P,t,-p unless given. Unlike Slurm: names of -O work too").short('S').env(&["SQUEUE_SORT"]),
             Opt::flag(Key::Report(ReportKey::Long), "long", "add the date and the time limit").short('l'),
             Opt::flag(Key::Start, "start", "when and where waiting jobs should start"),
             Opt::flag(Key::OnlyState, "only-job-state", "only ids and states"),
             Opt::flag(Key::Array, "array", "a line for each task of an array").short('r').env(&["SQUEUE_ARRAY"]),
+            Opt::flag(Key::ArrayUnique, "array-unique", "a line for each waiting task that was changed by itself").env(&["SQUEUE_ARRAY_UNIQUE"]),
             Opt::flag(Key::Priority, "priority", "a line for each partition in which a job waits").short('P').env(&["SQUEUE_PRIORITY"]),
             Opt::flag(Key::Report(ReportKey::NoHeader), "noheader", "leave out the header").short('h'),
             Opt::flag(Key::NoConvert, "noconvert", "keep sizes in megabytes"),
             Opt::flag(Key::ExpandPatterns, "expand-patterns", "fill in %j and the like in file names"),
             Opt::value(Key::Report(ReportKey::Iterate), "iterate", "SECONDS", "list again at this interval").short('i'),
-            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Json)), "json", "print JSON").optionally_taking("PARSER"),
-            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Yaml)), "yaml", "print YAML").optionally_taking("PARSER"),
+            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Json)), "json", "print JSON. Unlike Slurm: each version has the shapes of v0.0.45").optionally_taking("PARSER"),
+            Opt::flag(Key::Report(ReportKey::Structured(Syntax::Yaml)), "yaml", "print YAML. Unlike Slurm: each version has the shapes of v0.0.45").optionally_taking("PARSER"),
             Opt::flag(Key::Report(ReportKey::Verbose), "verbose", "say which cluster is asked, and when").short('v'),
         ]),
         ("Help", &[
@@ -131,6 +133,7 @@ pub struct Options {
     pub running_under: Option<i64>,
     pub shows_hidden: bool,
     pub splits_arrays: bool,
+    pub keeps_tasks_apart: bool,
     pub splits_partitions: bool,
     pub shows_starts: bool,
     pub only_states: bool,
@@ -158,6 +161,7 @@ impl Options {
                 Key::RunningOver => options.running_over = Some(seconds(&text)?),
                 Key::RunningUnder => options.running_under = Some(seconds(&text)?),
                 Key::Array => options.splits_arrays = true,
+                Key::ArrayUnique => options.keeps_tasks_apart = true,
                 Key::Priority => options.splits_partitions = true,
                 Key::Start => options.shows_starts = true,
                 Key::OnlyState => options.only_states = true,
@@ -188,7 +192,11 @@ impl Options {
         let mut operands = operands.iter().map(|operand| operand.to_string_lossy());
         let waiting = [(takes_jobs, &mut self.filter.jobs), (self.lists_steps, &mut self.steps)];
         for (_, list) in waiting.into_iter().filter(|(is_given, list)| *is_given && list.is_empty()) {
-            *list = ids(&operands.next().unwrap_or_default())?;
+            if let Some(text) = operands.next() {
+                *list = ids(&text)?;
+                // An unset variable must not stand for every job.
+                self.matches_nothing |= list.is_empty();
+            }
         }
         operands.next().map_or(Ok(()), |extra| {
             Err(Error::new(format_args!("Unrecognized option: {extra}"), "name jobs after -j, separated by commas"))
@@ -226,7 +234,7 @@ impl Options {
 
 fn ids(text: &str) -> Result<Vec<JobRef>> {
     let invalid = |why: &str| Error::new(format_args!("Invalid job id: {text}"), why);
-    let ids = JobRef::parse_list(text).map_err(|failure| invalid(&failure.detail))?;
+    let ids = JobRef::parse_list(&without_clusters(text)).map_err(|failure| invalid(&failure.detail))?;
     if ids.iter().any(|job| job.id == 0) { Err(invalid("ids start at 1")) } else { Ok(ids) }
 }
 

@@ -93,7 +93,8 @@ fn reserve_port() -> Option<u16> {
 
 /// The variables that only `srun` knows.
 fn add_own_variables(part: &mut Part, address: Option<IpAddr>, port: Option<u16>) {
-    let (settings, host) = (&mut part.settings, &part.request.submit_host);
+    let settings = &mut part.settings;
+    let host = address.map_or_else(|| part.request.submit_host.clone(), |address| address.to_string());
     let mut entries =
         vec![format!("SLURM_UMASK={:04o}", part.inheritance.umask), format!("SLURM_SRUN_COMM_HOST={host}")];
     if let Some(size) = settings.tasks.pty.then(window_size).flatten() {

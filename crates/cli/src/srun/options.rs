@@ -114,8 +114,8 @@ const STEPS: &[Own] = &[
 
 const TASKS: &[Own] = &[
     flag("multi-prog", "PROGRAM is a file that gives each task its own", |own, _| put(&mut own.has_programs, true)),
-    value("mpi", "KIND", "how MPI tasks find each other", |own, value| put(&mut own.mpi, value.label())),
-    value("cpu-bind", "TYPE", "none, cores, threads, sockets, map_cpu:LIST and so on", |own, value| {
+    value("mpi", "KIND", "how MPI tasks find each other. Unlike Slurm: cray_shasta is refused", |own, value| put(&mut own.mpi, value.label())),
+    value("cpu-bind", "TYPE", "none, cores, threads, sockets, map_cpu:LIST and so on. Unlike Slurm: ldoms are sockets", |own, value| {
         if value.text()? == "help" {
             let kinds = "none, threads, cores, sockets, ldoms, rank, rank_ldom, or a list after map_cpu:, mask_cpu:, map_ldom: or mask_ldom:";
             return Err(crate::common::Error::answer(format_args!("CPU bind options:\n    {kinds}")));
@@ -161,7 +161,7 @@ const STREAMS: &[Own] = &[
     Opt::value(Key::Job(set_open_mode), "open-mode", "append|truncate", "what becomes of output files that exist"),
     flag("label", "begin each line with its task's number", |own, _| put(&mut own.tasks.label, true)).short('l'),
     flag("unbuffered", "pass output on as it is written", |own, _| put(&mut own.tasks.unbuffered, true)).short('u'),
-    flag("pty", "give task 0 a terminal", |own, value| match value.text()? {
+    flag("pty", "give task 0 a terminal. Unlike Slurm: only from descriptor 0", |own, value| match value.text()? {
         "" | "0" => put(&mut own.tasks.pty, true),
         other => Err(value.invalid(format_args!("only standard input can be the terminal; add <&{other}"))),
     })

@@ -49,8 +49,8 @@ const TABLE: Table<Key> = Table {
             Opt::flag(Key::NoHeader, "noheader", "leave out the header").short('n'),
             Opt::flag(Key::Parsable { trailing: true }, "parsable", "end each field with |").short('p'),
             Opt::flag(Key::Parsable { trailing: false }, "parsable2", "put | between the fields").short('P'),
-            Opt::flag(Key::Structured(Syntax::Json), "json", "print JSON").optionally_taking("PARSER"),
-            Opt::flag(Key::Structured(Syntax::Yaml), "yaml", "print YAML").optionally_taking("PARSER"),
+            Opt::flag(Key::Structured(Syntax::Json), "json", "print JSON. Unlike Slurm: each version has the shapes of v0.0.45").optionally_taking("PARSER"),
+            Opt::flag(Key::Structured(Syntax::Yaml), "yaml", "print YAML. Unlike Slurm: each version has the shapes of v0.0.45").optionally_taking("PARSER"),
             Opt::flag(Key::Verbose, "verbose", "say which cluster is asked").short('v'),
         ]),
         ("Help", &[

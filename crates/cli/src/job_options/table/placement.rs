@@ -42,9 +42,13 @@ impl<T: 'static> Shared<T> {
             put(&mut job.resources.excluded_nodes, hosts::read_hosts(value.text()?)?)
         })
         .short('x'),
-        flag("exclusive", "share no node with other jobs, or other users", JobOptions::set_exclusive)
-            .optionally_taking("user")
-            .env(&["SBATCH_EXCLUSIVE"]),
+        flag(
+            "exclusive",
+            "share no node with other jobs, or other users. Unlike Slurm: mcs and topo mean whole nodes",
+            JobOptions::set_exclusive,
+        )
+        .optionally_taking("user")
+        .env(&["SBATCH_EXCLUSIVE"]),
         flag("oversubscribe", "allow other jobs on its CPUs, where the partition does", |job, _| {
             put(&mut job.resources.sharing, Sharing::Oversubscribe)
         })
@@ -79,8 +83,13 @@ impl<T: 'static> Shared<T> {
         value("extra-node-info", "S[:C[:T]]", "the three above at once", JobOptions::set_node_layout).short('B'),
         value("hint", "HINT", "compute_bound, memory_bound, multithread or nomultithread", JobOptions::set_hint)
             .env(&["SLURM_HINT", "SBATCH_HINT"]),
-        value("mem-bind", "TYPE", "memory binding for the job's steps", JobOptions::set_memory_binding)
-            .env(&["SBATCH_MEM_BIND"]),
+        value(
+            "mem-bind",
+            "TYPE",
+            "memory binding for the job's steps. Unlike Slurm: srun refuses sort",
+            JobOptions::set_memory_binding,
+        )
+        .env(&["SBATCH_MEM_BIND"]),
         value("gpu-bind", "TYPE", "GPU binding for the job's steps", |job, value| {
             job.pass_to_steps("SLURM_GPU_BIND", value)
         })

@@ -7,7 +7,13 @@ use crate::job_options::{JobOptions, put};
 
 impl<T: 'static> Shared<T> {
     pub const RESOURCES: Section<T> = &[
-        value("nodes", "MIN[-MAX]", "number of nodes", JobOptions::set_nodes).short('N'),
+        value(
+            "nodes",
+            "MIN[-MAX]",
+            "number of nodes. Unlike Slurm: of several sizes, the smallest is taken",
+            JobOptions::set_nodes,
+        )
+        .short('N'),
         value("ntasks", "N", "number of tasks", |job, value| put(&mut job.resources.tasks, value.count()?)).short('n'),
         value("cpus-per-task", "N", "CPUs for each task", |job, value| {
             put(&mut job.resources.cpus_per_task, value.count()?)
@@ -66,9 +72,12 @@ impl<T: 'static> Shared<T> {
             put(&mut job.lists.tres_per_task, value.text()?)
         })
         .env(&["SBATCH_TRES_PER_TASK"]),
-        value("licenses", "LIST", "licences, such as matlab:2", |job, value| {
-            put(&mut job.lists.licenses, value.text()?)
-        })
+        value(
+            "licenses",
+            "LIST",
+            "licences, such as matlab:2. Unlike Slurm: a choice with | is refused",
+            |job, value| put(&mut job.lists.licenses, value.text()?),
+        )
         .short('L'),
     ];
 }

@@ -22,6 +22,10 @@ pub const LONG: &str = "jobid,jobidraw,jobname,partition,maxvmsize,maxvmsizenode
     tresusageinmaxtask,tresusageinmin,tresusageinminnode,tresusageinmintask,tresusageintot,tresusageoutmax,\
     tresusageoutmaxnode,tresusageoutmaxtask,tresusageoutave,tresusageouttot";
 
+/// Names from before Slurm 23.02, which older tools still send.
+const FORMER_NAMES: [(&str, &str); 3] =
+    [("Reserved", "Planned"), ("ResvCPU", "PlannedCPU"), ("ResvCPURAW", "PlannedCPURAW")];
+
 type Value = for<'a> fn(Row<'a>) -> Cow<'a, str>;
 
 /// Where a field's value comes from, and on which rows it has one.
@@ -58,8 +62,14 @@ pub fn parse(format: &str) -> Result<Vec<Field>> {
     let mut fields = Vec::new();
     for word in format.split(',').map(str::trim).filter(|word| !word.is_empty()) {
         let (name, width) = split_width(word).ok_or_else(|| invalid(word, "a width is a number, as in JobName%30"))?;
+        let former = FORMER_NAMES.iter().find(|(former, _)| former.eq_ignore_ascii_case(name));
+        let name = former.map_or(name, |(_, present)| present);
         let named = if !name.is_empty() && begins("ALL", name) { FIELDS } else { std::slice::from_ref(find(name)?) };
-        let sized = |field: &Field| Column { width: width.unwrap_or(field.column.width), ..field.column };
+        let sized = |&Field { column, .. }: &Field| Column {
+            title: former.map_or(column.title, |(former, _)| former),
+            width: width.unwrap_or(column.width),
+            ..column
+        };
         fields.extend(named.iter().map(|field| Field { column: sized(field), ..*field }));
     }
     if fields.is_empty() {
