@@ -25,6 +25,10 @@ Each command has a man page and a completion.
   --array
   $ bash -c '. root/usr/share/bash-completion/completions/drover; COMP_WORDS=(drover up --con) COMP_CWORD=2; _drover_drover; echo $COMPREPLY'
   --config
+  $ names=$(drover --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p' | grep -vx help)
+  $ diff <(echo "$names") <(zcat root/usr/share/man/man1/drover.1.gz | sed -n 's/^\.SH DROVER \(.*\)/\L\1/p')
+  $ bash -c '. root/usr/share/bash-completion/completions/drover; COMP_WORDS=(drover mig) COMP_CWORD=1; _drover_drover; echo $COMPREPLY'
+  migrate
 
 The list of options in the manual is that of the commands.
 

@@ -18,3 +18,19 @@ The commands of docs/first-cluster.md, run by root on three machines that unshar
   COMPLETED|n[1-2]
   COMPLETED|n1
   physics|20
+
+A job outlives its agent, if that is started and stopped as the systemd unit says: only the main process is signalled.
+
+  $ unit=$TOP/packaging/drover-agent@.service; grep ^KillMode "$unit"
+  KillMode=process
+  $ serve() { on n1 $(sed -n 's|^ExecStart=/usr/bin/||p' "$unit" | sed s/%i/n1/) >>agent.log 2>&1 & }
+  $ on n1 drover down --dir /var/lib/drover >/dev/null; serve
+  $ on head bash -lc "sbatch --parsable -w n1 -A root --wrap 'echo on >begun; until [ -e go ]; do sleep 0.1; done'"
+  3
+  $ await on cat begun; kill $(on n1 cat /var/lib/drover/run/n1.pid); wait $!; serve; touch go
+  $ await COMPLETED on head bash -lc 'sacct -nPX -j 3 -o state'
+
+Without --dir, `down` means a private cluster, and says where the site's is.
+
+  $ on head drover down >/dev/null
+  drover: your commands use another cluster, which `drover down --dir /var/lib/drover` stops

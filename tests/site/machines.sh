@@ -1,11 +1,14 @@
-# shellcheck shell=bash
+# shellcheck shell=bash source=/dev/null
 # The cases read this. A machine is a set of namespaces, with its own network, name, /etc, /opt, /usr/local and /var/lib.
 declare -A machine
+
+# In this shell, so that it can wait for a function.
+await() { (. "$(type -P await)" "$@"); }
 
 on() { nsenter --net --uts --mount --wd="$WORK" -t "${machine[$1]}" env -i HOME="$WORK" PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "${@:2}"; }
 
 boot() {
-  unshare --net --uts --mount sleep 900 >/dev/null 2>&1 &
+  setsid unshare --net --uts --mount sleep 900 >/dev/null 2>&1 &
   machine[$1]=$!; disown
   await sleep cat "/proc/$!/comm"
   cp -a /etc "$WORK/$1.etc"

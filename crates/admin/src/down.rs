@@ -26,6 +26,10 @@ pub fn down(dir: &ClusterDir, console: &mut Console) -> Result<Value> {
     let daemons: Vec<String> = layout::running(dir).into_iter().map(|(name, _)| name).collect();
     if daemons.is_empty() {
         writeln!(console, "Nothing is running in {}.", dir.root().display());
+        let found = Client::find().map(|client| client.directory().clone());
+        if let Some(other) = found.ok().filter(|other| !layout::running(other).is_empty()) {
+            console.note(format_args!("your commands use another cluster, which `{}` stops", hint(&other, "down")));
+        }
         return Ok(json!({ "stopped": [], "running_jobs": null }));
     }
     let jobs = jobs_under_way(&explain::impatient(Client::at(dir.clone())), &daemons);
