@@ -54,7 +54,7 @@ pub fn run(client: Result<Client>, hook: &Hook, console: &mut Console) -> ExitCo
 }
 
 fn answer(client: Result<Client>, hook: &Hook, console: &mut Console) -> Result<()> {
-    let variable = |name| env::var(name).with_context(|| format!("{name} is not set; pam_exec runs this command"));
+    let variable = |name| env::var(name).ok().with_context(|| format!("{name} is not set; pam_exec runs this command"));
     let (name, kind) = (variable("PAM_USER")?, variable("PAM_TYPE")?);
     let user = users::by_name(&name).context("this machine does not know you")?;
     if user.uid == 0 || kind == "close_session" {
@@ -98,9 +98,10 @@ impl Visitor<'_> {
             let mut squeue = self.command("squeue");
             squeue.args(["--all", "--noheader", "--me", "--states=RUNNING", "--format=%S %A", "--nodelist", &node]);
             let listed = squeue.env("SLURM_TIME_FORMAT", "%s").output().context("cannot run squeue")?;
-            let complaint = String::from_utf8_lossy(&listed.stderr).replace('\n', " ");
+            let complaint = String::from_utf8_lossy(&listed.stderr);
+            let cause = complaint.lines().last().unwrap_or("squeue failed");
             // On a login node, whose name the configuration lacks, nobody has a job.
-            ensure!(listed.status.success() || complaint.contains("Invalid node name"), "{}", complaint.trim());
+            ensure!(listed.status.success() || complaint.contains("Invalid node name"), "{cause}");
             for line in String::from_utf8_lossy(&listed.stdout).lines() {
                 let numbers =
                     line.split_once(' ').and_then(|(start, id)| start.parse::<i64>().ok().zip(id.parse().ok()));
