@@ -3,11 +3,12 @@ stands in for it.
 
   $ system=${OLD_SYSTEM:-drover}; trap '"$TESTDIR/../lab/lab" down old >/dev/null 2>&1' EXIT
   $ "$TESTDIR/../lab/lab" up $system old "$TESTDIR/migrate.conf" >/dev/null
+  $ await() { (. "$(type -P await)" "$@"); }
   $ old() { (. old/env; "$@"); }
   $ migrate() { drover migrate --slurm-bin "$(dirname "$(old which sacct)")" --slurm-conf "$WORK/old/slurm.conf" "$@"; }
   $ same() { diff <(old "$@") <("$@") && "$@" | wc -l; }
   $ submit() { old as-user "$1" sbatch --parsable "${@:2}"; }
-  $ unfinished() { old sacct -anPX -o state | grep -cE 'PENDING|RUNNING'; true; }
+  $ unfinished() { old sacct -anPX -j $(seq -s, 20) -o state | grep -cE 'PENDING|RUNNING'; true; }
 
 It has accounts with limits, and a history with steps, awkward text, an array, components and a requeue.
 
@@ -15,10 +16,10 @@ It has accounts with limits, and a history with steps, awkward text, an array, c
   $ manage add qos high Priority=100 MaxWall=2:00:00 MaxTRESPU=cpu=16,gres/gpu=2 GrpTRES=mem=153600 Flags=DenyOnLimit
   $ manage modify qos high set UsageFactor=2 Description='fast | lane' GraceTime=60 Preempt=normal PreemptMode=requeue
   $ manage add account science Fairshare=60 GrpTRES=cpu=512,mem=100864 Description=science Organization=uni
-  $ manage add account chem Parent=science GrpTRESMins=cpu=100000 MaxWall=20 Priority=5
+  $ manage add account chem Parent=science GrpTRESMins=cpu=100000 MaxWall=20 Priority=5 MinPrioThresh=3
   $ manage modify account chem set QOS+=high
   $ manage add user games,daemon,nobody Account=chem
-  $ manage add user games Account=science Partition=long MaxJobs=3 Fairshare=parent
+  $ manage add user games Account=science Partition=long MaxJobs=3 Fairshare=parent MinPrioThresh=4
   $ manage modify user daemon set AdminLevel=Operator DefaultQOS=high
   $ manage add coordinator Account=chem Names=games
   $ submit games -J 'a|b' --comment=$'two|\nlines' -N2 -n4 --wrap 'srun sleep 1; srun -N1 -n1 -J last false'
@@ -34,10 +35,11 @@ It has accounts with limits, and a history with steps, awkward text, an array, c
   $ submit games -a 1-3 --wrap true
   7
   $ await 0 unfinished
-  $ again=$(submit root --wrap '[ -n "$SLURM_RESTART_COUNT" ] || exec sleep 60'); await RUNNING old sacct -nPX -j $again -o state
-  $ old scontrol requeue $again; await PENDING old squeue -hj $again -o %T; old scontrol update job=$again starttime=now
+  $ again=$(submit root --wrap '[ -n "$SLURM_RESTART_COUNT" ] || { sleep 1; echo begun >begun; exec sleep 60; }')
+  $ await begun cat begun; old scontrol requeuehold $again; await PENDING old squeue -hj $again -o %T
+  $ old scontrol update job=$again starttime=now; old scontrol release $again
   $ await 0 unfinished; await '' old squeue -h
-  $ until manage delete user nobody 2>/dev/null; do sleep 0.5; done
+  $ await '' manage delete user nobody
 
 It also has reservations, and jobs that wait.
 
@@ -83,7 +85,7 @@ Afterwards both say the same, and the old cluster is as it was.
   reservations: 2 new, 0 here already
   waiting jobs: 4 new, 0 here already
   $ state | diff before -
-  $ same sacctmgr -nP show assoc format=account,user,partition,parentname,share,priority,grptres,grptresmins,maxjobs,maxwall,qos,defaultqos
+  $ same sacctmgr -nP show assoc format=account,user,partition,parentname,share,priority,grptres,grptresmins,maxjobs,maxwall,qos,defaultqos,minpriothresh
   7
   $ same sacctmgr -nP show qos format=name,description,priority,gracetime,preempt,preemptmode,flags,usagefactor,grptres,maxwall,maxtrespu
   2
@@ -93,13 +95,15 @@ Afterwards both say the same, and the old cluster is as it was.
   3
   $ ended() { sacct -anPD -S now-1days -E now+1days -s CD,F,RQ --delimiter=@ -o "$1" | sort; }
   $ same ended jobid,jobidraw,jobname,user,group,account,qos,partition,state,exitcode,submit,eligible,start,end,elapsed,timelimit
-  24
+  23
   $ same ended jobid,nodelist,nnodes,ncpus,ntasks,reqtres,alloctres,maxrss,comment,constraints,workdir,submitline
   25
   $ same sacct -nP -j 6 -o jobid,user,state,end,nodelist
   1
   $ shares() { sshare -anP -o account,user,rawshares,normshares,rawusage | sed 's/^ *//' | sort; }
   $ AWAIT_S=90 await 7 eval 'migrate >/dev/null; same shares'
+  $ same sshare -nPU -u games -A science -o rawshares,levelfs
+  1
   $ same eval 'scontrol -o show reservation | grep -oE "(ReservationName|StartTime|EndTime|Nodes|CoreCnt|Flags|Users|Accounts|Licenses)=[^ ]*"'
   18
   $ same eval 'squeue -rho "%i|%u|%a|%q|%P|%j|%k|%l|%b|%f|%V|%Z" | sort'
@@ -112,27 +116,34 @@ sacctmgr loads the old cluster's own dump too.
   $ old sacctmgr dump lab file=dump >/dev/null 2>&1; sacctmgr -i load dump
   For cluster lab
    Nothing new added.
+  $ sacctmgr -i delete user games account=science >/dev/null; sacctmgr -i modify account chem set maxwall=-1 >/dev/null
+  $ sacctmgr -i load dump >/dev/null; same sacctmgr -nP show assoc format=account,user,partition,share,grptres,maxjobs,maxwall,qos
+  7
 
 A second run adds only what is new. A job that has ended there takes the place of its copy, and a change is followed.
 
   $ old scancel 14; old scontrol update job=13 timelimit=9; manage add user nobody Account=science
   $ submit games -p long -t 5 --wrap true; await 3 unfinished
   16
+  $ old scontrol update job=12_3 timelimit=4
   $ migrate --json --spare-ids 100 | python3 -c 'import json, sys
   > report = json.load(sys.stdin)
   > print(*(report[key]["new"] for key in ("users", "ended_jobs", "reservations", "waiting_jobs")), report["failures"])'
-  1 3 0 1 []
-  $ sacct -nPX -j 14 -o jobid,state; squeue -hj 13 -o %l
+  1 3 0 3 []
+  $ sacct -nPX -j 14 -o jobid,state; squeue -hrj 12,13 -o '%i %l' | sort
   14+0|CANCELLED by 0
   14+1|CANCELLED by 0
-  9:00
+  12_1 20:00
+  12_3 4:00
+  12_5 20:00
+  13 9:00
 
 Job ids go on, and the jobs run as their users when they are released. What was held there stays held.
 
   $ sbatch --parsable -o /dev/null --wrap true
-  117
+  118
   $ echo first >'out 11'; chown games 'out 11'; drover migrate --release
-  2 jobs released.
+  3 jobs released.
   $ await '13 JobHeldUser' squeue -ho '%i %r'; cat 'out 11' task5
   first
   games x
@@ -140,4 +151,4 @@ Job ids go on, and the jobs run as their users when they are released. What was 
   games  2 1 3
   $ migrate | grep jobs:
   ended jobs:   0 new, 14 here already
-  waiting jobs: 0 new, 3 here already
+  waiting jobs: 0 new, 4 here already

@@ -11,6 +11,7 @@ use drover_wire::command::{AccountEdit, EditAccounts, Entity, Verb, reply, reque
 
 use super::Move;
 use super::report::Tally;
+use super::slurm::Row;
 
 /// But for the first two, each is both a column of Slurm's and a setting.
 const QOS_FIELDS: &str = "ID Name Priority GraceTime Preempt PreemptExemptTime PreemptMode Flags UsageThreshold \
@@ -22,7 +23,7 @@ impl Move<'_> {
     pub(super) fn bring_accounts(&mut self, cluster: &str, preview: bool) -> Result<()> {
         let before = Accounts::new(self.client.account_records()?);
         let mut edits = self.qos_edits(&before)?;
-        let dump = self.slurm.dump(cluster)?;
+        let dump = self.slurm.dump(cluster)? + &self.thresholds(cluster)?;
         let own_name = self.client.nodes()?.site.cluster;
         let (_, tree) = drover_cli::sacctmgr::dump_edits(&dump, Some(&own_name), false)
             .map_err(|error| anyhow!("Slurm's `sacctmgr dump`:{} ({})", error.phrase, error.explanation))?;
@@ -35,6 +36,23 @@ impl Move<'_> {
         let Some(reply::Body::AccountsEdited(_)) = reply.body else { return Err(unexpected_reply().into()) };
         tallies.into_iter().for_each(|(key, tally)| self.report.count(key, tally));
         Ok(())
+    }
+
+    /// Lines for the one limit that a dump of 22.05 lacks.
+    fn thresholds(&self, cluster: &str) -> Result<String> {
+        let fields = ["Account", "ParentName", "User", "Partition", "MinPrioThresh"];
+        let rows = self.slurm.sacctmgr(&["assoc", &format!("cluster={cluster}"), "WOPLimits"], &fields)?;
+        let line = |row: &Row| {
+            let [account, parent, user, partition, _] = fields.map(|field| row.raw(field));
+            let subject = match (user, partition) {
+                ("", _) if parent.is_empty() => return None,
+                ("", _) => format!("Parent - '{parent}'\nAccount - '{account}'"),
+                (_, "") => format!("Parent - '{account}'\nUser - '{user}'"),
+                _ => format!("Parent - '{account}'\nUser - '{user}':Partition='{partition}'"),
+            };
+            Some(format!("\n{subject}:MinPrioThresh={}", row.number::<u32>("MinPrioThresh")?))
+        };
+        Ok(rows.iter().filter_map(line).collect())
     }
 
     /// Dumps before 24.05 have no QOS.

@@ -10,12 +10,13 @@ mod usage;
 mod waiting;
 
 use std::cell::Cell;
+use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use drover_cli::common::{Clock, Console};
+use drover_cli::common::{Clock, Console, Progress};
 use drover_client::{Client, unexpected_reply};
 use drover_model::text::time::Direction;
 use drover_model::{JobId, Timestamp};
@@ -23,6 +24,7 @@ use drover_wire::command::{Acted, Import, reply, request};
 
 use self::report::Report;
 use self::slurm::Slurm;
+use crate::layout;
 
 #[derive(Args)]
 pub struct Migration {
@@ -32,7 +34,7 @@ pub struct Migration {
     /// The folder of Slurm's commands [default: the first on PATH that is not Drover's]
     #[arg(long, value_name = "FOLDER")]
     slurm_bin: Option<PathBuf>,
-    /// The slurm.conf with which to run them [default: $SLURM_CONF, or else their own]
+    /// The slurm.conf with which to run them [default: $SLURM_CONF if that is not Drover's, or else their own]
     #[arg(long, value_name = "FILE")]
     slurm_conf: Option<PathBuf>,
     /// Bring only the history of jobs that have ended since then, such as 2025-01-01 or now-7days
@@ -63,13 +65,16 @@ pub fn migrate(client: &Client, asked: &Migration, as_json: bool, console: &mut 
     }
     let since = asked.since.as_ref().map(|text| Clock::local().parse(text, Direction::Past));
     let since: Option<Timestamp> = since.transpose().context("--since")?;
-    let slurm = Slurm::find(asked.slurm_bin.as_deref(), asked.slurm_conf.as_deref())?;
+    // `drover env` exports Drover's own.
+    let inherited = env::var_os("SLURM_CONF").map(PathBuf::from);
+    let inherited = inherited.filter(|file| Some(file) != layout::config_file(client.directory()).as_ref());
+    let slurm = Slurm::find(asked.slurm_bin.as_deref(), asked.slurm_conf.as_deref().or(inherited.as_deref()))?;
     let mut site = Move { slurm, client, report, next_job: Cell::default() };
-    let facts = site.survey()?;
+    let facts = slowly("comparing the two clusters", || site.survey())?;
     site.report.show();
     if asked.dry_run {
         if facts.keeps_accounts {
-            site.bring_accounts(&facts.cluster, true)?;
+            slowly("reading accounts", || site.bring_accounts(&facts.cluster, true))?;
         }
         return Ok(site.report.finish());
     }
@@ -78,8 +83,8 @@ pub fn migrate(client: &Client, asked: &Migration, as_json: bool, console: &mut 
     site.next_job.set(facts.next_job);
     site.reserve_ids(asked.spare_ids)?;
     if facts.keeps_accounts {
-        site.bring_accounts(&facts.cluster, false)?;
-        site.bring_usage()?;
+        slowly("copying accounts", || site.bring_accounts(&facts.cluster, false))?;
+        slowly("copying usage", || site.bring_usage())?;
         site.bring_history(&facts.cluster, since)?;
     }
     site.bring_reservations()?;
@@ -87,6 +92,11 @@ pub fn migrate(client: &Client, asked: &Migration, as_json: bool, console: &mut 
     let next_job = site.reserve_ids(asked.spare_ids)?;
     site.report.ids_continue_from(next_job);
     Ok(site.report.finish())
+}
+
+/// For work that cannot say how far it is.
+fn slowly<T>(label: &str, work: impl FnOnce() -> T) -> T {
+    Progress::new(label, None).during(|| 0, work)
 }
 
 impl Move<'_> {

@@ -76,7 +76,7 @@ impl<'a> Report<'a> {
     }
 
     pub fn ids_continue_from(&mut self, next: JobId) {
-        self.state("next_job_id", json!(next), format_args!("Job ids go on from {next}, or from Drover's last."));
+        self.state("next_job_id", json!(next), format_args!("No new job gets an id below {next}."));
     }
 
     fn say(&mut self, line: impl Display) {

@@ -42,7 +42,7 @@ impl Move<'_> {
         self.report.state("slurm", source, format_args!("From Slurm {version}, cluster {cluster}."));
 
         if version.get(..5) != SLURM_RELEASE.get(..5) {
-            let sentence = "Commands answer as another release of Slurm; `drover editions` lists older rules for steps";
+            let sentence = "The commands are those of another release (`drover editions` has older rules for steps)";
             self.report.differs(sentence, SLURM_RELEASE);
         }
         if !facts.keeps_accounts {

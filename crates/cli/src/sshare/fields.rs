@@ -26,7 +26,7 @@ const FIELDS: [(&str, i32, Overflow, Value); 15] = [
     ("GrpTRESMins", 30, Mark, |row| list(row.share.budget_minutes.iter().map(|it| (&it.name, it.amount)))),
     ("GrpTRESRaw", 30, Mark, |row| row.minutes(&row.share.used_seconds)),
     ("ID", 6, Spill, |row| row.share.id.to_string()),
-    ("LevelFS", 10, Spill, |row| only_if(row.listing.is_fair_tree && !row.is_root(), row.share.level)),
+    ("LevelFS", 10, Spill, |row| only_if(row.has_level(), row.share.level)),
     ("NormShares", 11, Spill, |row| decimal(row.share.normalized_shares)),
     ("NormUsage", 11, Spill, |row| only_if(!row.is_root(), row.share.normalized_usage)),
     ("Partition", 12, Mark, |row| row.share.partition.clone()),
@@ -39,6 +39,11 @@ const FIELDS: [(&str, i32, Overflow, Value); 15] = [
 impl Row<'_> {
     fn is_root(&self) -> bool {
         self.share.parent == 0
+    }
+
+    /// One whose share is `parent` is not ranked among its siblings.
+    fn has_level(&self) -> bool {
+        self.listing.is_fair_tree && !self.is_root() && self.share.raw_shares.is_some()
     }
 
     fn raw_shares(&self) -> String {

@@ -12,9 +12,9 @@ use crate::migrate::slurm::{Row, tres};
 
 /// All are in Slurm 21.08.
 pub const FIELDS: &str = "JobID JobName User UID Group GID Account QOS WCKey Partition Reservation Constraints Comment \
-    AdminComment WorkDir SubmitLine Submit Eligible Start End Suspended TimelimitRaw Priority State Reason ExitCode \
-    DerivedExitCode ReqTRES AllocTRES NodeList NTasks Layout UserCPU SystemCPU TotalCPU MaxRSS TRESUsageInTot \
-    TRESUsageOutTot JobIDRaw";
+    AdminComment WorkDir SubmitLine Submit Eligible Start End Suspended TimelimitRaw Priority Flags State Reason \
+    ExitCode DerivedExitCode ReqTRES AllocTRES NodeList NTasks Layout UserCPU SystemCPU TotalCPU MaxRSS \
+    TRESUsageInTot TRESUsageOutTot JobIDRaw";
 
 /// Far more than any job has had. Each takes a place in the record.
 const MAX_CPUS: u64 = 1 << 24;
@@ -42,6 +42,7 @@ pub fn job(row: &Row) -> Result<ArchivedJob> {
         requested_billing: Some(amount(&asked, "billing")),
         billing: amount(&given, "billing"),
         priority: row.number("Priority").unwrap_or_default(),
+        backfilled: row.raw("Flags").contains("SchedBackfill"),
         exit: exit(row.raw("ExitCode")),
         derived_exit: exit(row.raw("DerivedExitCode")),
         allocation,

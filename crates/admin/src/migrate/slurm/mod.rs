@@ -15,11 +15,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use self::rows::{Pairs, Row, is_unset, tres};
 
 /// With these, a user chooses what a listing has and how it looks.
-const STEERING: [&str; 6] = ["SACCT", "SQUEUE_", "SCONTROL_", "SINFO_", "SLURM_CLUSTERS", "DROVER_"];
+const STEERING: [&str; 7] = ["SACCT", "SQUEUE_", "SCONTROL_", "SINFO_", "SLURM_CLUSTERS", "SLURM_CONF", "DROVER_"];
 const COMPLAINT_BYTES: u64 = 64 << 10;
 
 pub struct Slurm {
     folder: PathBuf,
+    /// For `SLURM_CONF`. With none, the commands find their own.
     conf: Option<PathBuf>,
     /// Ends a field. It is random, so that no user's text has it.
     delimiter: String,
@@ -48,7 +49,8 @@ impl Slurm {
         let program = self.folder.join(name);
         let mut command = Command::new(&program);
         for (variable, _) in env::vars_os() {
-            if STEERING.iter().any(|start| variable.as_encoded_bytes().starts_with(start.as_bytes())) {
+            let steers = STEERING.iter().any(|start| variable.as_encoded_bytes().starts_with(start.as_bytes()));
+            if steers && variable != "SLURM_CONF_SERVER" {
                 command.env_remove(variable);
             }
         }
@@ -106,6 +108,7 @@ impl Slurm {
         self.run("sacct", &words, |output| rows::read(output, &self.delimiter, fields, each))
     }
 
+    /// A row for each task, since squeue otherwise shows as one the tasks that differ only in what it does not compare.
     /// The last of `fields` must be one that holds no line break.
     pub fn squeue<'a>(
         &self,
@@ -114,7 +117,7 @@ impl Slurm {
         each: impl FnMut(Row<'a>) -> Result<()>,
     ) -> Result<()> {
         let format = format!("--Format={}:0", fields.join(&format!(":0{},", self.delimiter)));
-        let words = ["--all", "--noheader", "--states", states, "--sort=i", &format];
+        let words = ["--all", "--array", "--noheader", "--states", states, "--sort=i", &format];
         self.run("squeue", &words, |output| rows::read(output, &self.delimiter, fields, each))
     }
 

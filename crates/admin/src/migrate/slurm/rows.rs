@@ -20,8 +20,7 @@ pub struct Row<'a> {
 impl Row<'_> {
     /// Exactly as it was printed.
     pub fn raw(&self, field: &str) -> &str {
-        let position = self.fields.iter().position(|name| *name == field);
-        &self.values[position.expect("only fields that were asked for are read")]
+        &self.values[self.position(field)]
     }
 
     /// Empty if it is not set.
@@ -33,9 +32,14 @@ impl Row<'_> {
         self.raw(field).trim().parse().ok()
     }
 
-    pub fn without(mut self, field: &str) -> Self {
-        self.fields.iter().zip(&mut self.values).filter(|(name, _)| **name == field).for_each(|(_, it)| it.clear());
+    pub fn with(mut self, field: &str, value: String) -> Self {
+        let position = self.position(field);
+        self.values[position] = value;
         self
+    }
+
+    fn position(&self, field: &str) -> usize {
+        self.fields.iter().position(|name| *name == field).expect("only fields that were asked for are read")
     }
 }
 

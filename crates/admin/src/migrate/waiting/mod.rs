@@ -9,13 +9,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Context, Result, bail};
 use drover_cli::common::Progress;
 use drover_client::{Client, unexpected_reply};
-use drover_model::{ArchivedJob, Code, Failure, Hold, JobFilter, JobId, JobRef, JobState, Migration};
+use drover_model::{ArchivedJob, Code, Failure, Hold, IndexSet, JobFilter, JobId, JobRef, JobState, Migration};
 use drover_wire::command::{Act, Action, Import, ListJobs, reply, request::Body};
 use serde_json::json;
 
 use super::Move;
 use super::report::{Report, Tally};
-use super::slurm::Row;
+use super::slurm::{Row, Slurm};
 use super::survey::Facts;
 
 /// Whose a job is, and all of its text, come from squeue, where no text can pass for another field.
@@ -28,12 +28,7 @@ const RELEASED_AT_ONCE: usize = 1000;
 impl Move<'_> {
     pub(super) fn bring_waiting(&mut self, facts: &Facts) -> Result<()> {
         let fields: Vec<_> = FIELDS.split(' ').collect();
-        let mut families = BTreeMap::<JobId, BTreeMap<JobId, Row>>::new();
-        self.slurm.squeue("PENDING", &fields, |row| {
-            let id = row.number("JobID").context("squeue shows a job with no number")?;
-            families.entry(row.number("HetJobID").unwrap_or(id)).or_default().insert(id, row);
-            Ok(())
-        })?;
+        let families = waiting_in(&self.slurm, &fields)?;
         let (_, queue) = self.client.jobs(ListJobs { hidden: true, ..ListJobs::default() })?;
         let digests: BTreeMap<_, _> =
             queue.iter().filter_map(|it| Some((it.id(), it.request.migration?.digest))).collect();
@@ -106,9 +101,28 @@ impl Move<'_> {
     }
 }
 
+/// The records by their ids, under that of their first component. An array's waiting tasks are again one record.
+fn waiting_in<'a>(slurm: &Slurm, fields: &'a [&'a str]) -> Result<BTreeMap<JobId, BTreeMap<JobId, Row<'a>>>> {
+    let (mut records, mut progress) =
+        (BTreeMap::<JobId, (Row, Vec<u32>)>::new(), Progress::new("reading the queue", None));
+    slurm.squeue("PENDING", fields, |row| {
+        let id = row.number("JobID").context("squeue shows a job with no number")?;
+        let task = row.number::<u32>("ArrayTaskID");
+        records.entry(id).or_insert((row, Vec::new())).1.extend(task);
+        progress.add(1);
+        Ok(())
+    })?;
+    let mut families = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (id, (row, tasks)) in records {
+        let row = row.with("ArrayTaskID", tasks.into_iter().collect::<IndexSet>().to_string());
+        families.entry(row.number("HetJobID").unwrap_or(id)).or_default().insert(id, row);
+    }
+    Ok(families)
+}
+
 /// Without what changes while a job merely waits.
 fn steady(row: Row) -> Row {
-    if row.raw("Reason").to_lowercase().contains("held") { row } else { row.without("Reason") }
+    if row.raw("Reason").to_lowercase().contains("held") { row } else { row.with("Reason", String::new()) }
 }
 
 fn is_outage(cause: &anyhow::Error) -> bool {
