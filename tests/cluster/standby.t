@@ -65,6 +65,7 @@ A controller that stands still is replaced, even for commands on its own machine
   $ await 1 sh -c "sed -n '/no longer in control/,\$p' second/log/controller.log | grep -cm1 'second stands by'"
 
 Each controller is upgraded on its own machine, under that job. One is in the foreground, and keeps its process.
+So does an agent that has been restarted from afar, even when it carries the request for its own restart.
 
   $ kill $(cat second/run/controller.pid); await '' sh -c 'ls second/run | grep spare; true'
   $ while test -e /proc/$(cat second/run/controller.pid 2>/dev/null || echo none)/exe; do sleep 0.1; done

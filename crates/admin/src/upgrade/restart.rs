@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use drover_cli::common::Progress;
 use drover_client::{Client, Patience};
 use drover_model::{Code, Failure, RELEASE};
@@ -57,7 +58,7 @@ fn restart(dir: &ClusterDir, survey: &Survey, group: &[Daemon], journal: &mut Jo
     }
     match in_place.first() {
         Some(name) if name == CONTROLLER => restart_controller(dir, &survey.client)?,
-        Some(_) => restart_agents(&survey.client, &in_place)?,
+        Some(_) => restart_agents(dir, &survey.client, &in_place)?,
         None => {}
     }
     let nodes = survey::nodes(&survey.client)?;
@@ -70,12 +71,15 @@ fn restart(dir: &ClusterDir, survey: &Survey, group: &[Daemon], journal: &mut Jo
     Ok(())
 }
 
-/// It may be a standby, or come back as one, so it is known by its socket, which it makes anew at each start.
+/// Tells one run of a daemon from the next, since each makes its socket anew.
+fn identity(socket: &Path) -> Option<(u64, SystemTime)> {
+    let file = fs::metadata(socket).ok()?;
+    Some((file.ino(), file.modified().ok()?))
+}
+
+/// It may be a standby, or come back as one, so it is known by its socket.
 fn restart_controller(dir: &ClusterDir, client: &Client) -> Result<()> {
-    let socket = || {
-        let file = fs::metadata(dir.spare_socket()).or_else(|_| fs::metadata(dir.socket(CONTROLLER))).ok()?;
-        Some((file.ino(), file.modified().ok()?))
-    };
+    let socket = || identity(&dir.spare_socket()).or_else(|| identity(&dir.socket(CONTROLLER)));
     let (names, quick) = ([CONTROLLER.to_owned()], explain::impatient(client.clone()).direct());
     let answers = || quick.call(request::Body::Ping(Empty {})).is_ok();
     await_all(&names, "answer", RETURN_WAIT, || names.iter().filter(|_| answers()).cloned().collect())?;
@@ -88,15 +92,27 @@ fn restart_controller(dir: &ClusterDir, client: &Client) -> Result<()> {
     await_all(&names, "come back", RETURN_WAIT, || names.iter().filter(|_| is_back()).cloned().collect())
 }
 
-fn restart_agents(client: &Client, names: &[String]) -> Result<()> {
+fn restart_agents(dir: &ClusterDir, client: &Client, names: &[String]) -> Result<()> {
     let quick = explain::impatient(client.clone());
     let connected = |release: Option<&str>| {
         let agents = survey::agents(&quick).unwrap_or_default().into_iter();
         agents.filter(|agent| release.is_none_or(|to| agent.release == to)).map(|agent| agent.node).collect()
     };
     await_all(names, "connect", AGENT_WAIT, || connected(None))?;
-    // An agent is off the list when this returns.
-    names.iter().try_for_each(|name| ask_once(client, name)).map_err(|failure| anyhow!("{}", failure.detail))?;
+    for name in names {
+        let before = identity(&dir.socket(name));
+        match ask_once(client, name) {
+            // It is off the list by now.
+            Ok(()) => {}
+            // On a standby's machine the request goes through an agent, which may be the one that it restarts.
+            Err(failure) if failure.code() == Code::Unreachable && before.is_some() => {
+                let is_new = || identity(&dir.socket(name)).is_some_and(|now| Some(now) != before);
+                let back = || if is_new() { connected(None) } else { Vec::new() };
+                await_all(std::slice::from_ref(name), "come back", AGENT_WAIT, back)?;
+            }
+            Err(failure) => bail!("{}", failure.detail),
+        }
+    }
     await_all(names, "come back", AGENT_WAIT, || connected(Some(RELEASE)))
 }
 
