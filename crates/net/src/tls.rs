@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use drover_trust::provider;
-use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256};
+use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256, SignatureAlgorithm};
 use rustix::net::sockopt;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::client::{Resumption, WantsClientCert, WebPkiServerVerifier};
@@ -31,8 +31,10 @@ pub fn host_and_port(host: &str, port: u16) -> String {
 }
 
 /// Every key of the cluster is of this kind.
+pub static KEY_KIND: &SignatureAlgorithm = &PKCS_ECDSA_P256_SHA256;
+
 pub fn new_key() -> Result<KeyPair, NetError> {
-    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
+    Ok(KeyPair::generate_for(KEY_KIND)?)
 }
 
 pub async fn in_time<T>(work: impl Future<Output = Result<T, NetError>>) -> Result<T, NetError> {

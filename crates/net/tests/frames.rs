@@ -32,10 +32,10 @@ async fn a_read_that_is_cancelled_at_every_byte_loses_nothing() {
     let last = bytes.pop().unwrap();
     for byte in bytes {
         peer.write_all(&[byte]).await.unwrap();
-        assert!(timeout(Duration::ZERO, reader.read::<Hello>(100)).await.is_err());
+        assert!(timeout(Duration::ZERO, reader.read::<Hello>(Hello::MAX_BYTES)).await.is_err());
     }
     peer.write_all(&[last]).await.unwrap();
-    assert_eq!(reader.read::<Hello>(100).await.unwrap(), Hello::ours());
+    assert_eq!(reader.read::<Hello>(Hello::MAX_BYTES).await.unwrap(), Hello::ours());
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use drover_model::Code;
 use drover_sys::clock::now;
 use drover_wire::join::{Answer, Application, Invitation, Token};
 use prost::Message;
-use rcgen::{PKCS_ECDSA_P256_SHA256, PublicKeyData, SignatureAlgorithm};
+use rcgen::{PublicKeyData, SignatureAlgorithm};
 
 use super::{MAX_BYTES, token};
 use crate::authority::INVITATIONS;
@@ -124,6 +124,6 @@ impl PublicKeyData for P256Key {
     }
 
     fn algorithm(&self) -> &'static SignatureAlgorithm {
-        &PKCS_ECDSA_P256_SHA256
+        crate::tls::KEY_KIND
     }
 }
