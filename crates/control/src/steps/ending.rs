@@ -75,7 +75,12 @@ impl Control {
             record.killed = stop.at_once;
             record.runs.iter().for_each(|run| self.send_step_terminate(&record, &run.node));
             let subject = self.subject_of(&record);
-            self.put_or_finish(record);
+            // Not lazily: a scheduling pass that preempts comes after this batch's timers.
+            if record.runs.is_empty() {
+                self.put_or_finish(record);
+            } else {
+                self.put_step(record);
+            }
             self.tell_watchers(subject, None);
         }
     }

@@ -46,6 +46,15 @@ fn a_requeued_victim_runs_again_afterwards() {
 }
 
 #[test]
+fn stopping_a_victims_step_leaves_no_timer_overdue() {
+    let mut c = after(&["-pone -c4"]);
+    c.srun(1, "").unwrap();
+    c.submit("-powner -c4");
+    assert_eq!(c.queue(), "1:CG 2:Resources");
+    assert!(c.next_deadline().is_some_and(|due| due > c.now));
+}
+
+#[test]
 fn a_victim_has_its_grace_time_and_nobody_else_goes_meanwhile() {
     let mut c = after(&["-pspot -c2", "-pspot -c2", "-powner -c2"]);
     c.wait(30);

@@ -67,9 +67,9 @@ fn a_persistent_buffer_outlasts_jobs_and_is_not_destroyed_while_in_use() {
     c.submit("--bb=#DW+persistentdw+name=a");
     assert_eq!(c.queue(), "1:BurstBufferResources");
     c.submit("--bb=#BB+create_persistent+name=a+capacity=3G");
-    assert_eq!(c.answer(2), "create_persistent data_in pre_run");
+    assert_eq!(c.answer(2), "create_persistent pre_run");
     c.end("2", 0);
-    c.answer(1);
+    assert_eq!(c.answer(1), "data_in pre_run", "a job that uses one first finds out whether it can open it");
     c.crash();
     c.connect("n1");
     let destroy = "--bb=#BB+destroy_persistent+name=a";
