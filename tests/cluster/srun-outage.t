@@ -11,6 +11,11 @@ The second is asked for meanwhile, by a running job, and is not given the 30 s o
 
   $ touch go; await 'up to 86400s' grep -o 'up to .*s$' asked
 
+One that would rather not wait is.
+
+  $ SLURM_JOB_ID=2 srun --immediate true 2>hasty & hasty=$!
+  $ await 'up to 30s' grep -o 'up to .*s$' hasty; kill $hasty; wait $hasty 2>/dev/null; true
+
 A node that said nothing would have been given up by now.
 
   $ while ((SECONDS < began + 11)); do sleep 0.2; done

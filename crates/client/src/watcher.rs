@@ -43,10 +43,10 @@ impl Client {
     /// Sends an `Allocate` or a `CreateStep`, and follows what it makes.
     pub fn create(&self, body: request::Body) -> Result<Watcher, Failure> {
         let attends = !matches!(&body, request::Body::Allocate(allocate) if allocate.unattended);
-        // The job that asks for a step goes on while the controller is away, and must not fail of it.
-        let is_step = matches!(body, request::Body::CreateStep(_));
+        // A job goes on while the controller is away, so its steps wait for as long, unless they are `--immediate`.
+        let is_patient = matches!(&body, request::Body::CreateStep(step) if step.immediate_seconds.is_none());
         let mut watcher = Watcher {
-            client: if is_step { self.clone().through_outages() } else { self.clone() },
+            client: if is_patient { self.clone().through_outages() } else { self.clone() },
             opening: opening(body)?,
             attends,
             stage: Stage::Asked,
