@@ -18,6 +18,8 @@ A running job gives back nodes and licences.
   2 n[1-2] 16 matlab:1
   n3
   n4
+  $ sacct -nPX -j 1 -o alloctres | grep -o 'billing=[0-9]*'
+  billing=16
   $ for change in NumNodes=3 NodeList=n2 NodeList=n1,n4 NodeList=n1 Licenses=matlab:2; do scontrol update job=1 $change 2>&1 | tail -1; done
   scontrol: a running job can only shrink; give a number from 1 to 2
   scontrol: the job must keep n1, its first node

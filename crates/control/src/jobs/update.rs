@@ -118,6 +118,10 @@ impl Control {
         job.status.note(self.now, Some(caller.identity.uid), super::deeds::of_update(update, limit));
         apply_to_status(caller, &mut job, update);
         shrink::release_shares(&mut job, &released);
+        let has_shrunk = runs && (!released.is_empty() || update.licenses.is_some());
+        if let Some(allocation) = job.status.allocation.as_ref().filter(|_| has_shrunk) {
+            job.status.billing = self.site.billing(&job.status.partition, &job.request.tres_of(allocation)) as u64;
+        }
         self.index.dependents.wake(job.id());
         let id = self.put(job).id();
         released.into_iter().for_each(|position| self.drop_share_from_steps(id, position as u32));
