@@ -46,6 +46,9 @@ A request is carried out whole or not at all, and only for those who may.
   $ for path in account/sci,chem account/%22%22 associations 'association?user=games' user/none; do ask DELETE slurmdb/$path | sed -n 1p; done | xargs
   400 400 400 400 404
   $ test "$before" = "$(sacctmgr -nP show transactions)"
+  $ ask DELETE 'slurmdb/associations?account=sci&user='
+  400
+  user: Bad Request: it is empty, and without it more would be deleted; give a value
   $ ask DELETE 'slurmdb/association?user=games&partition=gpu' removed_associations; ask DELETE slurmdb/wckey/1 deleted_wckeys
   200 ['C = lab A = chem U = games P = gpu']
   200 ['k']

@@ -1,8 +1,9 @@
 //! `/events`: the cluster's events, as server-sent events.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -17,7 +18,7 @@ use drover_client::Client;
 use drover_model::JobRef;
 use drover_wire::command::{ChangePage, ListChanges};
 use hyper::body::Frame;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 
 use crate::problem::{Problem, Result};
 
@@ -29,7 +30,8 @@ pub const PARAMETERS: [(&str, &str); 4] = [
     ("follow", "With false, the stream ends when it has caught up"),
 ];
 /// Each has a thread.
-pub const MAX_STREAMS: usize = 128;
+const MAX_STREAMS: usize = 128;
+const MAX_STREAMS_EACH: usize = 16;
 /// Shorter than a connection may last. The reader then asks again, with its last id.
 const STREAM_TIME: Duration = Duration::from_secs(240);
 /// A quiet stream says its cursor this often, which also finds out that its reader has gone.
@@ -41,6 +43,37 @@ pub struct Asked {
     query: ListChanges,
     follows: bool,
     first: ChangePage,
+}
+
+/// How many streams each user has open.
+#[derive(Clone, Default)]
+pub struct Places(Arc<Mutex<HashMap<u32, usize>>>);
+
+struct Place {
+    places: Places,
+    uid: u32,
+}
+
+impl Places {
+    fn take(&self, uid: u32) -> Result<Place, String> {
+        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if open.get(&uid).is_some_and(|count| *count >= MAX_STREAMS_EACH) {
+            return Err(format!("you have {MAX_STREAMS_EACH} streams open; one can follow all your jobs"));
+        }
+        if open.values().sum::<usize>() >= MAX_STREAMS {
+            return Err(format!("{MAX_STREAMS} streams are open; try again later"));
+        }
+        *open.entry(uid).or_default() += 1;
+        Ok(Place { places: self.clone(), uid })
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        let mut open = self.places.0.lock().unwrap_or_else(PoisonError::into_inner);
+        open.entry(self.uid).and_modify(|count| *count -= 1);
+        open.retain(|_, count| *count > 0);
+    }
 }
 
 struct Pages(mpsc::Receiver<Bytes>);
@@ -81,10 +114,9 @@ impl Asked {
         Ok(Self { first: client.changes(query.clone())?, query, follows })
     }
 
-    pub fn stream(self, client: Client, places: &Arc<Semaphore>) -> Result<Response> {
+    pub fn stream(self, client: Client, uid: u32, places: &Places) -> Result<Response> {
         let full = |why: String| Problem::new(StatusCode::SERVICE_UNAVAILABLE, why);
-        let place = places.clone().try_acquire_owned();
-        let place = place.map_err(|_| full(format!("{MAX_STREAMS} streams are open; try again later")))?;
+        let place = places.take(uid).map_err(full)?;
         let (sender, receiver) = mpsc::channel(1);
         let feed = move || {
             let _place = place;
@@ -119,4 +151,20 @@ fn text_of(page: &ChangePage) -> String {
         format!("{id}data: {event}\n\n")
     };
     drover_cli::json::changes(page).map(event).chain([format!("id: {}\n\n", page.cursor)]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_user_cannot_take_every_stream() {
+        let places = Places::default();
+        let fill = |uid| std::iter::from_fn(|| places.take(uid).ok()).collect::<Vec<_>>();
+        let first = fill(0);
+        let others: Vec<_> = (1..20).flat_map(fill).collect();
+        assert_eq!((first.len(), others.len()), (MAX_STREAMS_EACH, MAX_STREAMS - MAX_STREAMS_EACH));
+        drop(first);
+        assert_eq!(fill(0).len(), MAX_STREAMS_EACH);
+    }
 }

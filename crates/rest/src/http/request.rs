@@ -39,7 +39,7 @@ struct Server {
     client: Client,
     workers: Arc<Semaphore>,
     memory: Arc<Semaphore>,
-    streams: Arc<Semaphore>,
+    streams: events::Places,
 }
 
 /// A response's text, which counts against the server's memory until it has been sent.
@@ -55,8 +55,8 @@ impl AsRef<[u8]> for Counted {
 }
 
 pub fn router(client: Client) -> Router {
-    let [workers, memory, streams] =
-        [WORKERS, MEMORY_BYTES, events::MAX_STREAMS].map(|amount| Arc::new(Semaphore::new(amount)));
+    let [workers, memory] = [WORKERS, MEMORY_BYTES].map(|amount| Arc::new(Semaphore::new(amount)));
+    let streams = events::Places::default();
     let (server, mut router) = (Arc::new(Server { client, workers, memory, streams }), Router::new());
     for (version, route) in VERSIONS.into_iter().flat_map(|version| routes::all().map(move |route| (version, route))) {
         let server = server.clone();
@@ -114,9 +114,9 @@ impl Server {
     }
 
     async fn events(&self, uri: Uri, headers: HeaderMap) -> Result<Response> {
-        let (client, _) = self.authenticate(&headers).await?;
+        let (client, caller) = self.authenticate(&headers).await?;
         let (asked, client) = self.work(move || Ok((events::Asked::read(&client, &uri, &headers)?, client))).await?;
-        asked.stream(client, &self.streams)
+        asked.stream(client, caller.uid, &self.streams)
     }
 
     async fn authenticate(&self, headers: &HeaderMap) -> Result<(Client, Identified)> {

@@ -90,6 +90,9 @@ impl Route {
             return Err(Problem::unsupported(name, format_args!("this route has no such parameter; it takes {names}")));
         };
         let is_given = match value.to_ascii_lowercase().as_str() {
+            "" if !known.is_switch && self.method == Method::DELETE && self.subject().is_none() => {
+                return Err(Problem::bad(name, "it is empty, and without it more would be deleted; give a value"));
+            }
             _ if !known.is_switch => !value.is_empty(),
             "" | "true" | "yes" | "1" => true,
             "false" | "no" | "0" => false,
