@@ -11,7 +11,7 @@ Every subcommand takes --json, and then prints JSON and nothing else on standard
   > END
   $ j() { drover --json "${@:2}" 2>>said | python3 pick.py "$1"; }
   $ j 'it' run --wrap 'echo out; exit 3'
-  {'exit_code': 3, 'job': '1', 'state': 'FAILED'}
+  {'job': '1', 'state': 'FAILED', 'exit_code': 3}
   $ j 'it["last_errors"]["lines"]' why 1; j 'len(it["events"])' history 1; j 'it["text"].split()' logs 1
   ['out']
   3
@@ -20,6 +20,12 @@ Every subcommand takes --json, and then prints JSON and nothing else on standard
   {'FAILED': 1}
   ({'idle': 4}, {'held': 0, 'total': 32})
   True
+  $ j 'it["jobs"][0]["states"]' wait 1; j '"FAILED" in str(it)' events 1; j 'sorted(it)' dashboard
+  {'FAILED': 1}
+  True
+  ['address', 'controller', 'expires', 'url']
+  $ PAM_USER=root PAM_TYPE=account j it pam
+  {'is_admitted': True}
   $ j 'it["nodes"], it["mistakes"]' check "$SLURM_CONF"; j 'sorted(it)' env; j 'it["started"]' up
   (4, [])
   ['DROVER_DIR', 'PATH', 'SLURM_CONF']
@@ -46,13 +52,17 @@ So does one that fails.
   Invalid job id specified
   first set StateStore
   1
+  $ j 'it["error"][:9]' wait --timeout 1 "$(sbatch --parsable --hold --wrap true)"; j 'it["is_admitted"]' pam; j 'sorted(it)' migrate --slurm-bin nowhere
+  timed out
+  False
+  ['error']
 
 A daemon's log is then one object a line.
 
   $ logged() { drover --json "$@" 2>log & await yes sh -c 'grep -q message log && echo yes'; kill $!; wait $!; python3 pick.py 'sorted(it)' <log; }
   $ crash n1; logged agent --node n1; crash controller; logged controller
-  ['level', 'message', 'time']
-  ['level', 'message', 'time']
+  ['daemon', 'level', 'message', 'time']
+  ['daemon', 'level', 'message', 'time']
 
 Each says so in its help.
 

@@ -24,7 +24,7 @@ With -f it waits for the job, keeps up across a requeue and a restart of the con
   [1]
   $ drover logs -f 3 >live 2>said & await 'drover: waiting for job 3 to start' cat said
   $ scontrol release 3; await 'run 0' cat live
-  $ scontrol requeue 3; await PD squeue -ho %t -j 3; scontrol update job=3 StartTime=now; await 1 grep -c 'run 1' live
+  $ scontrol requeue 3; await 1 grep -c 'run 1' live
   $ crash controller; drover up >/dev/null; touch go; wait $!; grep -v CANCELLED live | uniq
   run 0
   run 1
@@ -66,6 +66,15 @@ What is no file, or is gone, is said at once.
   $ drover logs 999
   drover: error: Invalid job id specified* (glob)
   [1]
+
+From a login node, a user follows a file on a disk that only the job's node has.
+
+  $ mkdir local; crash n3; unshare -m sh -c 'mount -t tmpfs none local && drover up >/dev/null'
+  $ trap 'drover down --dir login >/dev/null' EXIT; drover join --dir login --node login "$(drover invite 2>/dev/null | awk '{ print $NF }')" >/dev/null
+  $ id=$(as-user games sbatch --parsable -w n3 -o local/out --wrap 'echo far; until [ -e near ]; do sleep 0.1; done; echo near')
+  $ as-user games drover --dir login logs -f $id >live 2>/dev/null & await far cat live; touch near; wait $!; cat live; ls local
+  far
+  near
 
 If the node is away, its owner reads the file from here.
 

@@ -12,7 +12,7 @@ drover top runs in a real terminal, 80 by 24.
 
 A name is shown as text.
 
-  $ shows '^2 +evil\\u\{1b\}\[2J.* PENDING .*JobHeldUser'
+  $ shows '^2 +evil\\u\{1b\}\[2J.* PENDING .*Held by'
 
 The job under the cursor is explained with one key, and another shows its output.
 

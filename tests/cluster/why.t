@@ -24,7 +24,7 @@ A job that never was is an error.
 
 Of a job that ended badly it gives the cause, and the last lines of its errors as plain text.
 
-  $ why() { drover why "$1" | sed -E 's/after [0-9:]+/after TIME/; /^Its errors go to/d'; }
+  $ why() { drover why "$1" | sed -E 's/after [0-9]+:[0-9]+/after TIME/; /^Its errors go to/d'; }
   $ sbatch -QW -e errors --wrap 'seq 20 >&2; printf "10%%\r99%%\n\033[2Jgone\n" >&2; srun -J solve sh -c "exit 3" 2>/dev/null; exit 4'
   [4]
   $ why 7 | sed 4,10d
@@ -51,6 +51,16 @@ It names the node that was lost, and what is wrong with that.
 
   $ sbatch -Q -w n2 --no-requeue --wrap 'sleep 300'; await R squeue -hj 11 -o %t
   $ scontrol update nodename=n2 state=down reason='fan broke'; says 11 'lost node n2' 'out of service: fan broke'
+
+It names an administrator who ended another's job.
+
+  $ as-user games sbatch -Q --hold --wrap true; scancel 12; why 12
+  Job 12 was cancelled by an administrator (root, uid 0) before it started.
+
+It gives the limit of a job that ran out of time.
+
+  $ sbatch -Q --wrap 'echo going; touch going; sleep 300'; await going ls going; scontrol update job=13 EndTime=now+2
+  $ await '' squeue -hj 13; says 13 'reached its time limit' 'Its limit was 00:0' '| going'
 
 A request that no node can meet is refused with the part that is too large, and the most on offer.
 

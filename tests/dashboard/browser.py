@@ -14,8 +14,9 @@ from typing import IO, Any
 PATIENCE_SECONDS = 45
 FLAGS = [
     "--headless", "--remote-debugging-pipe", "--no-first-run", "--disable-gpu", "--disable-dev-shm-usage",
+    "--disable-quic", "--disable-component-update", "--disable-sync",
     # Its sandbox refuses to run as root.
-    "--no-sandbox",
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),
     # It can reach nothing but loopback.
     "--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
@@ -80,11 +81,11 @@ class Browser:
         test = f"it.checkVisibility() && it.innerText.includes({json.dumps(text)})"
         return f"[...document.querySelectorAll({json.dumps(selector)})].find((it) => {test})"
 
-    def click(self, selector: str, text: str = "") -> None:
-        middle = "it && (it.scrollIntoView({block: 'center'}), it = it.getBoundingClientRect(), [it.x + 5, it.y + 5])"
-        x, y = self.until(f"((it) => {middle})({self.find(selector, text)})")
+    def click(self, selector: str, text: str = "", down: int = 5) -> None:
+        corner = "it && (it.scrollIntoView({block: 'center'}), it = it.getBoundingClientRect(), [it.x + 5, it.y])"
+        x, y = self.until(f"((it) => {corner})({self.find(selector, text)})")
         for kind in "mousePressed", "mouseReleased":
-            self.send("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+            self.send("Input.dispatchMouseEvent", type=kind, x=x, y=y + down, button="left", clickCount=1)
 
     def press(self, *keys: str) -> None:
         for key in keys:

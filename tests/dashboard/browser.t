@@ -18,6 +18,7 @@ The dashboard, in Chromium. Job 1 runs, job 2 is next in line, and job 3 has a n
   the queue is paged searched and live
   a job is opened held and cancelled by keyboard
   a running job shows its use its steps and its output as it grows
+  a click on a node lists its jobs and one on a row opens it
   the timeline has the planned start
   usage is by account
   every page fits a phone and has a dark mode

@@ -1,8 +1,10 @@
-Nothing listens until someone asks for a link, and then only on loopback.
+Nothing listens, and there is no thread, until someone asks for a link. It then listens only on loopback.
 
   $ . "$TESTDIR/setup.sh"
-  $ ports() { ss -Hltnp | grep -c "pid=$(cat "$DROVER_DIR/run/controller.pid"),"; }
-  $ before=$(ports); drover dashboard --json | grep -E 'url|address'; echo $(($(ports) - before))
+  $ ports() { ss -Hltnp | grep -c "pid=$(cat "$DROVER_DIR/run/controller.pid"),"; }; export -f ports
+  $ threads() { cat /proc/"$(cat "$DROVER_DIR/run/controller.pid")"/task/*/comm 2>/dev/null | grep -cx dashboard; }; export -f threads
+  $ before=$(ports); threads; drover dashboard --json | grep -E 'url|address'; await 1 threads; echo $(($(ports) - before))
+  0
     "url": "http://127\.0\.0\.1:\d+/#code=[0-9a-f]{32}", (re)
     "address": "127\.0\.0\.1:\d+", (re)
   1
@@ -53,6 +55,13 @@ A session ends when its user signs out, when tokens are withdrawn, and with the 
   401 You are not signed in.
   $ sign_in; old=$SECRET; drover down >/dev/null; drover up >/dev/null; sign_in; SECRET=$old api GET caller
   401 You are not signed in.
+
+A port that is taken fails the command, and leaves the controller alone.
+
+  $ echo "DashboardAddress=127.0.0.1:$(sed -n 's/^SlurmctldPort=//p' "$SLURM_CONF")" >>"$SLURM_CONF"; scontrol reconfigure
+  $ drover dashboard; sed -i '$d' "$SLURM_CONF"; scontrol reconfigure; squeue -ho %T
+  drover: error: *the dashboard cannot listen on 127.0.0.1:*: Address already in use* Change DashboardAddress (glob)
+  PENDING
 
 A site can name a proxy, and turn the dashboard off.
 

@@ -27,7 +27,8 @@ def findings_and_the_map_follow_the_nodes(page: Browser) -> None:
     page.see(".stat", "2 of 32")
     run("scontrol update NodeName=n2 State=DRAIN Reason='<b>fan</b>'")
     page.see(".finding", "<b>fan</b>")
-    page.see(".legend span", "Draining 1")
+    page.see(".finding code", "scontrol update")
+    page.see(".legend span", "Drained 1")
     page.value("document.querySelector('canvas').focus()")
     page.press("ArrowRight")
     page.see(".tip", "<b>fan</b>")
@@ -39,6 +40,10 @@ def the_queue_is_paged_searched_and_live(page: Browser) -> None:
     page.see(".queue tr", "Next in line")
     page.click(".pager button", "Next")
     page.see(".pager", "Page 2 of 2")
+    page.click("button", "Mine")
+    page.see(".pager", "Page 1 of 2")
+    assert page.value("document.querySelector('input').value") == "user:" + run("id -un")
+    page.click("button", "Mine")
     page.press("/", *"ONERROR")
     page.until(f"{ROWS} == 1")
     page.see(".queue td.name", HOSTILE)
@@ -71,8 +76,19 @@ def a_running_job_shows_its_use_its_steps_and_its_output_as_it_grows(page: Brows
     page.see("td", "1.0")
     page.see(".plots .legend", "Asked for 2")
     page.see(".plots .legend", "Asked for 300 MiB")
+    edges = "[...document.querySelector('.plot').querySelectorAll('.tick')].map((it) => it.getBoundingClientRect())"
+    page.until(f"{edges}.every((it, at, all) => !at || all[at - 1].right < it.left)")
     Path("more").touch()
     page.see(".output", "<script>first</script>\n100% é\n")
+
+
+def a_click_on_a_node_lists_its_jobs_and_one_on_a_row_opens_it(page: Browser) -> None:
+    page.press("1")
+    page.see(".legend span", "In use 1")
+    page.click("canvas", down=30)
+    page.until(f"{ROWS} == 1 && document.querySelector('input').value == 'node:n1'")
+    page.click(".queue td.user")
+    page.see(".summary", "Job 1 has been running")
 
 
 def the_timeline_has_the_planned_start(page: Browser) -> None:
@@ -130,6 +146,7 @@ with chromium() as browser:
         the_queue_is_paged_searched_and_live,
         a_job_is_opened_held_and_cancelled_by_keyboard,
         a_running_job_shows_its_use_its_steps_and_its_output_as_it_grows,
+        a_click_on_a_node_lists_its_jobs_and_one_on_a_row_opens_it,
         the_timeline_has_the_planned_start,
         usage_is_by_account,
         every_page_fits_a_phone_and_has_a_dark_mode,

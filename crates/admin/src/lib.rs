@@ -84,7 +84,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Store { action: Store::Move { from } } => {
             return give(json, console, |console| store::carry(&dir()?, from.as_deref(), console));
         }
-        Command::Pam(hook) => return Ok(pam::run(client(), hook, console)),
+        Command::Pam(hook) => return give(json, console, |console| Ok(pam::run(client(), hook, console))),
         Command::Invite(terms) => return give(json, console, |console| join::invite(&client()?, terms, console)),
         Command::Revoke { nodes } => return give(json, console, |console| join::revoke(&client()?, nodes, console)),
         Command::Join { token, node } => {

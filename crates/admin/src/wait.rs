@@ -44,7 +44,11 @@ pub fn wait(client: Client, asked: &Waiting, as_json: bool, console: &mut Consol
     std::thread::Builder::new().spawn(move || drop(sender.send(wait_for_all(&client.through_outages(), &jobs))))?;
     let patience = asked.timeout.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.into()));
     let Ok(outcomes) = receiver.recv_timeout(patience) else {
-        console.note(format_args!("timed out after {} s; `drover why JOB` says how a job stands", patience.as_secs()));
+        let error = format!("timed out after {} s; `drover why JOB` says how a job stands", patience.as_secs());
+        console.note(&error);
+        if as_json {
+            writeln!(console, "{}", json!({ "error": error }));
+        }
         return Ok(TIMED_OUT.into());
     };
     let outcomes = outcomes?;

@@ -12,7 +12,8 @@ use crate::lock;
 const FRESH: Duration = Duration::from_secs(1);
 /// One that is older is renewed whatever that costs, or else dropped.
 pub const STALE: Duration = Duration::from_secs(60);
-/// After a renewal, nobody's snapshot of that kind is renewed for this many times as long as it took.
+/// After a renewal, nobody's snapshot of that kind is renewed for this many times as long as it took, or as the one
+/// before it did if that was quicker: a single stall says nothing of the cost.
 const REST: u32 = 19;
 /// Rows in all users' snapshots of one kind. The oldest go first, and the newest always stays.
 const MAX_ROWS: usize = 1_000_000;
@@ -22,6 +23,7 @@ pub struct Snapshots<K, T>(Mutex<Shelf<K, T>>);
 struct Shelf<K, T> {
     kept: HashMap<K, Kept<T>>,
     rests_until: Instant,
+    last_cost: Duration,
 }
 
 struct Kept<T> {
@@ -32,7 +34,7 @@ struct Kept<T> {
 
 impl<K, T> Default for Snapshots<K, T> {
     fn default() -> Self {
-        Self(Mutex::new(Shelf { kept: HashMap::new(), rests_until: Instant::now() }))
+        Self(Mutex::new(Shelf { kept: HashMap::new(), rests_until: Instant::now(), last_cost: Duration::ZERO }))
     }
 }
 
@@ -49,7 +51,8 @@ impl<K: Copy + Eq + Hash, T> Snapshots<K, T> {
         drop(shelf);
         let taken = take();
         let mut shelf = lock(&self.0);
-        shelf.rests_until = Instant::now() + began.elapsed() * REST;
+        let cost = began.elapsed();
+        shelf.rests_until = Instant::now() + cost.min(std::mem::replace(&mut shelf.last_cost, cost)) * REST;
         let (value, rows) = taken.map(|(value, rows)| (Arc::new(value), rows))?;
         shelf.kept.remove(&key);
         while shelf.kept.values().map(|kept| kept.rows).sum::<usize>() + rows > MAX_ROWS

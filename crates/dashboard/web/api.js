@@ -1,7 +1,7 @@
 // Asking the controller: the session's secret, and polling that slows down when answers do.
 
 const KEY = "drover-session";
-/** A poll rests for this many times as long as its answer took. */
+/** A poll rests for this many times as long as the quicker of its last two answers took. */
 const REST = 10;
 
 /** Announces "live", "away" and "signed-out". */
@@ -34,7 +34,7 @@ export async function signOut() {
  * `show` may return the seconds until the next time. While the controller is away, what is shown stays.
  */
 export function poll(signal, { name, query = () => ({}), seconds = 2, show, refused }) {
-  let [timer, latest] = [0, 0];
+  let [timer, latest, took] = [0, 0, 0];
   async function run() {
     clearTimeout(timer);
     const [turn, began] = [++latest, performance.now()];
@@ -43,7 +43,8 @@ export function poll(signal, { name, query = () => ({}), seconds = 2, show, refu
     if (signal.aborted || turn !== latest) return;
     if (error && error.status !== 503) refused(error);
     const pause = error ? seconds : (show(answer) ?? seconds);
-    if (pause < Infinity) timer = setTimeout(run, Math.max(1000 * pause, Math.min(60000, REST * (performance.now() - began))));
+    const rest = REST * Math.min(took, (took = performance.now() - began));
+    if (pause < Infinity) timer = setTimeout(run, Math.max(1000 * pause, Math.min(60000, rest)));
   }
   document.addEventListener("visibilitychange", run, { signal });
   queueMicrotask(run);

@@ -59,6 +59,9 @@ export const card = (title, tools, ...body) => h("section.card", h(".heading", h
 
 export const notice = (text) => h("p.empty", text);
 
+/** The controller puts commands between backticks. */
+export const prose = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+
 export const meter = (part, whole) => h(".meter", h("i", { style: { width: `${Math.min(100, (100 * part) / whole || 0)}%` } }));
 
 export const stat = (label, value, note, figure) =>

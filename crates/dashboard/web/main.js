@@ -33,9 +33,13 @@ async function route() {
   const [path, query] = location.hash.split("?");
   const settings = new URLSearchParams(query);
   // A page's settings are in its address, so that going back and sharing both work.
+  let address = location.hash;
   const remember = (changes) => {
+    // A link has just been followed, and this page is about to go.
+    if (location.hash !== address) return;
     Object.entries(changes).forEach(([key, value]) => (value ? settings.set(key, value) : settings.delete(key)));
     history.replaceState(null, "", `${path || "#/"}${settings.size ? "?" : ""}${settings}`);
+    address = location.hash;
   };
   main.replaceChildren(...(PAGES[path] ?? overview)({ signal: visit.signal, settings, remember }));
   main.focus({ preventScroll: true });
@@ -46,12 +50,13 @@ async function route() {
   }, () => {});
 }
 
+// Answers that were under way still come after the page has closed, and change nothing.
 for (const [state, words] of [["live", "Live"], ["away", "No answer; trying again"]]) {
   connection.addEventListener(state, () => {
-    if (root.dataset.link !== state) [root.dataset.link, byId("live").textContent] = [state, words];
+    if (!visit.signal.aborted && root.dataset.link !== state) [root.dataset.link, byId("live").textContent] = [state, words];
   });
 }
-connection.addEventListener("signed-out", () => showDoor("Your session has ended."));
+connection.addEventListener("signed-out", () => visit.signal.aborted || showDoor("Your session has ended."));
 
 root.dataset.theme = localStorage.getItem("drover-theme") ?? "";
 byId("theme").onclick = () => {
@@ -61,7 +66,11 @@ byId("theme").onclick = () => {
   dispatchEvent(new Event("themechange"));
 };
 byId("help").onclick = () => byId("keys").showModal();
-byId("sign-out").onclick = () => signOut().then(() => showDoor("You have signed out."));
+byId("sign-out").onclick = async () => {
+  visit.abort();
+  await signOut();
+  showDoor("You have signed out.");
+};
 addEventListener("keydown", onKey);
 addEventListener("hashchange", route);
 route();

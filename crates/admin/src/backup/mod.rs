@@ -50,7 +50,8 @@ pub fn take(dir: &ClusterDir, config: &Config, to: &Path) -> Result<()> {
     );
     let draft = Scratch::beside(to)?;
     let file = Location::new(&dir.state(), config).file();
-    let progress = Progress::bytes("copying the store", file.and_then(|file| Some(file.metadata().ok()?.len())));
+    // With its log, which may hold most of a young store.
+    let progress = Progress::bytes("copying the store", file.and_then(|file| file.parent().map(folder::size)));
     progress.during(|| folder::size(draft.path()), || copy_store(dir, config, draft.path()))?;
     folder::copy_tree(&dir.authority(), &draft.path().join(folder::AUTHORITY))?;
     Manifest::new(&config.cluster_name).write(draft.path())?;

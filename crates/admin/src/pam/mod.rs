@@ -14,7 +14,9 @@ use drover_client::Client;
 use drover_model::JobId;
 use drover_sys::users::{self, User};
 use drover_wire::ClusterDir;
+use serde_json::json;
 
+use crate::answer::Answer;
 use crate::layout;
 
 /// What the keeper says once the session is in the job.
@@ -42,13 +44,13 @@ struct Berth {
 }
 
 /// Speaks on standard output, which `pam_exec` shows to the user.
-pub fn run(client: Result<Client>, hook: &Hook, console: &mut Console) -> ExitCode {
+pub fn run(client: Result<Client>, hook: &Hook, console: &mut Console) -> Answer {
     match answer(client, hook, console) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => json!({ "is_admitted": true }).into(),
         Err(cause) => {
             let label = if hook.keep.is_none() { "Access denied by Drover: " } else { "" };
             writeln!(console, "{label}{cause:#}");
-            ExitCode::FAILURE
+            Answer { document: json!({ "is_admitted": false, "error": format!("{cause:#}") }), code: ExitCode::FAILURE }
         }
     }
 }

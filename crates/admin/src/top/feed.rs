@@ -13,7 +13,8 @@ use super::overview::{Overview, Queue};
 use crate::explain::Explanation;
 use crate::logs::Source;
 
-/// The pause is this many times as long as the answer took, so that watching never becomes the controller's main work.
+/// The pause is this many times as long as the quicker of the last two answers took, so that watching never becomes the
+/// controller's main work.
 const RESTRAINT: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 const OUTPUT_LINES: usize = 200;
@@ -75,7 +76,7 @@ fn repeat(
     news: &Sender<News>,
     look: impl Fn(&Wishes) -> Option<News>,
 ) {
-    let mut pause = interval;
+    let (mut pause, mut last_cost) = (interval, Duration::ZERO);
     loop {
         match changes.recv_timeout(pause) {
             Ok(changed) => wishes = changes.try_iter().last().unwrap_or(changed),
@@ -86,7 +87,8 @@ fn repeat(
         if look(&wishes).is_some_and(|item| news.send(item).is_err()) {
             return;
         }
-        pause = (began.elapsed() * RESTRAINT).min(LONGEST_PAUSE).max(interval);
+        let cost = began.elapsed();
+        pause = (cost.min(std::mem::replace(&mut last_cost, cost)) * RESTRAINT).min(LONGEST_PAUSE).max(interval);
     }
 }
 

@@ -2,21 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use drover_cli::site::Node;
+use drover_cli::site::{Condition, Node};
 use drover_client::{Client, unexpected_reply};
 use drover_model::{Code, Failure, Job, JobState, Timestamp};
 use drover_wire::command::{Empty, reply, request};
 use drover_wire::inspect::BrowseJobs;
 use serde_json::{Value, json};
 
-use super::node_map::Kind;
 use crate::explain;
 
 #[derive(Default)]
 pub struct Overview {
     pub cluster: String,
     /// In the order of the configuration. There are none if PrivateData hides them.
-    pub nodes: Vec<Kind>,
+    pub nodes: Vec<Condition>,
     /// What jobs hold, and what there is.
     pub cpus: [u64; 2],
     pub memory_mib: [u64; 2],
@@ -52,7 +51,7 @@ impl Overview {
     fn count(&mut self, node: Node<'_>) {
         let add =
             |sum: &mut [u64; 2], held: u64, all: u64| *sum = [sum[0].saturating_add(held), sum[1].saturating_add(all)];
-        self.nodes.push(Kind::of(node.state()));
+        self.nodes.push(Condition::of(node.state()));
         add(&mut self.cpus, node.info.allocated_cpus.into(), node.spec.cpus.into());
         add(&mut self.memory_mib, node.info.allocated_memory_mib, node.spec.memory_mib);
         let held = node.info.allocated_gres.iter().filter(|gres| gres.name == "gpu").map(|gres| gres.count).sum();
@@ -64,9 +63,9 @@ impl Overview {
         }
     }
 
-    pub fn kinds(&self) -> BTreeMap<Kind, usize> {
+    pub fn conditions(&self) -> BTreeMap<Condition, usize> {
         let mut counts = BTreeMap::new();
-        self.nodes.iter().for_each(|kind| *counts.entry(*kind).or_default() += 1);
+        self.nodes.iter().for_each(|condition| *counts.entry(*condition).or_default() += 1);
         counts
     }
 
@@ -88,7 +87,7 @@ impl Overview {
         json!({
             "cluster": self.cluster,
             "time": queue.now,
-            "nodes": self.kinds().iter().map(|(kind, count)| (kind.name(), count)).collect::<BTreeMap<_, _>>(),
+            "nodes": self.conditions().iter().map(|(condition, count)| (condition.name(), count)).collect::<BTreeMap<_, _>>(),
             "releases": self.releases,
             "cpus": amount(self.cpus),
             "memory_mib": amount(self.memory_mib),

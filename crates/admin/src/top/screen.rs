@@ -1,6 +1,7 @@
 //! Drawing. Every text that somebody else chose goes through `printable`.
 
-use drover_cli::common::{printable, size_text};
+use drover_cli::common::{printable, reason_in_plain_words, size_text};
+use drover_cli::site::Condition;
 use drover_model::text::time::{format_short_duration, format_short_limit};
 use drover_model::{Job, JobState, Timestamp};
 use ratatui::buffer::Buffer;
@@ -17,6 +18,7 @@ use super::state::{Page, State};
 const SHOWN_PROBLEMS: usize = 2;
 /// From this width on, the queue has more columns.
 const WIDE: u16 = 110;
+const GAP: usize = 2;
 const TEXT_WIDTH: u16 = 120;
 
 pub fn draw(buffer: &mut Buffer, state: &mut State, has_colour: bool) {
@@ -73,8 +75,9 @@ fn head(overview: &Overview, width: usize, map_height: usize) -> Vec<Line<'stati
     let room = width / gauges.len().max(1);
     lines.push(gauges.into_iter().flat_map(|(name, amounts, text)| gauge(name, amounts, text, room)).collect());
     let (map, each) = node_map::lines(&overview.nodes, width, map_height);
-    let legend = |(kind, count): (node_map::Kind, usize)| [kind.mark(), format!(" {count} {}  ", kind.name()).into()];
-    let mut key: Line = overview.kinds().into_iter().flat_map(legend).collect();
+    let legend =
+        |(kind, count): (Condition, usize)| [node_map::mark(kind), format!(" {count} {}  ", kind.name()).into()];
+    let mut key: Line = overview.conditions().into_iter().flat_map(legend).collect();
     key.spans.extend((each > 1).then(|| format!("{each} a cell").dim()));
     lines.extend(map.into_iter().chain([key]));
     lines
@@ -124,10 +127,10 @@ fn draw_queue(buffer: &mut Buffer, area: Rect, state: &mut State) {
         ("TIME", 11, true),
         ("LIMIT", 11, false),
         ("CPUS", 7, true),
-        ("NODES OR REASON", area.width, true),
+        ("WHERE, OR WHY NOT", area.width, true),
     ];
     let kept: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].2 || area.width >= WIDE).collect();
-    let widths: Vec<usize> = (kept.iter())
+    let mut widths: Vec<usize> = (kept.iter())
         .map(|&at| {
             cells
                 .iter()
@@ -136,6 +139,8 @@ fn draw_queue(buffer: &mut Buffer, area: Rect, state: &mut State) {
                 .min(columns[at].1.into())
         })
         .collect();
+    let last = widths.len() - 1;
+    widths[last] = usize::from(area.width).saturating_sub(widths[..last].iter().sum::<usize>() + GAP * last);
     let row = |(job, cells): (&Job, &[String; 10])| {
         Row::new(kept.iter().zip(&widths).map(|(&at, &width)| match columns[at].0 {
             "STATE" => Line::from(cells[at].clone()).fg(colour(job.shown_state())),
@@ -143,10 +148,10 @@ fn draw_queue(buffer: &mut Buffer, area: Rect, state: &mut State) {
             _ => Line::from(cut(&cells[at], width)),
         }))
     };
-    let fixed = widths[..widths.len() - 1].iter().map(|&width| Constraint::Length(width as u16));
+    let fixed = widths[..last].iter().map(|&width| Constraint::Length(width as u16));
     let table = Table::new(shown.iter().zip(&cells).map(row), fixed.chain([Constraint::Fill(1)]))
         .header(Row::new(kept.iter().map(|&at| columns[at].0)).bold())
-        .column_spacing(2)
+        .column_spacing(GAP as u16)
         .row_highlight_style(Style::new().reversed());
     let mut cursor = ratatui::widgets::TableState::new().with_selected(position - offset);
     StatefulWidget::render(table, inner, buffer, &mut cursor);
@@ -154,7 +159,7 @@ fn draw_queue(buffer: &mut Buffer, area: Rect, state: &mut State) {
 
 fn cells(job: &Job, now: Timestamp) -> [String; 10] {
     let (request, has_started) = (&job.request, job.has_started());
-    let place = if has_started { job.node_list() } else { job.status.reason.clone() };
+    let place = if has_started { job.node_list() } else { wait(job).to_owned() };
     [
         job.label(),
         request.name.clone(),
@@ -168,6 +173,10 @@ fn cells(job: &Job, now: Timestamp) -> [String; 10] {
         place,
     ]
     .map(|text| printable(&text).into_owned())
+}
+
+fn wait(job: &Job) -> &str {
+    if job.is_finished() { "Never started" } else { reason_in_plain_words(&job.status.reason) }
 }
 
 fn draw_page(buffer: &mut Buffer, area: Rect, page: &mut Page, overview: &Overview) {
@@ -249,7 +258,7 @@ mod tests {
     fn a_screen_of_any_size_is_drawn_and_obeys_no_name() {
         let request = JobRequest { name: "\x1b[2J\u{9b}é\n日本".into(), ..JobRequest::default() };
         let job = |id| Job { request: request.clone().into(), status: JobStatus { id, ..JobStatus::default() } };
-        let (nodes, problems) = (vec![node_map::Kind::Idle; 999], vec![request.name.clone(); 3]);
+        let (nodes, problems) = (vec![Condition::Idle; 999], vec![request.name.clone(); 3]);
         let overview = Overview { nodes, problems, cpus: [9, 4], ..Overview::default() };
         let mut state = State::new(overview, Queue { jobs: (1..50).map(job).collect(), ..Queue::default() });
         for key in [KeyCode::End, KeyCode::Char('d'), KeyCode::PageDown, KeyCode::Char('l'), KeyCode::Home] {

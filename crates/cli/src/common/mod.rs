@@ -11,6 +11,7 @@ mod names;
 mod options;
 mod paint;
 mod progress;
+mod reasons;
 mod tasks;
 
 pub use clock::Clock;
@@ -24,4 +25,5 @@ pub use names::{Names, gid_named, uid_named};
 pub use options::{Choice, choices, read_options, version};
 pub use paint::{Paint, printable, size_text};
 pub use progress::Progress;
+pub use reasons::reason_in_plain_words;
 pub use tasks::waiting_tasks_text;

@@ -1,5 +1,6 @@
 //! Nodes and partitions as sinfo, scontrol and the JSON output describe them.
 
+mod condition;
 mod group;
 mod node;
 pub mod reservation;
@@ -14,6 +15,7 @@ use drover_model::text::{size, weights};
 use drover_model::{Partition, Tres, TresOrder};
 use drover_wire::command::SiteFacts;
 
+pub use condition::Condition;
 pub use group::{Group, Tally};
 pub use node::Node;
 pub use state::{Base, Flag, NodeState};

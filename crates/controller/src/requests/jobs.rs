@@ -40,7 +40,9 @@ impl Call<'_> {
             if let [only] = &mut records[..] {
                 only.status.steps = stored_steps(shared, &job)?;
             }
-            Ok(reply::Body::Lines(Names { names: shared.view().why(&records, caller, now()) }).into())
+            let mut lines = shared.view().why(&records, caller, now());
+            lines.iter_mut().for_each(name_administrator);
+            Ok(reply::Body::Lines(Names { names: lines }).into())
         })
         .await
     }
@@ -122,4 +124,14 @@ fn unknown(job: &JobRef) -> Failure {
 fn verdict(job: &Job) -> Exit {
     let exit = job.status.exit.unwrap_or_default();
     if exit.is_success() && job.status.state() != JobState::Completed { Exit { code: 1, signal: 0 } } else { exit }
+}
+
+/// `control` looks nobody up, so it calls whoever cancelled or signalled another's job "administrator (uid 7)".
+fn name_administrator(line: &mut String) {
+    if let Some((before, rest)) = line.split_once("administrator (uid ")
+        && let Some((uid, after)) = rest.split_once(')')
+        && let Some(user) = uid.parse().ok().and_then(drover_sys::users::by_uid)
+    {
+        *line = format!("{before}administrator ({}, uid {uid}){after}", user.name);
+    }
 }

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use drover_cli::common::reason_in_plain_words;
 use drover_model::{Failure, Job, JobFilter, JobId, JobState, Timestamp, UNLIMITED};
 use drover_wire::command::ListJobs;
 use serde_json::{Value, json};
 
-use super::{Call, reasons};
+use super::Call;
 
 pub struct Listing {
     pub time: Timestamp,
@@ -105,7 +106,7 @@ impl Row {
     }
 
     pub fn plain_reason(&self) -> &str {
-        if self.phase == Phase::Waiting { reasons::in_plain_words(&self.reason) } else { "" }
+        if self.phase == Phase::Waiting { reason_in_plain_words(&self.reason) } else { "" }
     }
 
     pub fn document(&self) -> Value {

@@ -4,7 +4,6 @@ mod job;
 mod listing;
 mod nodes;
 mod queue;
-mod reasons;
 mod usage;
 
 use std::collections::HashMap;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use drover_cli::site::{Base, Flag, Node};
+use drover_cli::site::{Condition, Node};
 use drover_client::Nodes;
 use drover_model::{Code, Failure, Tres};
 use serde_json::{Value, json};
@@ -60,16 +60,13 @@ pub fn map(call: &Call) -> Result<Value, Failure> {
 }
 
 fn condition(node: Node) -> char {
-    let state = node.state();
-    let has = |flags: &[Flag]| flags.iter().any(|flag| state.has(*flag));
-    match state.base {
-        _ if has(&[Flag::PoweredDown, Flag::PoweringDown, Flag::PoweringUp, Flag::RebootIssued]) => 'o',
-        Base::Down | Base::Unknown => 'x',
-        _ if has(&[Flag::NotResponding, Flag::Invalid]) => 'x',
-        _ if has(&[Flag::Drain, Flag::Fail]) => 'd',
-        _ if state.is_busy() => 'b',
-        _ if has(&[Flag::Reserved, Flag::Maintenance]) => 'r',
-        _ => 'i',
+    match Condition::of(node.state()) {
+        Condition::Off => 'o',
+        Condition::Idle => 'i',
+        Condition::Reserved => 'r',
+        Condition::Mixed | Condition::Full => 'b',
+        Condition::Drained => 'd',
+        Condition::Down => 'x',
     }
 }
 

@@ -8,7 +8,7 @@ use super::listing::{Listing, Phase, Row};
 
 const PAGE_ROWS: usize = 25;
 const MAX_SEARCH_WORDS: usize = 8;
-const TIMELINE_RUNNING: usize = 12;
+const TIMELINE_RUNNING: usize = 8;
 const TIMELINE_PLANNED: usize = 100;
 
 pub fn page(call: &Call) -> Result<Value, Failure> {
@@ -33,7 +33,8 @@ pub fn page(call: &Call) -> Result<Value, Failure> {
     let rows: Value = found.iter().skip((page - 1) * PAGE_ROWS).take(PAGE_ROWS).map(|row| row.document()).collect();
     let by_phase = |counts: [u64; 3]| Value::from_iter(Phase::ALL.map(Phase::name).into_iter().zip(counts));
     Ok(json!({
-        "now": drover_sys::clock::now(), "time": listing.time, "rows": rows, "page": page, "pages": pages,
+        "now": drover_sys::clock::now(), "time": listing.time, "user": call.caller.user,
+        "rows": rows, "page": page, "pages": pages,
         "all": by_phase(all), "matching": by_phase(matching),
     }))
 }

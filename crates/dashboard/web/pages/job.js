@@ -1,7 +1,7 @@
 // One job, or an array as a whole.
 
 import { poll } from "../api.js";
-import { badge, card, facts, h, notice, table, update } from "../dom.js";
+import { badge, card, facts, h, notice, prose, table, update } from "../dom.js";
 import { count, counted, duration, memory, moment, size } from "../format.js";
 import { jobActions } from "../parts/job-actions.js";
 import { jobOutput } from "../parts/job-output.js";
@@ -18,8 +18,7 @@ const STEP_COLUMNS = [
   ["Peak memory", "number.minor", (step) => (step.peakMib === null ? "–" : memory(step.peakMib))],
 ];
 
-/** The controller puts commands between backticks. */
-const sentence = (text) => h("p", text.split("`").map((part, at) => (at % 2 ? h("code", part) : part)));
+const sentence = (text) => h("p", prose(text));
 
 function particulars({ job, exit, qos, restarts, workDir, command }) {
   const code = (text) => text && h("code", text);
@@ -52,7 +51,7 @@ export function job({ signal, settings }) {
     stepsCard.hidden = !answer.steps.length;
     const cut = answer.stepCount > answer.steps.length && notice(`The last ${answer.steps.length} of ${counted(answer.stepCount, "step")}.`);
     update(steps, table(STEP_COLUMNS, answer.steps, (step) => step.id), cut);
-    const event = (it) => h("li", h("span", jobs > 1 && `${it.job}: `, it.text), h("small", moment(it.time), it.user && ` · ${it.user}`));
+    const event = (it) => h("li", h("span", jobs > 1 && `${it.job}: `, prose(it.text)), h("small", moment(it.time), it.user && ` · ${it.user}`));
     update(history, h("ol.events", answer.history.map(event)), answer.isHistoryCut && notice("drover history lists more."));
     [actions, plots, output].forEach((part) => part.follow(answer));
     return job.phase === "ended" ? 15 : 2;

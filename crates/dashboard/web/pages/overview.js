@@ -1,7 +1,7 @@
 // What is wrong, what is in use, the map and the queue.
 
 import { poll } from "../api.js";
-import { h, meter, stat, update } from "../dom.js";
+import { h, meter, prose, stat, update } from "../dom.js";
 import { count, memory, percent } from "../format.js";
 import { nodeMap } from "../parts/map.js";
 import { queue } from "../parts/queue.js";
@@ -13,12 +13,12 @@ function findings(signal) {
   let isOpen = false;
   function show(answer) {
     const [all, toggle] = [answer.findings, () => ((isOpen = !isOpen), show(answer))];
-    const line = (it) => h(`p.finding.${it.isProblem ? "problem" : ""}`, h("b", it.isProblem ? "Problem" : "Note"), h("span", it.text));
+    const line = (it) => h(`p.finding.${it.isProblem ? "problem" : ""}`, h("b", it.isProblem ? "Problem" : "Note"), h("span", prose(it.text)));
     const hidden = all.length + answer.more - FIRST_FINDINGS;
     update(
       box,
       all.slice(0, isOpen ? Infinity : FIRST_FINDINGS).map(line),
-      isOpen && answer.more > 0 && line({ text: `drover doctor lists ${count(answer.more)} more.` }),
+      isOpen && answer.more > 0 && line({ text: `\`drover doctor\` lists ${count(answer.more)} more.` }),
       hidden > 0 && h("button.quiet", { onclick: toggle }, isOpen ? "Show fewer" : `Show ${count(hidden)} more`),
     );
   }

@@ -3,7 +3,7 @@
 import { poll } from "../api.js";
 import { card, choice, h, meter, notice, stat, swatch, table, update } from "../dom.js";
 import { count, duration, percent } from "../format.js";
-import { chart } from "../parts/chart.js";
+import { STEPS, chart } from "../parts/chart.js";
 
 const RANGES = [["hour", "Hour"], ["day", "Day"], ["week", "Week"], ["month", "30 days"]];
 const SERIES = ["cpu", "gpu", "billing", "starts", "waited"];
@@ -22,6 +22,16 @@ function decayed(values, { step, halfLife }) {
   return values.map((value) => (total = total * (halfLife ? 0.5 ** (step / halfLife) : 1) + value));
 }
 
+/** Without the spans from before the cluster began, but for one. */
+function trimmed(trends) {
+  const isBlank = (at) => !trends.cpu[at] && trends.accounts.every((it) => !it.cpu[at] && !it.starts[at]);
+  let cut = 0;
+  while (cut < trends.count - 2 && isBlank(cut) && isBlank(cut + 1)) cut += 1;
+  const rest = (it, keys) => ({ ...it, ...Object.fromEntries(keys.map((key) => [key, it[key].slice(cut)])) });
+  const accounts = trends.accounts.map((it) => rest(it, SERIES));
+  return { ...rest(trends, ["cpu", "gpu"]), accounts, from: trends.from + cut * trends.step, count: trends.count - cut };
+}
+
 export function usage({ signal, settings, remember }) {
   const [tools, stats, list, remark] = [h(".tools"), h(".stats"), h(""), h("")];
   const [cpus, gpus, waits, shares] = ["CPUs in use", "GPUs in use", "Mean wait", "Fair share"].map(chart);
@@ -34,8 +44,11 @@ export function usage({ signal, settings, remember }) {
   const body = h(".stack", { hidden: true }, stats, h(".columns", Object.values(cards)), card("Accounts", null, list));
   const range = () => RANGES.find(([name]) => name === settings.get("range"))?.[0] ?? "day";
 
-  function show(trends) {
+  function show(answer) {
+    const trends = trimmed(answer);
     const { from, now, step } = trends;
+    // A new cluster has too little to show of a day.
+    if (!settings.get("range") && trends.accounts.length && trends.count <= 3) return remember({ range: "hour" }), 0;
     update(tools, choice("Period", RANGES, range(), (it) => (remember({ range: it }), refresh())));
     const partial = trends.isPartial && h("p.finding", h("b", "Note"), h("span", "PrivateData leaves out other people's jobs."));
     update(remark, partial, !trends.accounts.length && h(".card", notice("No job has run in this period.")));
@@ -56,10 +69,10 @@ export function usage({ signal, settings, remember }) {
     cards.cpu.classList.toggle("wide", cards.gpu.hidden);
     for (const [key, plot] of [["cpu", cpus], ["gpu", gpus]]) {
       const capacity = trends[key].length ? [{ name: "In service", colour: "var(--muted)", kind: "dashed", values: rate(trends[key]) }] : [];
-      plot.show({ times, format: count, series: [...each("area", (it) => rate(it[key])), ...capacity] });
+      plot.show({ times, format: count, series: [...each("area", (it) => rate(it[key])).filter((it) => sum(it.values) > 0), ...capacity] });
     }
     const meanWaits = (it) => it.starts.map((starts, at) => (starts ? it.waited[at] / starts : null));
-    waits.show({ times, format: duration, units: [1, 60, 3600, 86400], least: 4, series: each("line", meanWaits) });
+    waits.show({ times, format: duration, steps: STEPS.seconds, least: 4, series: each("line", meanWaits) });
     const whole = decayed(all.billing, trends);
     const parts = (it) => decayed(it.billing, trends).map((value, at) => (whole[at] ? value / whole[at] : null));
     const due = each("dashed", (it) => times.map(() => it.entitled ?? null)).map((it) => ({ ...it, name: `${it.name}, share`, isUnlisted: true }));
@@ -72,7 +85,7 @@ export function usage({ signal, settings, remember }) {
         ? stat(`${label} utilization`, percent(sum(shown[key]) / sum(trends[key])), `${hours(shown[key])} ${label} hours`, meter(sum(shown[key]), sum(trends[key])))
         : sum(shown[key]) > 0 && stat(`${label} hours`, hours(shown[key]));
     update(stats, used("CPU", "cpu"), used("GPU", "gpu"), stat("Jobs started", count(sum(shown.starts))), stat("Mean wait", meanWait(shown)));
-    const pick = (it) => () => (remember({ account: it === only ? "" : it.name }), show(trends));
+    const pick = (it) => () => (remember({ account: it === only ? "" : it.name }), show(answer));
     const columns = [
       ["Account", "", (it) => h("button.quiet", { "aria-pressed": `${it === only}`, title: "Plot only this one", onclick: pick(it) }, swatch(it.colour), it.name)],
       ["CPU hours", "number", (it) => hours(it.cpu)],

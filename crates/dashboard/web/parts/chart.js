@@ -5,11 +5,19 @@ import { moment, timeTicks } from "../format.js";
 
 const at = (part) => `${100 * part}%`;
 
-/** Round values from 0 to at least `most`, in multiples of one of `units`. */
-function scale(most, units) {
-  const unit = units.findLast((it) => it <= most / 2) ?? units[0];
-  const power = unit * 10 ** Math.floor(Math.log10(most / unit / 4));
-  const step = power * [1, 2, 2.5, 5, 10].find((it) => it * power * 4 >= most - 1e-9);
+const multiples = (factors, units) => units.flatMap((unit) => factors.map((factor) => factor * unit));
+const powers = (base, first, count) => Array.from({ length: count }, (_, index) => base ** (first + index));
+
+/** The distances between a plot's lines that read as round. */
+export const STEPS = {
+  decimal: multiples([1, 2, 2.5, 5], powers(10, -2, 14)),
+  binary: powers(2, 0, 44),
+  seconds: [...multiples([1, 2, 5, 10, 15, 30], [1, 60]), ...multiples([1, 2, 3, 6, 12], [3600]), ...powers(2, 0, 16).map((days) => days * 86400)],
+};
+
+/** Up to five round values, from 0 to at least `most`. */
+function scale(most, steps) {
+  const step = steps.find((it) => it * 4 >= most - 1e-9) ?? most / 4;
   return Array.from({ length: Math.ceil(most / step - 1e-9) + 1 }, (_, index) => index * step);
 }
 
@@ -39,14 +47,14 @@ export function chart(label) {
 
   /** A series has a name, a colour, values (null is a gap), and a kind: "area", which stacks, "line" or "dashed". */
   function show(shown) {
-    const { times, series, format, units = [1], least = 1 } = (data = shown);
+    const { times, series, format, steps = STEPS.decimal, least = 1 } = (data = shown);
     let floor = times.map(() => 0);
     const layers = series.map((it) => {
       const [under, over] = [floor, it.kind === "area" ? it.values.map((value, index) => floor[index] + value) : it.values];
       if (it.kind === "area") floor = over;
       return { ...it, under, over };
     });
-    const levels = scale(Math.max(least, ...layers.flatMap((it) => it.over)), units);
+    const levels = scale(Math.max(least, ...layers.flatMap((it) => it.over)), steps);
     const points = (values) => values.flatMap((value, index) => (value === null ? [] : `${(100 * place(index)).toFixed(2)},${(100 - (100 * value) / levels.at(-1)).toFixed(2)}`));
     const paths = ({ kind, colour, under, over }) => [
       kind === "area" && h("path.fill", { d: `M${[...points(over), ...points(under).reverse()].join("L")}Z`, style: { fill: colour } }),
@@ -55,12 +63,13 @@ export function chart(label) {
     update(
       frame,
       levels.map((level) => h(".level", { style: { bottom: at(level / levels.at(-1)) } }, h("span", format(level)))),
-      timeTicks(times[0], times.at(-1), Math.max(2, (plot.clientWidth || 300) / 90)).map(([text, part]) => h("span.tick", { style: { left: at(part) } }, text)),
+      timeTicks(times[0], times.at(-1), Math.max(2, plot.clientWidth / 70)).filter(([, part]) => part < 0.97).map(([text, part]) => h("span.tick", { style: { left: at(part) } }, text)),
       h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" }, layers.map(paths).reverse()),
     );
     const key = (it) => !it.isUnlisted && h("span", it.kind === "dashed" ? h("i.dashes") : swatch(it.colour), it.name);
     update(legend, series.map(key));
     point(pointed);
   }
+  new ResizeObserver(() => data && show(data)).observe(plot);
   return { element: h(".chart", plot, legend), show };
 }

@@ -36,6 +36,7 @@ export function jobOutput(signal) {
   function follow({ job, hasScript, restarts }) {
     element.hidden = !hasScript || job.phase === "waiting" || !job.start;
     if (element.hidden || (id === job.id && attempt === restarts)) return;
+    if (id === null && job.state === "FAILED") stream = "errors";
     [id, attempt, offset] = [job.id, restarts, null];
     if (refresh) return refresh();
     const refused = (error) => write(h("span.muted", `It is not shown: ${error.message}.`));

@@ -3,7 +3,7 @@
 import { poll } from "../api.js";
 import { card, h, notice, update } from "../dom.js";
 import { count, duration, memory, percent } from "../format.js";
-import { chart } from "./chart.js";
+import { STEPS, chart } from "./chart.js";
 
 /** A title, the field of both a sample and a job, a format, a colour, and what is set against the request. */
 const PLOTS = [
@@ -35,7 +35,7 @@ export function jobPlots(signal) {
       update(note, job[key] > 0 && `${percent(figure / job[key])} ${measure}`);
       const asked = { name: `Asked for ${format(job[key])}`, colour: "var(--muted)", kind: "dashed", values: values.map(() => job[key]) };
       const used = { name: "Used", colour: `var(--series-${colour})`, kind: "area", values };
-      plot.show({ times: points.map((point) => point.time), format, units: format === memory ? [1, 1024, 1024 ** 2] : [1], series: [used, asked] });
+      plot.show({ times: points.map((point) => point.time), format, steps: format === memory ? STEPS.binary : STEPS.decimal, series: [used, asked] });
     });
     const few = `Use is sampled${step ? ` every ${duration(step)}` : ""}, and there are too few samples for a plot.`;
     say(missing ? `There are no samples from ${missing}.` : !isEnough && few);

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 
 const PITCHES = [[132, 46], [104, 40], [84, 32], [34, 34], [30, 30], [26, 26], [22, 22], [19, 19], [16, 16], [13, 13], [11, 11], [9, 9], [7, 7], [6, 6], [5, 5]];
-const [LABEL_HEIGHT, GROUP_GAP, LEAST_GROUP_WIDTH] = [22, 20, 96];
+const [LABEL_HEIGHT, GROUP_GAP, LEAST_GROUP_WIDTH, WIDEST_TILE] = [22, 20, 96, 200];
 
 /** Sets the groups side by side, each as wide as its part of the nodes, and wraps those that do not fit. */
 function layOut(groups, width, [across, down], rows) {
@@ -17,7 +17,7 @@ function layOut(groups, width, [across, down], rows) {
     height = Math.max(height, block.y + Math.ceil(tiles.length / columns) * down);
     return block;
   });
-  return { blocks, height, across, down };
+  return { blocks, height, across, down, rows };
 }
 
 function fit(groups, width) {
@@ -28,6 +28,12 @@ function fit(groups, width) {
     const tried = Array.from({ length: Math.ceil(allowed / pitch[1]) }, (_, rows) => layOut(groups, width, pitch, rows + 1));
     best = tried.reduce((a, b) => (b.height < a.height ? b : a));
     if (best.height <= allowed) break;
+  }
+  // Tiles with names take up what is left of the width.
+  while (best.across > best.down && best.across < WIDEST_TILE) {
+    const wider = layOut(groups, width, [best.across + 1, best.down], best.rows);
+    if (wider.height > best.height) break;
+    best = wider;
   }
   return best;
 }
@@ -72,11 +78,12 @@ export function mapCanvas(signal, { point, choose }) {
     };
     groups.forEach(({ label, tiles }, group) => {
       write(label, layout.blocks[group].x, layout.blocks[group].y - 9, layout.blocks[group].room, "muted");
-      tiles.forEach(({ colour: ink, fill, name }, at) => {
+      tiles.forEach(({ colour: ink, fill, level, name }, at) => {
         const [x, y] = corner(group, at);
         if (wide > high) {
-          box(ink, ink === "idle" ? 0.45 : 0.16, x, y, wide, high);
-          box(ink, 1, x + 8, y + high - 9, (wide - 16) * fill, 4);
+          box(ink, { idle: 0.45, warn: 0.34, bad: 0.34 }[ink] ?? 0.16, x, y, wide, high);
+          box(ink, ink === "idle" ? 1 : 0.3, x + 8, y + high - 9, wide - 16, 4);
+          box(ink, 1, x + 8, y + high - 9, (wide - 16) * level, 4);
           write(name, x + 8, y + high / 2 + 1, wide - 16, "text");
         } else {
           if (fill < 1) box(ink, 0.28, x, y, wide, high);

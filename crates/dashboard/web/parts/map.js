@@ -5,7 +5,7 @@ import { card, choice, facts, h, notice, swatch, update } from "../dom.js";
 import { count, memory } from "../format.js";
 import { mapCanvas } from "./map-canvas.js";
 
-const CONDITIONS = { b: ["In use", "busy"], i: ["Idle", "idle"], r: ["Reserved", "series-2"], d: ["Draining", "warn"], x: ["Down", "bad"], o: ["Off or booting", "faint"] };
+const CONDITIONS = { b: ["In use", "busy"], i: ["Idle", "idle"], r: ["Reserved", "series-2"], d: ["Drained", "warn"], x: ["Down", "bad"], o: ["Off or booting", "faint"] };
 const LOADS = [[10, "Under 10%", "idle"], [50, "to 50%", "load-1"], [85, "to 85%", "load-2"], [115, "Full", "busy"], [Infinity, "Overloaded", "warn"]];
 const HOVER_MS = 60;
 
@@ -68,7 +68,8 @@ export function nodeMap({ signal, settings, remember }, onTotals, onChoice) {
         const [label, colour, fill, order] = MODES[mode](group, at, site.releases);
         if (!entries.has(label)) entries.set(label, { label, colour, order, nodes: 0 });
         entries.get(label).nodes += 1;
-        return { colour, fill, name: group.names?.[at] };
+        const level = Math.min(1, (mode === "load" ? group.load : group.allocated)[at] / 100);
+        return { colour, fill, level, name: group.names?.[at] };
       });
       return { label: group.label, tiles };
     });

@@ -26,17 +26,20 @@ const columns = (now) => [
 
 export function queue({ signal, settings, remember }, onCounts) {
   const [tabs, body] = [h(".tools"), h(".queue")];
-  const hint = "Search, or user:NAME, node:NAME…";
+  const hint = "Search, or node:NAME";
   const input = h("input", { type: "search", placeholder: hint, "aria-label": "Search the queue", value: settings.get("search"), spellcheck: "false" });
   let timer = 0;
   const change = (changes) => (remember({ page: "", ...changes }), refresh());
+  const search = (words) => change({ search: (input.value = words) });
 
-  function show({ now, time, rows, page, pages, all, matching }) {
+  function show({ now, time, user, rows, page, pages, all, matching }) {
     onCounts(all);
     const total = matching.running + matching.waiting + matching.ended;
     const tab = (value, label, jobs = matching[value]) => [value, [label, " ", h("b", count(jobs))]];
     const phases = [tab("", "All", total), tab("running", "Running"), tab("waiting", "Waiting"), tab("ended", "Ended")];
-    update(tabs, choice("Jobs", phases, settings.get("phase") ?? "", (phase) => change({ phase })));
+    const own = `user:${user}`;
+    const mine = h("button", { "aria-pressed": `${input.value === own}`, onclick: () => search(input.value === own ? "" : own) }, "Mine");
+    update(tabs, choice("Jobs", phases, settings.get("phase") ?? "", (phase) => change({ phase })), h(".choice", mine));
     const turn = (label, to) => h("button", { "aria-disabled": `${to < 1 || to > pages}`, onclick: () => change({ page: Math.max(1, to) }) }, label);
     const age = now - time >= OLD_SECONDS && h("span", `As of ${duration(now - time)} ago`);
     const none = settings.get("search") || settings.get("phase") ? "No job in the queue matches." : "The queue is empty. Submit a job with sbatch, and it appears here.";
@@ -65,6 +68,8 @@ export function queue({ signal, settings, remember }, onCounts) {
     else return;
     event.preventDefault();
   };
-  body.onclick = ({ target }) => getSelection().isCollapsed && !target.closest("a") && target.closest("tbody tr")?.querySelector("a").click();
-  return { element: card("Queue", [input, tabs], body), search: (search) => change({ search: (input.value = search) }) };
+  body.addEventListener("click", ({ target }) => {
+    if (getSelection().isCollapsed && !target.closest("a")) target.closest("tbody tr")?.querySelector("a").click();
+  });
+  return { element: card("Queue", [input, tabs], body), search };
 }

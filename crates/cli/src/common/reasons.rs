@@ -38,7 +38,7 @@ const WORDS: &[(&str, &str)] = &[
 ];
 
 /// One that is not among Slurm's fixed words is a sentence already.
-pub fn in_plain_words(reason: &str) -> &str {
+pub fn reason_in_plain_words(reason: &str) -> &str {
     let unlisted = if reason.is_empty() { "About to be considered" } else { reason };
     WORDS.iter().find(|(key, _)| reason.starts_with(key)).map_or(unlisted, |(_, words)| words)
 }
@@ -50,9 +50,9 @@ mod tests {
     #[test]
     fn no_reason_is_hidden_by_a_shorter_one_before_it() {
         for (key, words) in WORDS {
-            assert_eq!(in_plain_words(key), *words);
+            assert_eq!(reason_in_plain_words(key), *words);
         }
-        assert_eq!(in_plain_words("QOSMaxJobsPerUserLimit"), "At a limit of its QOS");
-        assert_eq!(in_plain_words("launch failed requeued held"), "launch failed requeued held");
+        assert_eq!(reason_in_plain_words("QOSMaxJobsPerUserLimit"), "At a limit of its QOS");
+        assert_eq!(reason_in_plain_words("launch failed requeued held"), "launch failed requeued held");
     }
 }
