@@ -18,3 +18,11 @@ A job that waits for reserved licences is told so, and should start when the res
   It should start within *, or sooner if those end before their limits. (glob)
   $ scontrol show reservations | grep -c "EndTime=$(squeue -h --start -j 3 -o %S)"
   1
+
+The doctor counts only the stuck jobs that its caller may see.
+
+  $ as-user games sbatch -Q --dependency=afterok:1 --wrap true; scancel 1
+  $ for user in games nobody; do as-user $user drover doctor | grep -c 'cannot start until'; done
+  1
+  0
+  [1]

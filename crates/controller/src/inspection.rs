@@ -28,6 +28,10 @@ pub async fn read_output(
         let detail = format!("job {} has no script: its output went to the salloc or srun that made it", job.label());
         return Err(Code::BatchOnly.because(detail));
     }
+    if job.request.migration.is_some() && job.has_started() && job.is_finished() && job.status.script.is_none() {
+        let detail = format!("job {} ran under Slurm, which did not keep the path of its output", job.label());
+        return Err(Code::NotSupported.because(detail));
+    }
     let path = job.path(if query.errors { Stream::Error } else { Stream::Output });
     let is_shared = job.path(Stream::Error) == job.path(Stream::Output);
     let about = OutputChunk { path, attempt: job.status.attempt, is_final, is_shared, ..OutputChunk::default() };

@@ -21,7 +21,10 @@ impl Tally {
             0 => is_whole.then(|| used.saturating_add(used / MARGIN)),
             _ => Some(exhausted.max(used).saturating_mul(2)),
         };
-        let memory = fit(self.node_memory, self.exhausted_memory).map(|kib| {
+        // A job that was brought from Slurm may have no record of its use.
+        let is_measured = self.node_memory > 0;
+        let memory = fit(self.node_memory, self.exhausted_memory);
+        let memory = memory.filter(|_| is_measured || self.exhausted_memory > 0).map(|kib| {
             let mib = kib.div_ceil(1024).max(LEAST_MEMORY_MIB);
             let per_cpu = mib.div_ceil((u64::from(cpus) * u64::from(self.tasks_per_node)).max(1));
             let (option, mib) = if self.asks_memory_per_cpu { ("mem-per-cpu", per_cpu) } else { ("mem", mib) };
@@ -40,7 +43,7 @@ impl Tally {
             };
             format!("--time={}", format_duration(seconds.max(1).next_multiple_of(unit) as i64))
         });
-        let cpus = (is_whole && self.cpus_per_task > 1).then(|| format!("--cpus-per-task={cpus}"));
+        let cpus = (is_whole && is_measured && self.cpus_per_task > 1).then(|| format!("--cpus-per-task={cpus}"));
         cpus.into_iter().chain(memory).chain(time).collect()
     }
 }
@@ -81,6 +84,7 @@ mod tests {
             ),
             ("out of memory", Tally { exhausted_memory: 1 << 20, ..ended(JobState::OutOfMemory) }, "--mem=2100M"),
             ("out of time", Tally { exhausted_time: 3000, ..ended(JobState::Timeout) }, "--time=01:40:00"),
+            ("nothing was measured", Tally { node_memory: 0, ..done() }, "--time=01:10:00"),
             ("a failure proves nothing", ended(JobState::Failed), ""),
         ] {
             assert_eq!(tally.fitting_options().join(" "), expected, "{why}");

@@ -8,6 +8,7 @@ use drover_wire::command::Finding;
 use super::View;
 use super::reasons::Wait;
 use super::why::node_name;
+use crate::Caller;
 use crate::queue::Obstacle;
 
 impl View {
@@ -31,26 +32,30 @@ impl View {
                 notes.push(format!("Partition {name} has no nodes."));
             }
         }
-        let mut stuck = self.jobs.unfinished().filter(|job| {
-            let wait = self.wait(job, now);
-            matches!(
-                wait,
-                Some(
-                    Wait::HopelessDependency
-                        | Wait::Obstacle(Obstacle::Unfit(_) | Obstacle::OverLimit(_) | Obstacle::Barred(..))
-                )
-            )
-        });
-        if let Some(first) = stuck.next() {
-            let (count, id) = (1 + stuck.count(), first.id());
-            notes.push(format!("{count} job(s) cannot start until someone changes them; try `drover why {id}`."));
-        }
         let (queued, limit) = (self.jobs.unfinished_tasks(), self.config().max_job_count);
         if queued * 10 >= u64::from(limit) * 9 {
             problems.push(format!("The queue holds {queued} jobs; submissions are refused at MaxJobCount={limit}."));
         }
         let findings = problems.into_iter().map(|text| (true, text)).chain(notes.into_iter().map(|text| (false, text)));
         findings.map(|(is_problem, text)| Finding { is_problem, text }).collect()
+    }
+
+    /// Of those that the caller may see.
+    pub fn stuck_jobs(&self, caller: &Caller, now: Timestamp) -> Option<Finding> {
+        let mut stuck = self.jobs.unfinished().filter(|job| {
+            let is_stuck = matches!(
+                self.wait(job, now),
+                Some(
+                    Wait::HopelessDependency
+                        | Wait::Obstacle(Obstacle::Unfit(_) | Obstacle::OverLimit(_) | Obstacle::Barred(..))
+                )
+            );
+            is_stuck && self.shows(job, caller)
+        });
+        let id = stuck.next()?.id();
+        let count = 1 + stuck.count();
+        let text = format!("{count} job(s) cannot start until someone changes them; try `drover why {id}`.");
+        Some(Finding { is_problem: false, text })
     }
 
     fn failed_health_checks(&self) -> Vec<String> {

@@ -20,6 +20,7 @@ pub fn examine(shared: &Shared, caller: &Caller) -> Result<reply::Body, Failure>
     let mut findings = Vec::from_iter(storage(shared).map(|text| Finding { is_problem: true, text }));
     findings.extend(shared.post.roster.findings());
     findings.extend(view.doctor(now()));
+    findings.extend(view.stuck_jobs(caller, now()));
     findings.extend(crate::site::missing_hooks(view.config()).map(|text| Finding { is_problem: true, text }));
     findings.extend(shared.refusals.findings());
     findings.extend(shared.leftovers.findings(true));

@@ -23,13 +23,14 @@ use crate::sessions::Sessions;
 use crate::snapshots::STALE;
 
 const WORKERS: usize = 4;
+/// Further ones, for the pages that wait for a node, so that a sick node holds nothing else up.
+const NODE_WORKERS: usize = 16;
 const QUEUE_TIME: Duration = Duration::from_secs(30);
 
 struct Server {
     client: Client,
     sessions: Arc<Sessions>,
     kept: Kept,
-    workers: Arc<Semaphore>,
     used: Notify,
 }
 
@@ -40,12 +41,15 @@ type Answer = Result<Json<Value>, Refusal>;
 pub fn router(client: Client, sessions: Arc<Sessions>) -> Router {
     // The page asks again by itself, and says meanwhile that the controller is away.
     let client = client.with_patience(Patience { away: Duration::ZERO, ..Patience::default() });
-    let workers = Arc::new(Semaphore::new(WORKERS));
-    let server = Arc::new(Server { client, sessions, kept: Kept::default(), workers, used: Notify::new() });
+    let [workers, node_workers] = [WORKERS, NODE_WORKERS].map(|count| Arc::new(Semaphore::new(count)));
+    let server = Arc::new(Server { client, sessions, kept: Kept::default(), used: Notify::new() });
     tokio::spawn(tidy(server.clone()));
-    let handler = |page: Page| move |State(server), request| answer(server, page, request);
-    let reads = pages::READS.iter().map(|(name, page)| (name, get(handler(*page))));
-    let changes = pages::CHANGES.iter().map(|(name, page)| (name, post(handler(*page))));
+    let handler =
+        |page: Page, workers: Arc<Semaphore>| move |State(server), request| answer(server, workers, page, request);
+    let reads = pages::READS.iter().map(|(name, page)| (name, get(handler(*page, workers.clone()))));
+    let reads =
+        reads.chain(pages::NODE_READS.iter().map(|(name, page)| (name, get(handler(*page, node_workers.clone())))));
+    let changes = pages::CHANGES.iter().map(|(name, page)| (name, post(handler(*page, workers.clone()))));
     let router = Router::new().route("/api/session", post(sign_in).delete(sign_out));
     reads.chain(changes).fold(router, |router, (name, it)| router.route(&format!("/api/{name}"), it)).with_state(server)
 }
@@ -69,11 +73,11 @@ async fn sign_out(State(server): State<Arc<Server>>, headers: HeaderMap) -> Answ
     Ok(Json(json!({})))
 }
 
-async fn answer(server: Arc<Server>, page: Page, request: Request) -> Answer {
+async fn answer(server: Arc<Server>, workers: Arc<Semaphore>, page: Page, request: Request) -> Answer {
     let token = server.sessions.token(secret(request.headers())?, now()).ok_or_else(signed_out)?;
     let Query(query) = Query::<HashMap<String, String>>::try_from_uri(request.uri())
         .map_err(|why| Refusal(StatusCode::BAD_REQUEST, why.to_string()))?;
-    let Ok(Ok(worker)) = timeout(QUEUE_TIME, server.workers.clone().acquire_owned()).await else {
+    let Ok(Ok(worker)) = timeout(QUEUE_TIME, workers.acquire_owned()).await else {
         return Err(Refusal(
             StatusCode::SERVICE_UNAVAILABLE,
             "The dashboard is busy, and nothing was done.".to_owned(),

@@ -18,7 +18,7 @@ use crate::snapshots::Snapshots;
 
 pub type Page = fn(&Call) -> Result<Value, Failure>;
 
-pub const READS: [(&str, Page); 10] = [
+pub const READS: [(&str, Page); 8] = [
     ("caller", |call| Ok(json!({ "user": call.caller.user, "cluster": call.caller.cluster }))),
     ("findings", findings),
     ("map", nodes::map),
@@ -26,10 +26,9 @@ pub const READS: [(&str, Page); 10] = [
     ("queue", queue::page),
     ("timeline", queue::timeline),
     ("job", job::details),
-    ("samples", job::samples),
-    ("output", job::output),
     ("usage", usage::trends),
 ];
+pub const NODE_READS: [(&str, Page); 2] = [("samples", job::samples), ("output", job::output)];
 pub const CHANGES: [(&str, Page); 1] = [("act", job::act)];
 
 const MAX_FINDINGS: usize = 50;

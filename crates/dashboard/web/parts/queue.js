@@ -25,7 +25,7 @@ const columns = (now) => [
 ];
 
 export function queue({ signal, settings, remember }, onCounts) {
-  const [tabs, body] = [h(".tools"), h(".queue")];
+  const [mine, tabs, body] = [h(".choice"), h(".tools"), h(".queue")];
   const hint = "Search, or node:NAME";
   const input = h("input", { type: "search", placeholder: hint, "aria-label": "Search the queue", value: settings.get("search"), spellcheck: "false" });
   let timer = 0;
@@ -38,8 +38,8 @@ export function queue({ signal, settings, remember }, onCounts) {
     const tab = (value, label, jobs = matching[value]) => [value, [label, " ", h("b", count(jobs))]];
     const phases = [tab("", "All", total), tab("running", "Running"), tab("waiting", "Waiting"), tab("ended", "Ended")];
     const own = `user:${user}`;
-    const mine = h("button", { "aria-pressed": `${input.value === own}`, onclick: () => search(input.value === own ? "" : own) }, "Mine");
-    update(tabs, choice("Jobs", phases, settings.get("phase") ?? "", (phase) => change({ phase })), h(".choice", mine));
+    update(mine, h("button", { "aria-pressed": `${input.value === own}`, onclick: () => search(input.value === own ? "" : own) }, "Mine"));
+    update(tabs, choice("Jobs", phases, settings.get("phase") ?? "", (phase) => change({ phase })));
     const turn = (label, to) => h("button", { "aria-disabled": `${to < 1 || to > pages}`, onclick: () => change({ page: Math.max(1, to) }) }, label);
     const age = now - time >= OLD_SECONDS && h("span", `As of ${duration(now - time)} ago`);
     const none = settings.get("search") || settings.get("phase") ? "No job in the queue matches." : "The queue is empty. Submit a job with sbatch, and it appears here.";
@@ -71,5 +71,5 @@ export function queue({ signal, settings, remember }, onCounts) {
   body.addEventListener("click", ({ target }) => {
     if (getSelection().isCollapsed && !target.closest("a")) target.closest("tbody tr")?.querySelector("a").click();
   });
-  return { element: card("Queue", [input, tabs], body), search };
+  return { element: card("Queue", [input, mine, tabs], body), search };
 }
