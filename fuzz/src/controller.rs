@@ -32,6 +32,7 @@ fn cluster() -> MutexGuard<'static, Option<Cluster>> {
     CLUSTER.lock().expect("a panic ends the process")
 }
 
+/// Starts the controller if need be, and makes it forget the last input.
 pub fn reset() {
     static LISTENING: Once = Once::new();
     LISTENING.call_once(|| {
@@ -98,6 +99,7 @@ impl Cluster {
                 let page = NodePage { site, partitions, nodes: self.view.nodes(NOW).collect(), ..NodePage::default() };
                 return Some(reply::Body::Nodes(page).into());
             }
+            Body::Identify(_) => return Some(reply::Body::Identified(Default::default()).into()),
             Body::ListAccounts(_) => return Some(reply::Body::Accounts(Default::default()).into()),
             Body::ListPriorities(_) => return Some(reply::Body::Priorities(Default::default()).into()),
             Body::ListShares(_) => return Some(reply::Body::Shares(Default::default()).into()),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
+pub use controller::reset;
 use drover_wire::ClusterDir;
 
 /// The working directory, where `fuzz/run` has pointed `DROVER_DIR`.
@@ -34,7 +35,7 @@ pub fn stays_in_scratch(input: &[u8]) -> bool {
 
 /// Each input meets the same cluster.
 pub fn command(name: &str, words: impl IntoIterator<Item = impl Into<Vec<u8>>>) {
-    controller::reset();
+    reset();
     let (_, main) = drover_cli::COMMANDS.iter().find(|(known, _)| *known == name).expect("there is such a command");
     main(words.into_iter().map(|word| OsString::from_vec(word.into())).collect());
     // srun and salloc block signals, among them the one by which the fuzzer finds a hang.

@@ -19,7 +19,7 @@ use drover_cli::common::{Console, Error, Result, read_options, run};
 use drover_client::Client;
 use drover_getopt::{Opt, Order, Table};
 
-pub use http::accept;
+pub use http::{accept, router};
 
 pub const COMMAND: (&str, Main) = ("slurmrestd", main);
 

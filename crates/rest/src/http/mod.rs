@@ -16,6 +16,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
+pub use request::router;
+
 /// Further ones wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 512;
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -28,7 +30,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Serves until the process is ended. It holds nothing that must be saved first.
 pub fn serve(listeners: Vec<std::net::TcpListener>, client: Client) -> io::Result<()> {
-    let router = request::router(client.with_patience(Patience { away: CONTROLLER_AWAY, ..Patience::default() }));
+    let router = router(client.with_patience(Patience { away: CONTROLLER_AWAY, ..Patience::default() }));
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         for listener in listeners {
