@@ -120,23 +120,24 @@ sacctmgr loads the old cluster's own dump too.
   $ sacctmgr -i load dump >/dev/null; same sacctmgr -nP show assoc format=account,user,partition,share,grptres,maxjobs,maxwall,qos
   7
 
-A second run adds only what is new. A job that has ended there takes the place of its copy, and a change is followed.
+A second run adds only what is new. A job that has ended there takes the place of its copy, and a change is followed
+even if no further job could be submitted.
 
-  $ old scancel 14; old scontrol update job=13 timelimit=9; manage add user nobody Account=science
+  $ old scancel 14; old scontrol update job=13 licenses=matlab:1; manage add user nobody Account=science
   $ submit games -p long -t 5 --wrap true; await 3 unfinished
   16
-  $ old scontrol update job=12_3 timelimit=4
+  $ old scontrol update job=12_3 timelimit=4; manage modify account chem set MaxSubmitJobs=2
   $ migrate --json --spare-ids 100 | python3 -c 'import json, sys
   > report = json.load(sys.stdin)
   > print(*(report[key]["new"] for key in ("users", "ended_jobs", "reservations", "waiting_jobs")), report["failures"])'
   1 3 0 3 []
-  $ sacct -nPX -j 14 -o jobid,state; squeue -hrj 12,13 -o '%i %l' | sort
+  $ sacct -nPX -j 14 -o jobid,state; squeue -hrj 12,13 -o '%i %l %W' | sort
   14+0|CANCELLED by 0
   14+1|CANCELLED by 0
-  12_1 20:00
-  12_3 4:00
-  12_5 20:00
-  13 9:00
+  12_1 20:00 (null)
+  12_3 4:00 (null)
+  12_5 20:00 (null)
+  13 20:00 matlab:1
 
 Job ids go on, and the jobs run as their users when they are released. What was held there stays held.
 
@@ -152,3 +153,18 @@ Job ids go on, and the jobs run as their users when they are released. What was 
   $ migrate | grep jobs:
   ended jobs:   0 new, 14 here already
   waiting jobs: 0 new, 4 here already
+
+Two copies wait here while their jobs run there. One is cancelled, and gets its record all the same. The record of the
+other is out of a run's reach, and it is not released.
+
+  $ for name in a b; do submit root -p long -J $name --begin now+1hour -o /dev/null --wrap true; done; await 2 eval 'old sacct -nX -j 18,19 | wc -l'
+  18
+  19
+  $ migrate >/dev/null; scancel 18; old scontrol update job=18,19 starttime=now
+  $ await $'COMPLETED\nCOMPLETED' old sacct -nPX -j 18,19 -o state
+  $ migrate --since now+1hour | grep -c 'leaves it held: 19'; drover migrate --release
+  1
+  0 jobs released.
+  $ migrate >/dev/null; sacct -nPX -j 18,19 -o jobid,state
+  18|COMPLETED
+  19|COMPLETED

@@ -55,6 +55,8 @@ pub struct Caller {
     pub has_operator_level: bool,
     /// The site's plugins have set a priority, a nice value or the like, and the caller has asked for no such thing.
     pub has_site_standing: bool,
+    /// Slurm has found room for the job, so the limits on how many may wait are not applied again.
+    pub is_migrating: bool,
     /// The accounts that the caller coordinates, with those beneath them.
     pub coordinated: BTreeSet<String>,
 }

@@ -106,6 +106,12 @@ impl<'a> Row<'a> {
         self.step.map_or(self.job.status.exit, |step| step.exit).unwrap_or_default()
     }
 
+    /// Slurm may have none for a step of a job that was requeued there.
+    pub fn has_exit(self) -> bool {
+        let ran_in_slurm = self.job.request.migration.is_some_and(|it| it.digest == 0);
+        !ran_in_slurm || self.step.is_none_or(|step| step.exit.is_some())
+    }
+
     pub fn submitted(self) -> Timestamp {
         self.step.map_or(self.job.status.submit_time, |step| step.start_time)
     }

@@ -47,7 +47,9 @@ impl Control {
         if !(1..=MAX_COMPONENTS).contains(&size) {
             return Err(Code::NotSupported.because(format!("a job has 1 to {MAX_COMPONENTS} components, not {size}")));
         }
-        self.check_room(size as u32)?;
+        if !caller.is_migrating {
+            self.check_room(size as u32)?;
+        }
         let mut jobs: Vec<Job> = Vec::new();
         for (offset, mut request) in (0..).zip(components) {
             if request.array.is_some() {
@@ -66,7 +68,8 @@ impl Control {
             jobs.push(job);
         }
         self.check_fit_together(&jobs)?;
-        jobs.iter().skip(1).try_for_each(|job| self.check_submit_limits(&job.request, size as u32, None))?;
+        let mut counted = jobs.iter().skip(1).filter(|_| !caller.is_migrating);
+        counted.try_for_each(|job| self.check_submit_limits(&job.request, size as u32, None))?;
         Ok(jobs)
     }
 

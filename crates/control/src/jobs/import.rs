@@ -98,7 +98,7 @@ impl Control {
             places.push((JobStatus { attempt, ..status }, part.request.as_ref().and_then(|it| it.migration)));
         }
         // Slurm has allowed its nice value and the like.
-        let owner = Caller { has_site_standing: true, ..owner.clone() };
+        let owner = Caller { has_site_standing: true, is_migrating: true, ..owner.clone() };
         let mut requests: Vec<_> = parts.into_iter().map(|part| part.request.unwrap_or_default()).collect();
         let next = self.counters.next_job;
         let drafted = if let [request] = &mut requests[..] {
@@ -155,7 +155,10 @@ fn attempt_for(status: &JobStatus, known: &Known) -> Result<Option<u32>, Failure
         let cause = Code::InvalidJobId.because("Drover has given its id to a job of its own; see --spare-ids");
         return Err(Failure { job: status.id.to_string(), ..cause });
     }
-    if attempts().any(|job| job.is_finished() && job.status.submit_time == status.submit_time) {
+    // A copy that was cancelled here is no record of what became of the job in Slurm.
+    let is_discarded = |job: &Job| job.request.migration.is_some_and(|it| it.digest != 0) && !job.has_started();
+    let mut finished = attempts().filter(|job| job.is_finished() && !(status.state().has_ended() && is_discarded(job)));
+    if finished.any(|job| job.status.submit_time == status.submit_time) {
         return Ok(None);
     }
     Ok(match attempts().next_back() {

@@ -47,8 +47,10 @@ impl Control {
         let fit = self.admit(caller, &mut request)?;
         self.site.settle_edition(&mut request)?;
         let tasks = request.array.as_ref().map_or(Ok(1), |array| self.check_array(array))?;
-        self.check_room(tasks)?;
-        self.check_submit_limits(&request, tasks, None)?;
+        if !caller.is_migrating {
+            self.check_room(tasks)?;
+            self.check_submit_limits(&request, tasks, None)?;
+        }
         let dependency = self.read_dependency(&request.dependency, None)?;
 
         let id = self.next_job_id()?;

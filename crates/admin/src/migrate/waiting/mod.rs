@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Context, Result, bail};
 use drover_cli::common::Progress;
 use drover_client::{Client, unexpected_reply};
-use drover_model::{ArchivedJob, Code, Failure, Hold, IndexSet, JobFilter, JobId, JobRef, JobState, Migration};
+use drover_model::{ArchivedJob, Code, Failure, Hold, IndexSet, Job, JobFilter, JobId, JobRef, JobState, Migration};
 use drover_wire::command::{Act, Action, Import, ListJobs, reply, request::Body};
 use serde_json::json;
 
@@ -22,8 +22,8 @@ use super::survey::Facts;
 const FIELDS: &str = "JobID UserID GroupID BatchFlag Name Command Comment admin_comment WorkDir STDIN STDOUT STDERR \
     Account QOS WCKey Partition Reservation Feature Prefer Dependency Nice TimeLimit ArrayJobID ArrayTaskID HetJobID \
     HetJobOffset tres-per-job tres-per-node tres-per-socket tres-per-task cpus-per-tres mem-per-tres MinCpus MinMemory \
-    NumTasks AllocNodes Reason SubmitTime";
-const RELEASED_AT_ONCE: usize = 1000;
+    NumTasks NumNodes ReqNodes Licenses Deadline EligibleTime AllocNodes Reason SubmitTime";
+const JOBS_PER_ACT: usize = 1000;
 
 impl Move<'_> {
     pub(super) fn bring_waiting(&mut self, facts: &Facts) -> Result<()> {
@@ -34,12 +34,13 @@ impl Move<'_> {
             queue.iter().filter_map(|it| Some((it.id(), it.request.migration?.digest))).collect();
         let brought = queue.iter().filter(|job| job.request.migration.is_some());
         let mut queued: BTreeSet<_> = brought.clone().flat_map(|job| [job.id(), job.submitted_id()]).collect();
-        for job in brought.filter(|job| job.status.hold() != Hold::None) {
-            if !families.get(job.family().start()).is_some_and(|family| family.contains_key(&job.id())) {
-                self.report
-                    .differs("Held here, and no longer waiting in Slurm; released, it would run twice", job.label());
-            }
+        let waits = |job: &Job| families.get(job.family().start()).is_some_and(|family| family.contains_key(&job.id()));
+        let stale: Vec<_> = brought.filter(|job| job.status.hold() != Hold::None && !waits(job)).cloned().collect();
+        for job in &stale {
+            let sentence = "It no longer waits in Slurm, and may have run there, so --release leaves it held";
+            self.report.differs(sentence, job.label());
         }
+        act_on(self.client, Action::Hold, &stale, &mut self.report)?;
 
         let (mut tally, mut progress) =
             (Tally::default(), Progress::new("copying the queue", Some(families.len() as u64)));
@@ -48,6 +49,8 @@ impl Move<'_> {
             let rows: Vec<_> = family.into_values().map(steady).collect();
             let mut hasher = DefaultHasher::new();
             rows.hash(&mut hasher);
+            // A job on which it depends may come only in a later run.
+            rows.iter().for_each(|row| request::conditions(&row.text("Dependency"), &queued).hash(&mut hasher));
             if digests.get(&leader) == Some(&hasher.finish()) {
                 tally.known += 1;
             } else if rows[0].number("BatchFlag") == Some(0) {
@@ -83,7 +86,8 @@ impl Move<'_> {
             if shown.contains(" CrontabSpec=") || shown.contains(" CronJob=Yes") {
                 bail!("it is a line of a crontab, which its user can install with scrontab");
             }
-            let is_whole = request::keep_conditions(&mut request, queued);
+            let is_whole;
+            (request.dependency, is_whole) = request::conditions(&row.text("Dependency"), queued);
             if !is_whole {
                 self.report
                     .differs("It depends on a job that is not in Drover's queue, so --release leaves it held", id);
@@ -133,14 +137,19 @@ pub fn release(client: &Client, report: &mut Report) -> Result<()> {
     let filter = JobFilter { states: vec![JobState::Pending.into()], ..JobFilter::default() };
     let (_, mut jobs) = client.jobs(ListJobs { filter: Some(filter), hidden: true, ..ListJobs::default() })?;
     jobs.retain(|job| job.status.hold() == Hold::User && job.request.migration.is_some_and(|it| !it.stays_held));
-    for page in jobs.chunks(RELEASED_AT_ONCE) {
+    act_on(client, Action::Release, &jobs, report)?;
+    report.state("released", json!(jobs.len()), format_args!("{} jobs released.", jobs.len()));
+    Ok(())
+}
+
+fn act_on(client: &Client, action: Action, jobs: &[Job], report: &mut Report) -> Result<()> {
+    for page in jobs.chunks(JOBS_PER_ACT) {
         let filter = Some(JobFilter::of(page.iter().map(JobRef::exactly).collect()));
-        let act = Act { action: Action::Release.into(), filter, ..Act::default() };
+        let act = Act { action: action.into(), filter, ..Act::default() };
         let Some(reply::Body::Acted(acted)) = client.call(Body::Act(act))?.body else {
             return Err(unexpected_reply().into());
         };
         acted.failures.iter().for_each(|failure| report.fails(&failure.detail, format_args!("job {}", failure.job)));
     }
-    report.state("released", json!(jobs.len()), format_args!("{} jobs released.", jobs.len()));
     Ok(())
 }

@@ -19,15 +19,24 @@ pub struct Submitted {
 impl Submitted {
     /// The words of the line before the script, and those after it.
     pub fn words(&self) -> (Vec<&str>, Vec<&str>) {
-        let words: Vec<_> = self.line.split_whitespace().skip(1).collect();
+        let (head, tail) = self.around_wrapped().unwrap_or((&self.line, ""));
+        let words: Vec<_> = head.split_whitespace().chain(tail.split_whitespace()).skip(1).collect();
         let name = |path: &str| path.rsplit(['/', ' ']).next().map(str::to_owned);
-        let is_named = |word: &str| !word.starts_with('-') && name(word) == name(&self.command);
+        let is_named =
+            |word: &str| !self.command.is_empty() && !word.starts_with('-') && name(word) == name(&self.command);
         // A job is often named after its script.
         let is_value = |at: usize| at > 0 && ["-J", "--job-name"].contains(&words[at - 1]);
         let end =
             (0..words.len()).find(|at| words[*at].starts_with("--wrap") || is_named(words[*at]) && !is_value(*at));
         let (before, rest) = words.split_at(end.unwrap_or(words.len()));
         (before.to_vec(), rest.iter().skip(1).copied().filter(|_| !self.command.is_empty()).collect())
+    }
+
+    /// The line before and after `--wrap COMMAND`. It has no quotes, but the script tells where the command ends.
+    fn around_wrapped(&self) -> Option<(&str, &str)> {
+        let (head, rest) = self.line.split_once(" --wrap").filter(|_| self.command.is_empty())?;
+        let (_, wrapped) = str::from_utf8(&self.payload.script).ok()?.split_once("\n\n")?;
+        Some((head, rest.get(1..)?.strip_prefix(wrapped.trim_end())?))
     }
 }
 
@@ -98,4 +107,25 @@ fn payload(script: Vec<u8>, listed: &[u8]) -> Payload {
         payload.environment.push(entry);
     }
     payload
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_are_told_from_the_script_and_its_arguments() {
+        let wrapped = "#!/bin/sh\n# A remark.\n\nfit --mem 3\n";
+        for (line, command, options, arguments) in [
+            ("sbatch -n2 job.sh -n3", "/a/job.sh", "-n2", "-n3"),
+            ("sbatch -J job.sh ./job.sh x", "/a/job.sh", "-J job.sh", "x"),
+            ("sbatch -D /a/ --wrap=fit --mem 3 --no-kill", "", "-D /a/ --no-kill", ""),
+            ("sbatch -n2 --wrap another --mem 3", "", "-n2", ""),
+        ] {
+            let payload = Payload { script: wrapped.into(), ..Payload::default() };
+            let sent = Submitted { payload, command: command.to_owned(), line: line.to_owned() };
+            let (before, after) = sent.words();
+            assert_eq!([before.join(" "), after.join(" ")], [options, arguments], "{line}");
+        }
+    }
 }

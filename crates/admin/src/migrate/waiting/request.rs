@@ -36,7 +36,6 @@ pub fn read(row: &Row, shown: &str, sent: &Submitted) -> Result<(JobRequest, Job
         time_min: parse_limit(pairs.get("TimeMin")).ok(),
         begin: pairs.number("EligibleTime").filter(|time| *time > clock.now()),
         deadline: pairs.number("Deadline"),
-        dependency: row.text("Dependency"),
         nice: row.number("Nice").unwrap_or_default(),
         requeue: Some(pairs.get("Requeue") == "1"),
         account: row.text("Account"),
@@ -156,17 +155,15 @@ fn resources(row: &Row, pairs: &Pairs, recalled: Resources) -> Result<Resources>
     })
 }
 
-/// Rewrites Slurm's `afterok:7_*(unfulfilled)` with the conditions on `queued` jobs. Returns whether those are all.
-pub fn keep_conditions(request: &mut JobRequest, queued: &BTreeSet<JobId>) -> bool {
-    let separator = if request.dependency.contains('?') { "?" } else { "," };
-    let all: Vec<_> = request.dependency.split(separator).filter(|condition| !condition.is_empty()).collect();
+/// Rewrites Slurm's `afterok:7_*(unfulfilled)` with the conditions on `queued` jobs, and says whether those are all.
+pub fn conditions(dependency: &str, queued: &BTreeSet<JobId>) -> (String, bool) {
+    let separator = if dependency.contains('?') { "?" } else { "," };
+    let all: Vec<_> = dependency.split(separator).filter(|condition| !condition.is_empty()).collect();
     let can_be_met = |condition: &&&str| {
         let job = condition.split([':', '_', '+', '(']).nth(1).and_then(|id| id.parse::<JobId>().ok());
         !condition.ends_with("(failed)") && job.is_none_or(|job| queued.contains(&job))
     };
     let bare = |condition: &&str| condition.split('(').next().unwrap_or_default().replace("_*", "");
     let kept: Vec<_> = all.iter().filter(can_be_met).map(bare).collect();
-    let is_whole = kept.len() == all.len();
-    request.dependency = kept.join(separator);
-    is_whole
+    (kept.join(separator), kept.len() == all.len())
 }

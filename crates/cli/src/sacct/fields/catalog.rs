@@ -45,7 +45,7 @@ pub const FIELDS: &[Field] = &[
     number("ElapsedRaw", 10, Both(|row| shown(row.elapsed()))),
     date("Eligible", |row| time(row, row.eligible())),
     date("End", |row| time(row, row.end())),
-    text("ExitCode", 8, Both(|row| shown(row.exit()))),
+    text("ExitCode", 8, Both(|row| if row.has_exit() { shown(row.exit()) } else { "".into() })),
     text("Extra", 19, Job(|row| (&row.job.request.extra).into())),
     text("FailedNode", 10, Job(|row| (&row.job.status.failed_node).into())),
     text("Flags", 19, Job(|row| crate::sacct::row::flags(row.job).join(",").into())),
