@@ -39,7 +39,7 @@ Every subcommand takes --json, and then prints JSON and nothing else on standard
   lab
   (2, ['controller'])
   None
-  $ trap 'drover down --dir guest >/dev/null' EXIT
+  $ trap 'drover down --dir guest >/dev/null 2>&1' EXIT
   $ j 'it["node"], it["started"]' join --dir guest --node guest "$(j 'it["token"]' invite)"; j it revoke guest
   ('guest', ['guest'])
   {'revoked': 'guest'}

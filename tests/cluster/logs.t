@@ -70,7 +70,7 @@ What is no file, or is gone, is said at once.
 From a login node, a user follows a file on a disk that only the job's node has.
 
   $ mkdir local; crash n3; unshare -m sh -c 'mount -t tmpfs none local && drover up >/dev/null'
-  $ trap 'drover down --dir login >/dev/null' EXIT; drover join --dir login --node login "$(drover invite 2>/dev/null | awk '{ print $NF }')" >/dev/null
+  $ trap 'drover down --dir login >/dev/null 2>&1' EXIT; drover join --dir login --node login "$(drover invite 2>/dev/null | awk '{ print $NF }')" >/dev/null
   $ id=$(as-user games sbatch --parsable -w n3 -o local/out --wrap 'echo far; until [ -e near ]; do sleep 0.1; done; echo near')
   $ as-user games drover --dir login logs -f $id >live 2>/dev/null & await far cat live; touch near; wait $!; cat live; ls local
   far

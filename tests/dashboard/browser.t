@@ -15,6 +15,7 @@ The dashboard, in Chromium. Job 1 runs, job 2 is next in line, and job 3 has a n
   $ python3 -B "$TESTDIR/tour.py"
   a link signs in and leaves no code in the address
   findings and the map follow the nodes
+  the first jobs show before the whole queue has come
   the queue is paged searched and live
   a job is opened held and cancelled by keyboard
   a running job shows its use its steps and its output as it grows

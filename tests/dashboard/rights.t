@@ -13,6 +13,8 @@ What was kept for one user is not shown to the next.
   200 nobody
   200 ([], {'running': 0, 'waiting': 0, 'ended': 0})
   200 {'rows': [], 'more': 0}
+  $ api GET glance 'rows, all["running"]'
+  200 ([], 0)
   $ api GET 'usage?range=hour' 'accounts, cpu, isPartial'
   200 ([], [], True)
   $ for page in map node findings 'job?id=1' 'output?id=1' 'samples?id=1'; do api GET "$page" | cut -c1-3; done | uniq -c
@@ -26,5 +28,7 @@ Its owner may do all that.
   $ sign_in as-user games; api GET 'output?id=1' text.strip\(\); api GET 'usage?range=hour' 'sum(accounts[0]["starts"])'
   200 private
   200 1.0
+  $ api GET glance 'rows[0]["name"], all["running"]'
+  200 ('plans', 1)
   $ api POST 'act?id=1&action=cancel'; await '' squeue -h
   200 done

@@ -36,6 +36,16 @@ def findings_and_the_map_follow_the_nodes(page: Browser) -> None:
     page.see(".legend span", run("drover --version").split()[-1] + " 4")
 
 
+def the_first_jobs_show_before_the_whole_queue_has_come(page: Browser) -> None:
+    page.send("Network.setBlockedURLs", urls=["*/api/queue*"])
+    page.send("Page.reload")
+    page.see(".queue", "Reading the whole queue")
+    page.see(".queue tr", "Next in line")
+    page.see(".stat", "27 waiting")
+    page.send("Network.setBlockedURLs", urls=[])
+    page.see(".pager", "Page 1 of 2")
+
+
 def the_queue_is_paged_searched_and_live(page: Browser) -> None:
     page.see(".queue tr", "Next in line")
     page.click(".pager button", "Next")
@@ -143,6 +153,7 @@ with chromium() as browser:
     for check in (
         a_link_signs_in_and_leaves_no_code_in_the_address,
         findings_and_the_map_follow_the_nodes,
+        the_first_jobs_show_before_the_whole_queue_has_come,
         the_queue_is_paged_searched_and_live,
         a_job_is_opened_held_and_cancelled_by_keyboard,
         a_running_job_shows_its_use_its_steps_and_its_output_as_it_grows,

@@ -18,12 +18,13 @@ use crate::snapshots::Snapshots;
 
 pub type Page = fn(&Call) -> Result<Value, Failure>;
 
-pub const READS: [(&str, Page); 8] = [
+pub const READS: [(&str, Page); 9] = [
     ("caller", |call| Ok(json!({ "user": call.caller.user, "cluster": call.caller.cluster }))),
     ("findings", findings),
     ("map", nodes::map),
     ("node", nodes::node),
     ("queue", queue::page),
+    ("glance", queue::glance),
     ("timeline", queue::timeline),
     ("job", job::details),
     ("usage", usage::trends),

@@ -1,6 +1,9 @@
 //! A page of the queue, and the plan for its head.
 
-use drover_model::Failure;
+use drover_client::unexpected_reply;
+use drover_model::{Failure, JobState};
+use drover_wire::command::{Empty, reply, request};
+use drover_wire::inspect::BrowseJobs;
 use serde_json::{Value, json};
 
 use super::Call;
@@ -31,12 +34,34 @@ pub fn page(call: &Call) -> Result<Value, Failure> {
     let pages = found.len().div_ceil(PAGE_ROWS).max(1);
     let page = call.number("page")?.unwrap_or(1).clamp(1, pages);
     let rows: Value = found.iter().skip((page - 1) * PAGE_ROWS).take(PAGE_ROWS).map(|row| row.document()).collect();
-    let by_phase = |counts: [u64; 3]| Value::from_iter(Phase::ALL.map(Phase::name).into_iter().zip(counts));
     Ok(json!({
         "now": drover_sys::clock::now(), "time": listing.time, "user": call.caller.user,
         "rows": rows, "page": page, "pages": pages,
         "all": by_phase(all), "matching": by_phase(matching),
     }))
+}
+
+/// A page as `drover top` gets it, at the same cost however long the queue is. It stands in until the listing has come.
+pub fn glance(call: &Call) -> Result<Value, Failure> {
+    let (site, jobs) = call.client.browse(BrowseJobs { count: PAGE_ROWS as u32, ..BrowseJobs::default() })?;
+    let reply::Body::Census(census) = call.ask(request::Body::Census(Empty {}))? else {
+        return Err(unexpected_reply());
+    };
+    let mut all = [0; 3];
+    for count in &census.counts {
+        let phase = match count.state() {
+            JobState::Pending => Phase::Waiting,
+            state if state.has_ended() => Phase::Ended,
+            _ => Phase::Running,
+        };
+        all[phase as usize] += count.jobs;
+    }
+    let rows: Value = jobs.iter().map(|job| Row::of(job, site.now).document()).collect();
+    Ok(json!({ "now": site.now, "rows": rows, "all": by_phase(all) }))
+}
+
+fn by_phase(counts: [u64; 3]) -> Value {
+    Value::from_iter(Phase::ALL.map(Phase::name).into_iter().zip(counts))
 }
 
 fn matches(row: &Row, word: &str) -> bool {

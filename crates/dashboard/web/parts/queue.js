@@ -1,10 +1,11 @@
 // The queue, a page at a time. The controller does the searching.
 
-import { poll } from "../api.js";
+import { ask, poll } from "../api.js";
 import { badge, card, choice, h, jobLink, meter, notice, table, update } from "../dom.js";
 import { count, duration, size } from "../format.js";
 
 const TYPING_MS = 120;
+const GLANCE_MS = 150;
 const OLD_SECONDS = 10;
 
 function progress(job, now) {
@@ -49,6 +50,14 @@ export function queue({ signal, settings, remember }, onCounts) {
       (pages > 1 || age) && h(".pager", age, h("span", `Page ${count(page)} of ${count(pages)}`), turn("Previous", page - 1), turn("Next", page + 1)),
     );
   }
+  function showGlance({ now, rows, all }) {
+    if (body.hasChildNodes()) return;
+    onCounts(all);
+    const isPlain = ["search", "phase", "page"].every((key) => !settings.get(key));
+    update(body, isPlain && rows.length > 0 && table(columns(now), rows, (job) => job.id), notice("Reading the whole queue…"));
+  }
+  // A long queue takes seconds to list.
+  setTimeout(() => signal.aborted || body.hasChildNodes() || ask("glance").then(showGlance, () => {}), GLANCE_MS);
   const refresh = poll(signal, {
     name: "queue",
     query: () => Object.fromEntries(["search", "phase", "page"].map((key) => [key, settings.get(key)])),
