@@ -45,7 +45,12 @@ pub fn replay(
 ) -> Figures {
     // These guard a real controller and its nodes, and would only distort a replay.
     (config.max_job_count, config.min_job_age, config.config_overrides) = (u32::MAX, 1, true);
-    config.nodes.iter_mut().for_each(|node| node.set_declared_state(DeclaredState::Unknown));
+    // No program of the site's is run, so nothing may wait for one. Every node is up, and in all of its modes.
+    (config.hooks, config.power, config.helpers, config.buffers) = Default::default();
+    for node in &mut config.nodes {
+        node.set_declared_state(DeclaredState::Unknown);
+        node.modes.clear();
+    }
     // In strict order, jobs behind one that waits change nothing. Keeping them back spares every pass their classes.
     let is_strict =
         !config.backfill && !config.priority.multifactor && config.partitions.len() == 1 && accounts.is_empty();

@@ -1,6 +1,6 @@
 //! The jobs of a replay.
 
-use drover_model::{Job, JobRequest, Timestamp};
+use drover_model::{Job, JobRequest, Resources, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arrival {
@@ -25,6 +25,9 @@ impl Arrival {
             first_step: None,
             immediate_seconds: None,
             heterogeneous: false,
+            burst_buffer: String::new(),
+            buffer: None,
+            resources: job.request.resources.clone().map(|shape| Resources { reboot: false, ..shape }),
             ..JobRequest::clone(&job.request)
         };
         Some(Self { time: status.eligible_time.unwrap_or(status.submit_time), run_seconds: job.elapsed(end), request })

@@ -38,6 +38,18 @@ fn easy_lets_a_job_pass_that_ends_in_time_or_fits_in_the_spare_processors() {
 }
 
 #[test]
+fn nothing_waits_for_a_sites_programs() {
+    let jobs = [[0, 600, 4, 600, 1], [0, 60, 4, 60, 2], [9000, 60, 4, 60, 3]];
+    for programs in [
+        "Prolog=/a Epilog=/a PrologSlurmctld=/a EpilogSlurmctld=/a",
+        "HealthCheckProgram=/a HealthCheckInterval=60",
+        "SuspendProgram=/a ResumeProgram=/a SuspendTime=60",
+    ] {
+        assert_eq!(total_wait(programs, &jobs), 600, "{programs}");
+    }
+}
+
+#[test]
 fn adaptive_learns_whose_jobs_are_short() {
     let jobs = [[0, 10, 4, 3600, 1], [20, 3000, 4, 3600, 2], [30, 3000, 4, 3600, 2], [40, 10, 4, 3600, 1]];
     assert_eq!(total_wait("BackfillPolicy=easy", &jobs), 2990 + 5980);
