@@ -1,8 +1,8 @@
 //! Moving old jobs out of the store, a few at a time, and back in.
 
-use std::fs::{DirBuilder, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,6 +17,8 @@ use crate::{Cause, Store, StoreError, fence, payloads, steps};
 /// Few enough that a commit which queues behind a step is not kept waiting long.
 const JOBS_PER_STEP: usize = 500;
 const PAYLOAD_BYTES_PER_STEP: usize = 32 << 20;
+/// Of the varint before each record.
+const MAX_PREFIX_BYTES: usize = 10;
 
 impl Store {
     /// Removes some of the jobs that finished before `before`, having added them to `archive`. Returns how many.
@@ -27,7 +29,10 @@ impl Store {
         let mut jobs = oldest(&self.connection, before).map_err(failed)?;
         if let Some(path) = archive.filter(|_| !jobs.is_empty()) {
             add_payloads(&self.connection, &mut jobs).map_err(failed)?;
-            append(path, &jobs).map_err(|error| failed(Cause::Archive(format!("{}: {error}", path.display()))))?;
+            let is_whole = self.whole_archive.take().is_some_and(|whole| whole == path);
+            append(path, &jobs, is_whole)
+                .map_err(|error| failed(Cause::Archive(format!("{}: {error}", path.display()))))?;
+            self.whole_archive = Some(path.to_owned());
         }
         fence::write(&self.connection, self.epoch, || remove(&self.connection, &jobs)).map_err(failed)?;
         Ok(jobs.len())
@@ -69,15 +74,39 @@ fn add_payloads(connection: &Connection, jobs: &mut Vec<ArchivedJob>) -> Result<
     Ok(())
 }
 
-fn append(path: &Path, jobs: &[ArchivedJob]) -> io::Result<()> {
+fn append(path: &Path, jobs: &[ArchivedJob], is_whole: bool) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut file = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+    let mut file = OpenOptions::new().create(true).read(true).append(true).mode(0o600).open(path)?;
+    if !is_whole {
+        cut_torn_end(&file, path)?;
+    }
     let whole = file.metadata()?.len();
     let bytes: Vec<u8> = jobs.iter().flat_map(Message::encode_length_delimited_to_vec).collect();
     // Half a record would make all that follow it unreadable.
     file.write_all(&bytes).and_then(|()| file.sync_all()).inspect_err(|_| drop(file.set_len(whole)))?;
-    std::fs::File::open(folder)?.sync_all()
+    File::open(folder)?.sync_all()
+}
+
+/// A crash may have left half a record, whose job is still in the store. Other damage looks alike, so what is cut is kept.
+fn cut_torn_end(mut file: &File, path: &Path) -> io::Result<()> {
+    let (size, mut whole) = (file.metadata()?.len(), 0);
+    while whole < size {
+        let mut prefix = [0; MAX_PREFIX_BYTES];
+        file.read_exact_at(&mut prefix[..(size - whole).min(MAX_PREFIX_BYTES as u64) as usize], whole)?;
+        // No record is empty, but a power cut can leave zeros.
+        let length = prost::decode_length_delimiter(&prefix[..]).ok().filter(|length| *length > 0);
+        let record = length.map(|length| length.saturating_add(prost::length_delimiter_len(length)) as u64);
+        let Some(record) = record.filter(|record| *record <= size - whole) else {
+            let mut torn =
+                OpenOptions::new().create(true).append(true).mode(0o600).open(path.with_added_extension("torn"))?;
+            file.seek(SeekFrom::Start(whole))?;
+            io::copy(&mut file, &mut torn)?;
+            return torn.sync_all().and_then(|()| file.set_len(whole));
+        };
+        whole += record;
+    }
+    Ok(())
 }
 
 fn job_of(archived: &ArchivedJob) -> Job {

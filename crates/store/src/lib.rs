@@ -61,6 +61,8 @@ pub struct Store {
     epoch: u64,
     written: Written,
     sweep: sweep::Sweep,
+    /// The archive that is known to end with a whole record.
+    whole_archive: Option<std::path::PathBuf>,
     /// Whether the connection syncs each commit.
     syncs: bool,
     is_synced: bool,
@@ -96,6 +98,7 @@ impl Store {
             epoch,
             written: Written::default(),
             sweep: Default::default(),
+            whole_archive: None,
             syncs: true,
             is_synced: true,
         })

@@ -19,19 +19,24 @@ const QUEUE_LENGTH: usize = 100_000;
 
 type Work = (Notice, Arc<Config>);
 
-/// Completion records have their own queue, so that they stay in order and never wait for mail.
+/// Each kind has its own queue, so that a flood of mail holds up neither completion records nor triggers.
 pub struct Notices {
     completions: Sender<Work>,
-    others: Sender<Work>,
+    mail: Sender<Work>,
+    triggers: Sender<Work>,
 }
 
 impl Notices {
     pub fn start() -> io::Result<Self> {
-        Ok(Self { completions: worker("completions")?, others: worker("notices")? })
+        Ok(Self { completions: worker("completions")?, mail: worker("mail")?, triggers: worker("triggers")? })
     }
 
     pub fn send(&self, notice: Notice, config: Arc<Config>) {
-        let queue = if matches!(notice, Notice::Finished(_)) { &self.completions } else { &self.others };
+        let queue = match notice {
+            Notice::Finished(_) => &self.completions,
+            Notice::Mail { .. } => &self.mail,
+            Notice::Trigger(_) => &self.triggers,
+        };
         if queue.try_send((notice, config)).is_err() {
             warn!("a completion record, mail or trigger was dropped: {QUEUE_LENGTH} are waiting for a slow program");
         }

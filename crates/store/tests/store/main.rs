@@ -1,5 +1,6 @@
 #![cfg(test)]
 
+mod archives;
 mod copy;
 mod durability;
 mod history;
