@@ -64,7 +64,7 @@ impl Staging {
         }
         let (job, serial, inbox) = (stage.job, stage.serial, self.inbox.clone());
         let earlier = self.tasks.remove(&job).map(|task| task.done);
-        let is_copy = matches!(stage.step(), BufferStep::DataIn | BufferStep::DataOut);
+        let is_copy = !stage.copies.is_empty() && matches!(stage.step(), BufferStep::DataIn | BufferStep::DataOut);
         let (lane, (keep, stopped)) = (if is_copy { &self.copies } else { &self.others }.clone(), oneshot::channel());
         let done = tokio::spawn(async move {
             if let Some(earlier) = earlier {
