@@ -4,7 +4,7 @@ use drover_model::text::signal;
 use drover_model::text::time::format_limit;
 use drover_model::{Exit, Job, JobState, Step};
 
-use super::View;
+use crate::View;
 use crate::jobs::signal_name;
 
 /// A shell exits with this much more than the signal that killed its last command.

@@ -3,10 +3,10 @@
 use drover_model::text::time::format_short_duration;
 use drover_model::{Job, JobId, Timestamp};
 
-use super::View;
-use super::reasons::Annotator;
+use crate::View;
 use crate::policy::{Ask, Ledger, Measure, Rule, WALL, is_charged};
 use crate::queue::{Fit, Place, Rank, factors, is_eligible, shown_priority, weights};
+use crate::view::reasons::Annotator;
 
 impl View {
     /// Says how much is in use, by which jobs, and when there should be room.

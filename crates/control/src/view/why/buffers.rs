@@ -5,10 +5,9 @@ use drover_model::text::capacity::{self, approximate};
 use drover_model::text::time::format_short_duration;
 use drover_model::{BufferKind, Job, JobBuffer, Timestamp};
 
-use super::View;
+use super::MAX_NAMED;
+use crate::View;
 use crate::buffers::Hitch;
-
-const MAX_NAMED: usize = 5;
 
 impl View {
     /// The rest of a sentence about a job that waits.
