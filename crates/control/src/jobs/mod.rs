@@ -1,6 +1,7 @@
 //! A job's life, from submission to its record.
 
 mod act;
+mod adapt;
 mod admission;
 mod allocate;
 mod components;

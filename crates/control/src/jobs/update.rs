@@ -1,4 +1,4 @@
-//! `scontrol update job`, and what a new configuration does to jobs.
+//! `scontrol update job`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +9,6 @@ use drover_wire::command::{Reply, UpdateJobs};
 use super::admission::{apply_fit, check_standing, check_texts};
 use super::select::{Target, wrong_state};
 use super::shrink;
-use crate::state::holds_resources;
 use crate::{Caller, Control};
 
 /// For each old revision, the request that replaces it, so that the tasks of an array go on sharing one.
@@ -162,38 +161,6 @@ impl Control {
             return Err(Code::AccessDenied.because("only an administrator may raise a time limit"));
         }
         Ok(Some(limit))
-    }
-
-    /// A quick test, which nearly all of a long queue passes.
-    pub(crate) fn may_need_adapting(&mut self, job: &Job) -> bool {
-        if job.status.state() != JobState::Pending {
-            return holds_resources(job);
-        }
-        let mut refitted = job.clone();
-        self.refit(&mut refitted);
-        job.status.dependency.is_some() || refitted.status != job.status || self.site.bound_late(&job.request).is_some()
-    }
-
-    /// Brings a job into line with a configuration that may have changed under it.
-    pub(crate) fn adapt_job(&mut self, job: &Job) {
-        if job.status.state() == JobState::Pending {
-            let mut refitted = job.clone();
-            if let Some(bound) = self.site.bound_late(&job.request) {
-                refitted.request = self.revise(bound);
-            }
-            self.refit(&mut refitted);
-            if refitted.status != job.status || refitted.request.revision != job.request.revision {
-                self.put(refitted);
-            }
-            if job.status.dependency.is_some() {
-                self.index.dependents.wake(job.id());
-            }
-        } else if holds_resources(job) {
-            let gone = job.shares().iter().filter(|share| self.site.inventory.index(&share.node).is_none());
-            for node in gone.map(|share| share.node.clone()).collect::<Vec<_>>() {
-                self.take_node_from(job.id(), &node);
-            }
-        }
     }
 }
 

@@ -5,6 +5,7 @@ mod allocations;
 mod backfill;
 mod buffers;
 mod cluster;
+mod commands;
 mod dependencies;
 mod faults;
 mod gates;
