@@ -1,24 +1,25 @@
-//! The event loop: it turns what happens into events for `node`, and carries out the effects.
+//! The event loop: it turns what happens into events for `node`.
 
-use std::collections::{HashMap, VecDeque};
+mod effects;
+mod findings;
+
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use drover_model::{BATCH_STEP, Inability};
+use drover_model::Inability;
 use drover_net::Credentials;
-use drover_node::{Effect, Event, Node, Standing};
+use drover_node::{Event, Node};
 use drover_supervisor::{Zygote, now};
 use drover_wire::ClusterDir;
-use drover_wire::agent::{
-    Grant, HookEnded, Open, Order, Outcome, Register, Report, RunKey, Welcome, open, order, report,
-};
+use drover_wire::agent::{HookEnded, Open, Order, Outcome, Register, Report, RunKey, Welcome, open, order, report};
 use rustix::io::Errno;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, Interval, MissedTickBehavior, timeout_at};
+use tokio::time::{Instant, Interval, MissedTickBehavior};
 use tracing::{info, warn};
 
 use crate::accounts::{Accounts, Answer, Owner};
@@ -31,11 +32,10 @@ use crate::runs::{News, Runs};
 use crate::self_test::{SelfTester, is_probe};
 use crate::staging::Staging;
 use crate::streams::{Caller, Lobby, Verdict, Waiting, port};
-use crate::{Arrival, commands, configuration, containment, hardware};
+use crate::{Arrival, commands, containment, hardware};
 
 /// Senders wait while this many messages are unread.
 const INBOX_MESSAGES: usize = 1024;
-const FIRST_TEST_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What the agent's other tasks tell it.
 pub enum Message {
@@ -237,41 +237,6 @@ impl<'a> Agent<'a> {
         }
     }
 
-    /// So that the registration says what this node cannot do, before any work can come.
-    async fn test_first(&mut self) {
-        self.test_if_due();
-        let deadline = Instant::now() + FIRST_TEST_PATIENCE;
-        while self.tester.is_running()
-            && let Ok(Some(message)) = timeout_at(deadline, self.inbox.recv()).await
-        {
-            self.on_message(message);
-            self.admit_streams();
-        }
-        self.runs.dismiss_idle(Duration::ZERO);
-    }
-
-    fn test_if_due(&mut self) {
-        if self.tester.start_if_due(&mut self.runs) {
-            self.report_findings();
-        }
-    }
-
-    fn report_findings(&mut self) {
-        let mut findings = self.tester.findings.clone();
-        findings.inabilities.extend_from_slice(&self.unenforced);
-        self.link.queue(&Report { body: Some(report::Body::SelfTest(findings)) });
-    }
-
-    /// Call when the warden has looked at the machine.
-    fn note_unenforced(&mut self) {
-        let unenforced = [self.runs.unenforced(), self.hooks.missing.clone()].concat();
-        if unenforced != self.unenforced {
-            unenforced.iter().flat_map(|lack| &lack.failure).for_each(|failure| warn!("{failure}"));
-            self.unenforced = unenforced;
-            self.report_findings();
-        }
-    }
-
     /// Passes on or refuses each stream that need wait no longer.
     fn admit_streams(&mut self) {
         let mut position = 0;
@@ -290,15 +255,6 @@ impl<'a> Agent<'a> {
                 }
             }
         }
-    }
-
-    fn start_step(&mut self, grant: Grant) -> Option<Event> {
-        let key = grant.key.unwrap_or_default();
-        let account = grant.owner.as_ref().and_then(|owner| self.accounts.get((owner.uid, owner.gid)));
-        let mut launcher = self.launchers.remove(&key);
-        let started = self.runs.start_step(grant, &mut launcher, account);
-        self.launchers.extend(launcher.map(|launcher| (key, launcher)));
-        started.err().map(|outcome| Event::Ended(*outcome))
     }
 
     fn on_link_change(&mut self, change: Change) {
@@ -328,79 +284,6 @@ impl<'a> Agent<'a> {
                 drop(inbox.blocking_send(Message::NotRestarted(why)));
             }
         });
-    }
-
-    fn handle(&mut self, event: Event) {
-        let mut events = VecDeque::from([event]);
-        let mut effects = Vec::new();
-        while let Some(event) = events.pop_front() {
-            self.node.handle(event, now(), &mut effects);
-            events.extend(effects.drain(..).filter_map(|effect| self.carry_out(effect)));
-        }
-        let node = &self.node;
-        for (key, launcher) in self.launchers.extract_if(|&key, _| node.standing(key) != Standing::Preparing) {
-            if let Standing::Ended(outcome) = node.standing(key) {
-                launcher.tell(outcome);
-            }
-        }
-    }
-
-    /// Returns the event that follows at once, if there is one.
-    fn carry_out(&mut self, effect: Effect) -> Option<Event> {
-        match effect {
-            Effect::Configure(welcome) => self.configure(welcome),
-            Effect::Describe(node) => {
-                self.runs.warden.describe(node);
-                self.note_unenforced();
-            }
-            Effect::Stage(stage) => {
-                self.staging
-                    .begin(*stage)
-                    .into_iter()
-                    .for_each(|answer| self.link.queue(&Report { body: Some(answer) }));
-            }
-            Effect::HangUp(reason) => self.hang_up(reason),
-            Effect::LookUp { key, uid, gid } => {
-                return self.accounts.ask((uid, gid), key).then_some(Event::AccountFound(key));
-            }
-            Effect::Start(launch) => {
-                let account = launch.owner.as_ref().and_then(|owner| self.accounts.get((owner.uid, owner.gid)));
-                return self.runs.start(*launch, account).err().map(|outcome| Event::Ended(*outcome));
-            }
-            Effect::StartStep(grant) => return self.start_step(*grant),
-            Effect::Control(key, control) => self.runs.control(key, control),
-            Effect::Report(outcome) => {
-                if outcome.key.is_some_and(|key| key.step != BATCH_STEP) {
-                    self.lobby.remember(&outcome);
-                }
-                self.link.queue(&Report { body: Some(report::Body::Ended(outcome)) });
-            }
-            Effect::ReadModes(order) => self.boots.read_modes(order),
-            Effect::SetModes { modes, seconds } => self.boots.set_modes(modes, seconds),
-            Effect::Reboot(order) => self.boots.reboot(order),
-            Effect::TellOfBoot(body) => self.link.queue(&Report { body: Some(body) }),
-            Effect::RunHook(order) => return self.hooks.run(order).map(Event::HookEnded),
-            Effect::ReportHook(ended) => self.link.queue(&Report { body: Some(report::Body::HookEnded(ended)) }),
-            Effect::Release(key) => self.runs.release(key),
-        }
-        None
-    }
-
-    fn configure(&mut self, welcome: Welcome) {
-        if self.link.note_welcome(&welcome) {
-            info!("registered with the cluster {:?}, at epoch {}", welcome.cluster, welcome.epoch);
-            self.in_touch.send_replace(true);
-            self.last_complaint.clear();
-        }
-        // The controller now knows of this boot.
-        self.registration.booted = false;
-        if let Err(error) = configuration::install(self.dir, &welcome.files) {
-            warn!("jobs will find an old configuration, or none: {error:#}");
-        }
-        self.heartbeat = every(welcome.heartbeat_period());
-        self.hooks.configure(&welcome);
-        self.runs.configure(self.dir, welcome);
-        self.note_unenforced();
     }
 
     fn hang_up(&mut self, reason: String) {
