@@ -32,7 +32,7 @@ fn sizes_are_printed_in_whole_or_half_units() {
     ] {
         assert_eq!(size::format_mib(mib), text);
     }
-    assert_eq!(size::format_rounded(4000, Unit::Mebi), "3.91G");
+    assert_eq!(size::format_in(4000, Unit::Mebi, Unit::Gibi), "3.91G");
     assert_eq!(size::format_in(2, Unit::Gibi, Unit::Kibi), "2097152K");
 }
 

@@ -79,16 +79,6 @@ pub fn format(amount: u64, unit: Unit) -> String {
     format_in(amount, unit, larger.take_while(fits).last().unwrap_or(unit))
 }
 
-/// Moves to the largest unit of which there is at least one: `3.91G` for 4000M.
-pub fn format_rounded(amount: u64, unit: Unit) -> String {
-    let larger = SUFFIXES.iter().map(|(unit, _)| *unit).filter(|larger| *larger > unit);
-    format_in(
-        amount,
-        unit,
-        larger.take_while(|larger| amount >= larger.factor() / unit.factor()).last().unwrap_or(unit),
-    )
-}
-
 /// Writes an amount of `unit` in `shown`, as `--units` and `--noconvert` do.
 pub fn format_in(amount: u64, unit: Unit, shown: Unit) -> String {
     let suffix = SUFFIXES[shown as usize].1;
