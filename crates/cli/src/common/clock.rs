@@ -37,6 +37,11 @@ impl Clock {
         self.zone.get_or_init(|| local_zone().unwrap_or(TimeZone::UTC))
     }
 
+    /// When today began.
+    pub fn midnight(&self) -> Timestamp {
+        self.parse("today", Direction::Past).unwrap_or(self.now)
+    }
+
     /// Writes a time as `SLURM_TIME_FORMAT` says.
     pub fn format(&self, time: Timestamp) -> String {
         time::format_timestamp(time, self.now, self.zone(), self.format.get_or_init(chosen_format))

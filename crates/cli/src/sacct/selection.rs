@@ -54,7 +54,7 @@ impl Selection {
         let from = match self.start {
             None if by_id => None,
             None if by_state => Some(now),
-            None => Some(midnight(clock)),
+            None => Some(clock.midnight()),
             given => given,
         };
         // Left open, the end is the controller's present, so that a slow clock here hides no new job.
@@ -147,9 +147,4 @@ impl Selection {
             && (self.flags.is_empty() || row::flags(job).iter().any(|flag| self.flags.contains(flag)))
             && (self.reasons.is_empty() || self.reasons.iter().any(|name| name.eq_ignore_ascii_case(row::reason(job))))
     }
-}
-
-fn midnight(clock: &Clock) -> Timestamp {
-    let now = jiff::Timestamp::from_second(clock.now()).unwrap_or_default().to_zoned(clock.zone().clone());
-    now.start_of_day().unwrap_or(now).timestamp().as_second()
 }

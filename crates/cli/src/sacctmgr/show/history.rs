@@ -62,10 +62,6 @@ const OF_RESERVATIONS: &[(&str, usize, Filter)] = &[
     ("Start", 1, Filter::Start),
 ];
 
-fn midnight(clock: &Clock) -> Timestamp {
-    clock.parse("today", time::Direction::Past).unwrap_or(clock.now())
-}
-
 fn nodes(wanted: &Pairs<Filter>) -> Result<Vec<String>> {
     let expand =
         |list| drover_hostlist::expand(list).map_err(|why| complaint(format_args!("Invalid node list: {list}"), why));
@@ -112,7 +108,7 @@ pub fn events(listing: &mut Listing) -> Result {
     let default_start = match wanted.last(Filter::State) {
         _ if listing.has(Switch::AllTime) => 0,
         Some(_) => clock.now(),
-        None => midnight(&clock) - 24 * 3600,
+        None => clock.midnight() - 24 * 3600,
     };
     let nodes = nodes(&wanted)?;
     let cpus = wanted.number(Filter::MinCpus)?.map_or(0, u64::from)
@@ -169,7 +165,7 @@ fn raw_state(state: &str) -> u32 {
 
 pub fn reservations(listing: &mut Listing) -> Result {
     let (wanted, clock) = (Pairs::read(&listing.clauses.conditions, "condition", OF_RESERVATIONS)?, Clock::local());
-    let (nodes, period) = (nodes(&wanted)?, period(&wanted, &clock, midnight(&clock))?);
+    let (nodes, period) = (nodes(&wanted)?, period(&wanted, &clock, clock.midnight())?);
     let page = Client::find()?.account_pages(request::Body::ListReserved(period))?;
     let chosen = page.reservations.iter().filter(|reservation| {
         (nodes.is_empty() || reservation.shares.iter().any(|share| nodes.contains(&share.node)))
