@@ -28,5 +28,8 @@ pub use programs::{Errand, Program, ProgramResult};
 pub use state::Control;
 pub use view::{Stage, View};
 
+/// After a restart, a gate, a boot or a step of a buffer has at least this long to be heard of again.
+const RESTART_GRACE_SECONDS: i64 = 60;
+
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use drover_model::text::signal;
 use drover_model::{Exit, Identity, Timestamp};
 use drover_wire::agent::order::Body;
 use drover_wire::agent::{Grant, Launch, Outcome, RunKey, Terminate, Welcome};
@@ -10,8 +11,6 @@ use crate::{Control, Effect, Event};
 
 /// Beyond this many orders for a run that has not started, the oldest are dropped.
 const MAX_DEFERRED: usize = 64;
-const SIGKILL: u32 = 9;
-const SIGTERM: u32 = 15;
 
 #[derive(Debug)]
 enum Run {
@@ -199,7 +198,7 @@ impl Node {
             }
         }
         for key in overdue {
-            let exit = Some(Exit { code: 0, signal: SIGKILL });
+            let exit = Some(Exit { code: 0, signal: signal::KILL });
             self.end(Outcome { key: Some(key), exit, end_time: now, abandoned: true, ..Outcome::default() }, out);
         }
     }
@@ -221,7 +220,7 @@ impl Node {
         match self.runs.get(&key) {
             None => self.end(Outcome { lost: true, ..unstarted }, out),
             Some(Run::Unstarted { .. }) => {
-                let signal = if order.immediately { SIGKILL } else { SIGTERM };
+                let signal = if order.immediately { signal::KILL } else { signal::TERM };
                 self.end(Outcome { exit: Some(Exit { code: 0, signal }), ..unstarted }, out);
             }
             Some(Run::Running) => out.push(Effect::Control(key, Control::Terminate(order))),

@@ -20,5 +20,4 @@ pub use group::group;
 pub use job::{job, job_state, step};
 pub use reservation::reservation;
 pub use site::{controller_mode, license, node, partition, ping};
-pub use value::object;
-pub use value::{exit_code, infinite, limit, number, optional, time, unset};
+pub use value::{NO_WORDS, exit_code, infinite, limit, number, object, optional, time, unset};

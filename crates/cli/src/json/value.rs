@@ -13,7 +13,7 @@ macro_rules! object {
 }
 pub use object;
 
-pub(super) const NO_WORDS: [&str; 0] = [];
+pub const NO_WORDS: [&str; 0] = [];
 
 /// A number that could have been unset or unlimited.
 pub fn number(value: impl Into<Value>) -> Value {

@@ -7,12 +7,11 @@ use serde_json::Value;
 use super::row::{self, Row};
 use super::usage::{INPUTS, Metric, OUTPUTS, Statistic, total_cpu};
 use crate::common::Names;
-use crate::json::{exit_code, limit, number, object, optional, time, unset};
+use crate::json::{NO_WORDS, exit_code, limit, number, object, optional, time, unset};
 
 /// The resources that every site tracks, whose ids count from 1. A site's own follow from [`FIRST_SITE_TRES`].
 const BUILT_IN_TRES: [&str; 8] = ["cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"];
 const FIRST_SITE_TRES: usize = 1001;
-const NO_WORDS: [&str; 0] = [];
 
 pub fn job(row: Row<'_>, names: &Names) -> Value {
     let (job, cluster) = (row.job, row.context.site.cluster.as_str());

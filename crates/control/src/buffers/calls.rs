@@ -12,10 +12,8 @@ use drover_wire::buffers::{OUT_OF_TOUCH_SECONDS, Stage};
 
 use super::BufferCall;
 use crate::state::Timer;
-use crate::{Control, Effect, Session};
+use crate::{Control, Effect, RESTART_GRACE_SECONDS, Session};
 
-/// After a restart, a step has at least this long.
-const RESTART_GRACE_SECONDS: u32 = 60;
 /// A copy moves to another node only when its agent must have stopped it.
 const MOVE_SECONDS: i64 = 2 * OUT_OF_TOUCH_SECONDS;
 
@@ -53,7 +51,7 @@ impl Control {
     /// Sees to it that the step is under way, or that a timer or an agent will bring it back here.
     pub(super) fn pursue(&mut self, job: &Job, buffer: &JobBuffer) {
         let (id, (_, allowed)) = (job.id(), self.time_allowed(buffer.step()));
-        let deadline = buffer.deadline.map(|it| it.max(self.started + i64::from(allowed.min(RESTART_GRACE_SECONDS))));
+        let deadline = buffer.deadline.map(|it| it.max(self.started + i64::from(allowed).min(RESTART_GRACE_SECONDS)));
         if deadline.is_some_and(|deadline| deadline <= self.now) {
             return self.time_step_out(job.clone());
         }

@@ -6,11 +6,8 @@ use drover_model::{Gate, Job, JobId, JobState, Passage, Timestamp};
 use drover_sched::NodeIndex;
 
 use super::{Setback, Verdict, keeper};
-use crate::Control;
 use crate::jobs::Ending;
-
-/// After a restart, a job has at least this long to hear from its nodes and programs again.
-const RESTART_GRACE_SECONDS: i64 = 60;
+use crate::{Control, RESTART_GRACE_SECONDS};
 
 impl Control {
     /// Takes in a job that has just been given its allocation. One that needs no gate is launched at once.

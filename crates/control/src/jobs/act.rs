@@ -1,5 +1,6 @@
 //! Cancelling, signalling, holding, requeueing and suspending.
 
+use drover_model::text::signal;
 use drover_model::{BATCH_STEP, Code, Failure, Hold, Job, JobKind, JobRequest, JobState};
 use drover_wire::agent::{Notify, order};
 use drover_wire::command::{Act, Action, Reply, SignalScope, progress};
@@ -8,7 +9,6 @@ use super::select::{Target, wrong_state};
 use super::{Ending, deeds, script_key};
 use crate::{Caller, Control, Subject};
 
-const SIGKILL: u32 = 9;
 const SIGCONT: u32 = 18;
 const SIGSTOP: u32 = 19;
 const MAX_SIGNAL: u32 = 64;
@@ -67,9 +67,9 @@ impl Control {
 
     fn cancel_or_signal(&mut self, caller: &Caller, act: &Act, target: &Target) -> Result<(), Failure> {
         let job = &target.job;
-        let signal = if act.action() == Action::Cancel { SIGKILL } else { act.signal };
+        let signal = if act.action() == Action::Cancel { signal::KILL } else { act.signal };
         let cancels = target.step.is_none()
-            && (act.action() == Action::Cancel || (signal == SIGKILL && act.scope() != SignalScope::Script));
+            && (act.action() == Action::Cancel || (signal == signal::KILL && act.scope() != SignalScope::Script));
         if cancels && job.status.completing && job.status.next_attempt.is_some() {
             self.edit(job.id(), |job| {
                 job.status.set_state(JobState::Cancelled);

@@ -1,5 +1,6 @@
 //! What the clock does to a job: start times, deadlines, warnings and time limits.
 
+use drover_model::text::signal;
 use drover_model::{Job, JobId, JobRequest, JobState, Resources, Timestamp, UNLIMITED};
 
 use super::Ending;
@@ -8,7 +9,6 @@ use crate::notices::next_milestone;
 
 /// A node that has just connected gets this long to report the jobs that ended in time while it was away.
 pub(crate) const REPORTING_SECONDS: i64 = 2;
-const SIGTERM: u32 = 15;
 
 impl Control {
     pub(crate) fn next_job_timer(&self, job: &Job) -> Option<Timestamp> {
@@ -89,7 +89,7 @@ impl Control {
         if job.request.warning.is_some() && self.site.config.preemption.sends_user_signal {
             self.send_warning(job);
         } else {
-            drop(self.signal_steps(job, SIGTERM));
+            drop(self.signal_steps(job, signal::TERM));
         }
     }
 

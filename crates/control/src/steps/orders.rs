@@ -1,5 +1,6 @@
 //! What goes to a step's nodes: grants, signals, and suspension.
 
+use drover_model::text::signal;
 use drover_model::{Code, Failure, Job, JobRef, JobState, StepKind, StepNode, StepRecord, StepRun};
 use drover_wire::agent::{Grant, RunKey, Signal, order};
 use drover_wire::command::progress;
@@ -9,7 +10,6 @@ use crate::{Control, Subject};
 
 /// Covers srun's own prolog and a restart of the controller between the grant and srun's hearing of it.
 const OPEN_SECONDS: u32 = 60;
-const SIGKILL: u32 = 9;
 
 pub(super) fn run_key(record: &StepRecord) -> RunKey {
     RunKey { job: record.job, attempt: record.attempt, step: record.id() }
@@ -54,7 +54,7 @@ impl Control {
     /// `scancel JOB.STEP`. A component of a heterogeneous job that has no part in the step is passed over.
     pub(crate) fn cancel_or_signal_step(&mut self, by: u32, job: &Job, step: u32, signal: u32) -> Result<(), Failure> {
         let Some(record) = self.find_step(job, step)? else { return Ok(()) };
-        if signal == SIGKILL {
+        if signal == signal::KILL {
             self.stop_step(record.job, step, &Stop::cancelled(by));
             Ok(())
         } else if record.layout.is_none() {

@@ -15,6 +15,7 @@ const NAMES: [&str; 31] = [
 const HIGHEST: u32 = 64;
 const DEFAULT_WARNING_SECONDS: u32 = 60;
 pub const KILL: u32 = 9;
+pub const TERM: u32 = 15;
 
 /// Reads `USR1`, `sigusr1` or `10`.
 pub fn parse(text: &str) -> Result<u32, Invalid> {

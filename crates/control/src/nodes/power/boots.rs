@@ -7,13 +7,11 @@ use drover_sched::NodeIndex;
 use drover_wire::agent::{Reboot, Rebooting, order};
 
 use super::Allowance;
-use crate::Control;
 use crate::gates::{Fate, Setback};
 use crate::nodes::give_reason;
+use crate::{Control, RESTART_GRACE_SECONDS};
 
 const ISSUED: &str = " : reboot issued";
-/// After a restart, a node has at least this long to find the controller again.
-const RESTART_GRACE_SECONDS: i64 = 60;
 
 impl Control {
     /// Has the nodes that a job has just been given powered up or rebooted, as it needs.
