@@ -9,7 +9,7 @@ use prost::Message;
 
 use crate::shared::{Shared, lock, off_loop};
 
-const MAX_CACHED: usize = 1024;
+const MAX_CACHED: usize = 8192;
 const MAX_CACHED_BYTES: usize = 48 << 20;
 
 pub struct Payloads {
@@ -19,7 +19,8 @@ pub struct Payloads {
 }
 
 struct Cache {
-    entries: LruCache<Vec<u8>, (Arc<Payload>, usize)>,
+    /// Encoded, as they go to a node.
+    entries: LruCache<Vec<u8>, Arc<[u8]>>,
     bytes: usize,
 }
 
@@ -29,27 +30,33 @@ impl Payloads {
         Self { cache: Mutex::new(cache), reader: Arc::new(Mutex::new(reader)).into() }
     }
 
-    pub fn remember(&self, id: &[u8], payload: &Arc<Payload>) {
+    /// Returns it encoded.
+    pub fn remember(&self, id: &[u8], payload: &Payload) -> Arc<[u8]> {
         let mut cache = lock(&self.cache);
-        if cache.entries.get(id).is_some() {
-            return;
+        if let Some(encoded) = cache.entries.get(id) {
+            return encoded.clone();
         }
-        let bytes = payload.encoded_len();
-        cache.entries.put(id.to_vec(), (payload.clone(), bytes));
-        cache.bytes += bytes;
+        let encoded: Arc<[u8]> = payload.encode_to_vec().into();
+        cache.entries.put(id.to_vec(), encoded.clone());
+        cache.bytes += encoded.len();
         while (cache.bytes > MAX_CACHED_BYTES || cache.entries.len() > MAX_CACHED)
-            && let Some((_, (_, bytes))) = cache.entries.pop_lru()
+            && let Some((_, oldest)) = cache.entries.pop_lru()
         {
-            cache.bytes -= bytes;
+            cache.bytes -= oldest.len();
         }
+        encoded
     }
 
-    fn cached(&self, id: &[u8]) -> Option<Arc<Payload>> {
-        lock(&self.cache).entries.get(id).map(|(payload, _)| payload.clone())
+    fn cached(&self, id: &[u8]) -> Option<Arc<[u8]>> {
+        lock(&self.cache).entries.get(id).cloned()
     }
 }
 
-pub async fn fetch(shared: &Shared, id: &[u8]) -> Result<Arc<Payload>, Failure> {
+pub async fn fetch(shared: &Shared, id: &[u8]) -> Result<Payload, Failure> {
+    Payload::decode(&*fetch_encoded(shared, id).await?).map_err(|error| Code::Storage.because(error.to_string()))
+}
+
+pub async fn fetch_encoded(shared: &Shared, id: &[u8]) -> Result<Arc<[u8]>, Failure> {
     let payloads = &shared.payloads;
     if let Some(payload) = payloads.cached(id) {
         return Ok(payload);
@@ -60,9 +67,8 @@ pub async fn fetch(shared: &Shared, id: &[u8]) -> Result<Arc<Payload>, Failure> 
         return Ok(payload);
     }
     let (reader, wanted) = (turn.clone(), id.to_vec());
-    let payload = Arc::new(off_loop(move || read(&lock(&reader), &wanted)).await?);
-    payloads.remember(id, &payload);
-    Ok(payload)
+    let payload = off_loop(move || read(&lock(&reader), &wanted)).await?;
+    Ok(payloads.remember(id, &payload))
 }
 
 pub fn read(reader: &Reader, id: &[u8]) -> Result<Payload, Failure> {

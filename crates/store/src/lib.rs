@@ -85,8 +85,7 @@ impl Store {
                 lease::prepare(&connection)?;
             } else {
                 connection.script(
-                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                     PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 16777216;",
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;",
                 )?;
             }
             fence::take_over(&connection, term)

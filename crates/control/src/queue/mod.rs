@@ -34,7 +34,7 @@ const MAX_IDLE_FITS: usize = 1024;
 pub(crate) struct ClassKey {
     uid: u32,
     partition: String,
-    reservation: String,
+    reservation: Option<String>,
     /// The encoded `Resources`.
     shape: Vec<u8>,
     time_limit: Option<u32>,
@@ -57,7 +57,7 @@ impl ClassKey {
         Self {
             uid: request.uid(),
             partition: partition.to_owned(),
-            reservation: request.reservation.clone(),
+            reservation: Some(&request.reservation).filter(|name| !name.is_empty()).cloned(),
             shape: request.shape().encode_to_vec(),
             time_limit: request.time_limit,
             time_min: request.time_min,

@@ -8,13 +8,21 @@ use imbl::OrdMap;
 pub(crate) struct Census(OrdMap<(String, JobState), u64>);
 
 impl Census {
-    pub fn add(&mut self, job: &Job) {
+    pub fn recount(&mut self, old: Option<&Job>, job: &Job) {
+        let counted = |job: &Job| (job.is_finished(), job.shown_state(), job.multiplicity());
+        if old.is_none_or(|old| counted(old) != counted(job) || old.partitions() != job.partitions()) {
+            self.add(job);
+            old.into_iter().for_each(|old| self.remove(old));
+        }
+    }
+
+    fn add(&mut self, job: &Job) {
         if let Some(key) = key(job) {
             *self.0.entry(key).or_default() += u64::from(job.multiplicity());
         }
     }
 
-    pub fn remove(&mut self, job: &Job) {
+    fn remove(&mut self, job: &Job) {
         let Some(key) = key(job) else { return };
         match self.0.get(&key).map_or(0, |jobs| jobs.saturating_sub(job.multiplicity().into())) {
             0 => self.0.remove(&key),

@@ -226,8 +226,7 @@ impl JobTable {
     fn count(&mut self, old: Option<&Job>, job: &Job) {
         self.unfinished_tasks += unfinished_tasks(job);
         self.unfinished_tasks -= old.map_or(0, unfinished_tasks);
-        self.census.add(job);
-        old.iter().for_each(|old| self.census.remove(old));
+        self.census.recount(old, job);
         if job.is_finished() {
             self.unfinished.remove(&job.id());
             self.unfinished_by_user.remove(&(job.request.uid(), job.id()));

@@ -198,7 +198,7 @@ async fn run_step(shared: &Shared, job: Arc<Job>, seconds: u32, stopped: impl Fu
     }
     let payload = match job.has_script() {
         true => payloads::fetch(shared, &job.request.payload_id).await.map_err(|it| Fault::Failed(it.to_string()))?,
-        false => Arc::default(),
+        false => Default::default(),
     };
     let dir = shared.dir.clone();
     let work = move |call: &Call| {

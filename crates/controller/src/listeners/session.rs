@@ -4,13 +4,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use drover_control::Session;
-use drover_model::{Code, Failure, LaunchFailure, Payload, RELEASE};
+use drover_model::{Code, Failure, LaunchFailure, RELEASE};
 use drover_net::{Connection, FrameReader, FrameWriter};
 use drover_wire::Hello;
 use drover_wire::agent::{Launch, Order, Outcome, Register, Report, order, report};
 use drover_wire::frame::{self, FrameError};
 use drover_wire::novelties::{self, Kind};
-use prost::Message;
+use prost::encoding::{WireType, encode_key, encode_varint, key_len};
+use prost::{Message, length_delimiter_len};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tracing::info;
@@ -82,6 +83,23 @@ pub async fn run(
     }
     let silent_seconds = if let End::Silent(seconds) = end { seconds } else { 0 };
     shared.tell(Input::Disconnected { node, session, silent_seconds }).await;
+}
+
+/// The `Order` of a launch whose payload is already encoded, which spares a copy of each of its variables.
+fn encode_launch(launch: &Launch, payload: &[u8]) -> Vec<u8> {
+    const LAUNCH_IN_ORDER: u32 = 3;
+    const PAYLOAD_IN_LAUNCH: u32 = 5;
+    let size = launch.encoded_len() + key_len(PAYLOAD_IN_LAUNCH) + length_delimiter_len(payload.len()) + payload.len();
+    let mut order = Vec::with_capacity(key_len(LAUNCH_IN_ORDER) + length_delimiter_len(size) + size);
+    let open = |field, size: usize, order: &mut Vec<u8>| {
+        encode_key(field, WireType::LengthDelimited, order);
+        encode_varint(size as u64, order);
+    };
+    open(LAUNCH_IN_ORDER, size, &mut order);
+    launch.encode_raw(&mut order);
+    open(PAYLOAD_IN_LAUNCH, payload.len(), &mut order);
+    order.extend_from_slice(payload);
+    order
 }
 
 impl Link<'_> {
@@ -158,9 +176,9 @@ impl Link<'_> {
     }
 
     async fn queue_launch(&self, writer: &mut FrameWriter, launch: Launch, payload_id: &[u8]) -> Result<(), Failure> {
-        let payload = payloads::fetch(self.shared, payload_id).await?;
-        let launch = Launch { payload: Some(Payload::clone(&payload)), ..launch };
-        self.queue_order(writer, order::Body::Launch(launch)).map_err(|error| Code::TooLarge.because(error.to_string()))
+        let order = encode_launch(&launch, &payloads::fetch_encoded(self.shared, payload_id).await?);
+        self.note_losses(|| order.clone());
+        writer.queue_raw(&order).map_err(|error| Code::TooLarge.because(error.to_string()))
     }
 
     fn queue_order(&self, writer: &mut FrameWriter, body: order::Body) -> Result<(), FrameError> {
@@ -186,5 +204,22 @@ impl Link<'_> {
 
     fn node_timeout(&self) -> u32 {
         self.shared.view().config().node_timeout
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use drover_model::Payload;
+
+    use super::*;
+
+    #[test]
+    fn a_launch_with_an_encoded_payload_reads_as_any_other() {
+        for size in [0, 100, 100_000] {
+            let payload = Payload { script: vec![b'#'; size], ..Payload::default() };
+            let launch = Launch { boot_id: "boot".into(), append: true, ..Launch::default() };
+            let order = Order::decode(&encode_launch(&launch, &payload.encode_to_vec())[..]).unwrap();
+            assert_eq!(order.body, Some(order::Body::Launch(Launch { payload: Some(payload), ..launch })));
+        }
     }
 }

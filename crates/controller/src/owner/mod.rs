@@ -230,7 +230,7 @@ impl Owner {
             self.conclude(view, effects);
             return None;
         }
-        changes.payloads.iter().for_each(|(id, payload)| self.shared.payloads.remember(id, payload));
+        changes.payloads.iter().for_each(|(id, payload)| drop(self.shared.payloads.remember(id, payload)));
         Some(Commit { done: self.disk.run(move |store| Ok(store.commit(&changes)?)), view, effects })
     }
 

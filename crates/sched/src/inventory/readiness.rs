@@ -128,7 +128,7 @@ impl Inventory {
         let (wrong, mut layers) = (self.in_wrong_mode(demand, choice).0, <[NodeSet; 4]>::default());
         for node in self.usable(demand, choice, excluded).common(&self.open) {
             let delay = match (wrong.contains(node), self.readiness.booting.contains(node)) {
-                (true, false) if self.usage[node].is_empty() => Delay::Reboot,
+                (true, false) if self.usage[node].is_idle() => Delay::Reboot,
                 (true, _) => continue,
                 (false, true) => Delay::BootUnderWay,
                 (false, false) if self.readiness.asleep.contains(node) => Delay::PowerUp,

@@ -9,12 +9,15 @@ use super::{Hardware, Usage};
 use crate::place::Network;
 use crate::{NodeIndex, NodeSet};
 
+#[expect(clippy::disallowed_types, reason = "it is never iterated")]
+type ByName = std::collections::HashMap<String, NodeIndex>;
+
 #[derive(Debug)]
 pub(crate) struct Site {
     pub selection: Selection,
     pub network: Network,
     pub names: Vec<String>,
-    pub indexes: BTreeMap<String, NodeIndex>,
+    pub indexes: ByName,
     /// Lightest first.
     pub classes: Vec<Class>,
     pub class_of: Vec<usize>,
@@ -52,7 +55,7 @@ impl Site {
             class.nodes.iter().for_each(|node| class_of[node] = number);
         }
         let stocked = classes.iter().flat_map(|class| &class.hardware.stocks).map(|stock| &stock.name);
-        let indexes: BTreeMap<_, _> = nodes.iter().map(|spec| spec.name.clone()).zip(0..).collect();
+        let indexes: ByName = nodes.iter().map(|spec| spec.name.clone()).zip(0..).collect();
         Self {
             network: Network::new(&selection.switches, |name| indexes.get(name).copied()),
             selection: selection.clone(),

@@ -80,10 +80,6 @@ impl Usage {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.jobs_by_user.is_empty()
-    }
-
     pub fn apply(&mut self, change: Change, hardware: &Hardware, share: &NodeShare, uid: u32, capped_partition: &str) {
         for &cpu in share.cpus.iter().filter(|cpu| **cpu < hardware.cpus()) {
             if !change.hold(&mut self.cpu_holders[cpu as usize]) {

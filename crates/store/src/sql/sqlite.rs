@@ -69,6 +69,8 @@ impl File {
         connection.set_prepared_statement_cache_capacity(96);
         connection.pragma_update(None, "temp_store", "MEMORY")?;
         connection.pragma_update(None, "query_only", only_reads)?;
+        // A reader's cache is emptied by every commit, and the kernel has the pages anyway.
+        connection.pragma_update(None, "cache_size", if only_reads { -256 } else { -4096 })?;
         Ok(connection)
     }
 
