@@ -21,15 +21,15 @@ pub struct JobPager {
 
 impl JobPager {
     /// Adds a job, and returns the page if that has filled it.
-    pub fn push(&mut self, job: Job) -> Option<JobPage> {
-        let request = *self.positions.entry(job.request.revision).or_insert_with(|| {
-            self.bytes += job.request.encoded_len();
+    pub fn push(&mut self, Job { request, status }: Job) -> Option<JobPage> {
+        let request = *self.positions.entry(request.revision).or_insert_with(|| {
+            self.bytes += request.encoded_len();
             // The id names another user's script, and a listing has no use for it.
-            self.page.requests.push(JobRequest { payload_id: Vec::new(), ..JobRequest::clone(&job.request) });
+            self.page.requests.push(JobRequest { payload_id: Vec::new(), ..Arc::unwrap_or_clone(request) });
             self.page.requests.len() as u32 - 1
         });
-        self.bytes += job.status.encoded_len();
-        self.page.entries.push(JobEntry { request, status: Some(job.status) });
+        self.bytes += status.encoded_len();
+        self.page.entries.push(JobEntry { request, status: Some(status) });
         (self.bytes >= PAGE_BYTES).then(|| std::mem::take(self).finish())
     }
 

@@ -140,7 +140,7 @@ fn identity(variables: &mut Variables, site: &Site, job: &Job) {
 }
 
 fn array(variables: &mut Variables, job: &Job) {
-    let Some(indexes) = job.request.array.as_ref().and_then(|array| array.indexes.as_ref()) else { return };
+    let Some(indexes) = job.request.indexes() else { return };
     variables.set("SLURM_ARRAY_JOB_ID", job.submitted_id());
     variables.set_some("SLURM_ARRAY_TASK_ID", job.task());
     variables.set_some("SLURM_ARRAY_TASK_MIN", indexes.first());

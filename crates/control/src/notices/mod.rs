@@ -104,7 +104,7 @@ fn wants(job: &Job, kind: &str) -> bool {
 }
 
 fn is_first_task(job: &Job) -> bool {
-    job.task() == job.request.array.as_ref().and_then(|array| array.indexes.as_ref()?.first())
+    job.task() == job.request.indexes().and_then(|indexes| indexes.first())
 }
 
 /// The shares of its time limit of which a running job's owner has yet to hear, each with its time.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use drover_model::{IndexSet, Job, JobId, JobRef, JobRequest, JobState, PackedJob};
+use drover_model::{IndexSet, Job, JobId, JobRef, JobState, PackedJob};
 use imbl::{OrdMap, OrdSet};
 
 use super::census::Census;
@@ -29,8 +29,8 @@ pub(crate) struct JobTable {
 /// What is known of an array as a whole. It lasts as long as any of its records is in memory.
 #[derive(Clone, Default)]
 pub(crate) struct Array {
-    /// Of any one record, for the indexes that were asked for.
-    request: Arc<JobRequest>,
+    /// Those that were asked for.
+    indexes: Arc<IndexSet>,
     tasks: OrdMap<u32, JobId>,
     /// The records that stand for several tasks.
     groups: OrdSet<JobId>,
@@ -56,7 +56,7 @@ impl Array {
     }
 
     pub fn has_task(&self, task: u32) -> bool {
-        self.request.array.as_ref().and_then(|array| array.indexes.as_ref()).is_some_and(|all| all.contains(task))
+        self.indexes.contains(task)
     }
 
     fn count(&mut self, job: &Job, change: i32) {
@@ -240,7 +240,8 @@ impl JobTable {
             _ => {}
         }
         if let Some(part) = &job.status.array {
-            let fresh = || Arc::new(Array { request: job.request.clone(), ..Array::default() });
+            let indexes = || Arc::new(job.request.indexes().cloned().unwrap_or_default());
+            let fresh = || Arc::new(Array { indexes: indexes(), ..Array::default() });
             let array = Arc::make_mut(self.arrays.entry(part.job).or_insert_with(fresh));
             old.iter().for_each(|old| array.remove(old));
             array.add(job);

@@ -62,7 +62,7 @@ impl World {
     pub(super) fn check_nothing_acknowledged_is_missing(&self) {
         for id in self.facts.acknowledged.keys() {
             let records: Vec<_> = self.disk.last_attempts().filter(|job| job.submitted_id() == *id).collect();
-            let Some(asked) = records[0].request.array.as_ref().and_then(|array| array.indexes.as_ref()) else {
+            let Some(asked) = records[0].request.indexes() else {
                 require!("durability", records.len() == records[0].family().count(), "job {id} lacks a component");
                 continue;
             };

@@ -37,6 +37,11 @@ impl JobRequest {
         self.owner.as_ref().map_or(u32::MAX, |owner| owner.uid)
     }
 
+    /// Those of the array that it asks for.
+    pub fn indexes(&self) -> Option<&IndexSet> {
+        self.array.as_ref()?.indexes.as_ref()
+    }
+
     pub fn gid(&self) -> u32 {
         self.owner.as_ref().map_or(u32::MAX, |owner| owner.gid)
     }

@@ -8,7 +8,7 @@ use crate::{Job, JobRequest, JobStatus};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PackedJob {
-    /// The tasks of an array share their request, so theirs is not packed.
+    /// The records of an array share their request, so theirs is not packed.
     shared_request: Option<Arc<JobRequest>>,
     /// The status, and then any other request.
     bytes: Box<[u8]>,
@@ -17,7 +17,7 @@ pub struct PackedJob {
 
 impl PackedJob {
     pub fn new(job: &Job) -> Self {
-        let shared_request = job.status.array.is_some().then(|| job.request.clone());
+        let shared_request = shares_request(job).then(|| job.request.clone());
         let own_request = shared_request.is_none().then_some(&job.request);
         let status_length = job.status.encoded_len();
         let mut bytes = Vec::with_capacity(status_length + own_request.map_or(0, |request| request.encoded_len()));
@@ -34,7 +34,7 @@ impl PackedJob {
     ) -> Result<Self, DecodeError> {
         let packed = Self { shared_request: None, bytes, status_length };
         let job = packed.decode()?;
-        if job.status.array.is_none() {
+        if !shares_request(&job) {
             return Ok(packed);
         }
         Ok(Self { shared_request: Some(share(job)), bytes: packed.bytes[..status_length].into(), status_length })
@@ -49,4 +49,9 @@ impl PackedJob {
         let request = self.shared_request.clone().map_or_else(|| JobRequest::decode(request).map(Arc::new), Ok)?;
         Ok(Job { request, status: JobStatus::decode(status)? })
     }
+}
+
+/// An array from which no task has been split off is a single record.
+fn shares_request(job: &Job) -> bool {
+    job.status.array.is_some() && job.waiting_tasks().is_none_or(|waiting| Some(waiting) != job.request.indexes())
 }
