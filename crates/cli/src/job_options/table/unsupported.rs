@@ -5,7 +5,7 @@ use drover_getopt::Opt;
 use super::{Key, Section, Shared};
 
 const NO_TOPOLOGY: &str = "nodes are kept under few switches or blocks, and no more can be asked";
-const NO_SAMPLING: &str = "usage is recorded when the job ends, and is not sampled";
+const NO_SAMPLING: &str = "usage is sampled as JobAcctGatherFrequency says, and `drover dashboard` plots it";
 const NO_FREQUENCY: &str = "clock rates are left as the node has them";
 const NO_SPECIALIZATION: &str = "no cores are set aside for the system; use --exclusive for whole nodes";
 const NO_CONTAINERS: &str = "Drover starts no containers; run the container's runtime from the script";
