@@ -32,7 +32,7 @@ pub fn trends(
 
     let mut accounts = BTreeMap::new();
     let filter = HistoryFilter { from: Some(from), until: Some(now), all_attempts: true, ..Default::default() };
-    reader.history(&filter, now, |job| {
+    reader.history_without_queue(&filter, now, |job| {
         let account = &job.request.account;
         if job.has_started() && caller.may_see(is_private, &job.request.user_name, account) {
             add(accounts.entry(account.clone()).or_insert_with(|| blank(account, spans.len())), &job, &spans, now);

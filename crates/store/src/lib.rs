@@ -192,7 +192,19 @@ impl Reader {
         now: Timestamp,
         each: impl FnMut(Job) -> ControlFlow<()>,
     ) -> Result<(), StoreError> {
-        history::stream(&self.connection, filter, now, each).map_err(|cause| self.location.error("read", cause))
+        history::stream(&self.connection, filter, now, None, each).map_err(|cause| self.location.error("read", cause))
+    }
+
+    /// As `history`, but passes quickly over the jobs that still wait.
+    pub fn history_without_queue(
+        &self,
+        filter: &HistoryFilter,
+        now: Timestamp,
+        each: impl FnMut(Job) -> ControlFlow<()>,
+    ) -> Result<(), StoreError> {
+        let skipped = Some(drover_model::JobState::Pending);
+        history::stream(&self.connection, filter, now, skipped, each)
+            .map_err(|cause| self.location.error("read", cause))
     }
 
     /// One step of this attempt of a job.

@@ -106,7 +106,10 @@ impl Control {
         let fresh = policy.tree.as_ref().map(|tree| tree.fair_share(priority, &policy.ledger, now)).unwrap_or_default();
         if fresh.differs(&self.site.fair_share, priority.weight_fair_share) {
             self.site = self.site.with_fair_share(fresh);
-            self.index.queue.touch();
+            match self.index.queue.due_after_drift().filter(|due| *due > now) {
+                Some(due) => policy.next_try = policy.next_try.into_iter().chain([due]).min(),
+                None => self.index.queue.touch(),
+            }
             self.out.stale = true;
         }
     }

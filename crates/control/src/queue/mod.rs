@@ -32,7 +32,7 @@ const MAX_IDLE_FITS: usize = 1024;
 /// All that decides whether and in what order jobs start, but for when they came.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ClassKey {
-    uid: u32,
+    pub uid: u32,
     partition: String,
     reservation: Option<String>,
     /// The encoded `Resources`.
@@ -150,6 +150,11 @@ impl Queue {
 
     pub fn has_long_pass_due(&self, now: Timestamp) -> bool {
         self.needs_pass && self.pace.is_long() && self.pace.allows_pass(now)
+    }
+
+    /// When a change in fair shares alone calls for a pass. They drift for as long as any job runs.
+    pub fn due_after_drift(&self) -> Option<Timestamp> {
+        self.pace.due_after_drift()
     }
 
     pub fn is_empty(&self) -> bool {

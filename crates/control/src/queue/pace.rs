@@ -13,6 +13,8 @@ const SMALL_WORK: usize = 1_000;
 const WORK_PER_ENDING: usize = 4;
 /// And each second for this much, so that a pass is never put off for long.
 const WORK_PER_SECOND: usize = 30_000;
+/// While no job comes, starts or ends, a long pass is repeated no more often than this.
+const QUIET_SECONDS: Timestamp = 30;
 
 #[derive(Default)]
 pub(super) struct Pace {
@@ -39,6 +41,10 @@ impl Pace {
 
     pub fn due(&self) -> Timestamp {
         self.time + 1 + (self.work / WORK_PER_SECOND) as i64
+    }
+
+    pub fn due_after_drift(&self) -> Option<Timestamp> {
+        self.is_long().then(|| self.time + QUIET_SECONDS)
     }
 
     pub fn allows_pass(&self, now: Timestamp) -> bool {

@@ -21,6 +21,8 @@ pub(crate) struct JobTable {
     unfinished: OrdSet<JobId>,
     unfinished_by_user: OrdSet<(u32, JobId)>,
     with_buffers: OrdSet<JobId>,
+    /// Those that wait for a dependency that can never be met.
+    hopeless: OrdSet<JobId>,
     /// Jobs that are unfinished, counting each task of an array.
     unfinished_tasks: u64,
     pub census: Census,
@@ -155,6 +157,10 @@ impl JobTable {
         self.with_buffers.iter().filter_map(|id| self.get(*id))
     }
 
+    pub fn hopeless(&self) -> impl Iterator<Item = Arc<Job>> {
+        self.hopeless.iter().filter_map(|id| self.read(*id))
+    }
+
     /// Those that `squeue` lists.
     pub fn in_queue<'a>(&'a self, uids: &'a [u32]) -> impl Iterator<Item = Arc<Job>> {
         let is_listed =
@@ -234,11 +240,8 @@ impl JobTable {
             self.unfinished.insert(job.id());
             self.unfinished_by_user.insert((job.request.uid(), job.id()));
         }
-        match (old.is_some_and(|old| old.buffer().is_some()), job.buffer().is_some()) {
-            (false, true) => drop(self.with_buffers.insert(job.id())),
-            (true, false) => drop(self.with_buffers.remove(&job.id())),
-            _ => {}
-        }
+        file(&mut self.with_buffers, old, job, |job| job.buffer().is_some());
+        file(&mut self.hopeless, old, job, is_hopeless);
         if let Some(part) = &job.status.array {
             let indexes = || Arc::new(job.request.indexes().cloned().unwrap_or_default());
             let fresh = || Arc::new(Array { indexes: indexes(), ..Array::default() });
@@ -264,6 +267,19 @@ impl JobTable {
             self.arrays.remove(&job.submitted_id());
         }
     }
+}
+
+/// Keeps `set` to the jobs that belong in it.
+fn file(set: &mut OrdSet<JobId>, old: Option<&Job>, job: &Job, belongs: fn(&Job) -> bool) {
+    match (old.is_some_and(belongs), belongs(job)) {
+        (false, true) => drop(set.insert(job.id())),
+        (true, false) => drop(set.remove(&job.id())),
+        _ => {}
+    }
+}
+
+fn is_hopeless(job: &Job) -> bool {
+    job.status.state() == JobState::Pending && job.status.dependency.as_ref().is_some_and(|it| it.is_hopeless())
 }
 
 fn unfinished_tasks(job: &Job) -> u64 {

@@ -1,8 +1,8 @@
 //! `drover doctor`: what is wrong with the nodes, the partitions and the queue.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use drover_model::{Ability, NodeInfo, PartitionState, RELEASE, Timestamp};
+use drover_model::{Ability, Job, NodeInfo, PartitionState, RELEASE, Timestamp};
 use drover_wire::command::Finding;
 
 use super::View;
@@ -42,18 +42,17 @@ impl View {
 
     /// Of those that the caller may see.
     pub fn stuck_jobs(&self, caller: &Caller, now: Timestamp) -> Option<Finding> {
-        let mut stuck = self.jobs.unfinished().filter(|job| {
-            let is_stuck = matches!(
-                self.wait(job, now),
-                Some(
-                    Wait::HopelessDependency
-                        | Wait::Obstacle(Obstacle::Unfit(_) | Obstacle::OverLimit(_) | Obstacle::Barred(..))
-                )
-            );
-            is_stuck && self.shows(job, caller)
-        });
-        let id = stuck.next()?.id();
-        let count = 1 + stuck.count();
+        let is_final = |it: &Obstacle| matches!(it, Obstacle::Unfit(_) | Obstacle::OverLimit(_) | Obstacle::Barred(..));
+        let is_stuck = |job: &Job| match self.wait(job, now) {
+            Some(Wait::Obstacle(obstacle)) => is_final(&obstacle),
+            wait => wait == Some(Wait::HopelessDependency),
+        };
+        let owners: Vec<_> =
+            self.verdicts.iter().filter(|(_, it)| is_final(&it.obstacle)).map(|(key, _)| key.uid).collect();
+        let of_owners = (!owners.is_empty()).then(|| self.jobs.unfinished_of(&owners)).into_iter().flatten();
+        let stuck = self.jobs.hopeless().chain(of_owners).filter(|job| is_stuck(job) && self.shows(job, caller));
+        let stuck: BTreeSet<_> = stuck.map(|job| job.id()).collect();
+        let (id, count) = (stuck.first()?, stuck.len());
         let text = format!("{count} job(s) cannot start until someone changes them; try `drover why {id}`.");
         Some(Finding { is_problem: false, text })
     }

@@ -6,7 +6,7 @@ mod window;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use drover_model::{HistoryFilter, Job, JobFilter, Timestamp};
+use drover_model::{HistoryFilter, Job, JobFilter, JobState, Timestamp};
 
 use crate::Cause;
 use crate::attempts::{Attempt, Requests};
@@ -21,6 +21,7 @@ pub fn stream(
     connection: &Connection,
     filter: &HistoryFilter,
     now: Timestamp,
+    skipped: Option<JobState>,
     mut each: impl FnMut(Job) -> ControlFlow<()>,
 ) -> Result<(), Cause> {
     let everything = JobFilter::default();
@@ -45,6 +46,7 @@ pub fn stream(
         },
         window,
         owner: if let [uid] = wanted.uids[..] { Some(uid) } else { None },
+        skipped: skipped.map_or(-1, Into::into),
     };
     // A job is held back until it is known whether a later attempt of it matches too.
     let mut held: Option<Job> = None;
@@ -73,6 +75,8 @@ struct Pages<'a> {
     spans: VecDeque<Span>,
     window: Window,
     owner: Option<u32>,
+    /// Rows in this state are not even decoded.
+    skipped: i32,
 }
 
 impl Pages<'_> {
@@ -80,7 +84,7 @@ impl Pages<'_> {
         // `+ 0` keeps the planner on the index that gives the order.
         let query = "SELECT revision, status, submitted, task, record FROM attempts
              WHERE (submitted, task, record) >= ($1, $2, $3) AND (submitted, task) <= ($4, $5)
-               AND finished + 0 >= $6 AND submit_time <= $7 AND owner = COALESCE($8, owner)
+               AND finished + 0 >= $6 AND submit_time <= $7 AND owner = COALESCE($8, owner) AND state <> $10
              ORDER BY submitted, task, record LIMIT $9";
         let (Window { from, until, .. }, mut attempts) = (self.window, Vec::new());
         while attempts.len() < PAGE_ROWS
@@ -88,7 +92,7 @@ impl Pages<'_> {
         {
             // The row after a full page says where the next begins.
             let limit = PAGE_ROWS - attempts.len() + 1;
-            let bounds = (first.0, first.1, record, last.0, last.1, from, until, self.owner, limit);
+            let bounds = (first.0, first.1, record, last.0, last.1, from, until, self.owner, limit, self.skipped);
             self.connection.each_row(query, bounds, |row| {
                 if attempts.len() < PAGE_ROWS {
                     attempts.push(Attempt::read(row)?);
