@@ -16,7 +16,7 @@ impl Census {
         }
     }
 
-    fn add(&mut self, job: &Job) {
+    pub fn add(&mut self, job: &Job) {
         if let Some(key) = key(job) {
             *self.0.entry(key).or_default() += u64::from(job.multiplicity());
         }
