@@ -182,9 +182,13 @@ impl Control {
         if self.site.config.backfill_policy == BackfillPolicy::Conservative {
             return planner.fill_gap(inventory, fit, demand, closed).filter(|_| planner.has_room_for(fit));
         }
-        let is_whole = fit.least_time_limit == fit.time_limit;
-        let room = if is_whole { room } else { access(fit.time_limit)?.place(inventory, demand, closed)? };
-        self.admit_under(&mut pass.shadows, fit, &room).then_some((room, fit.time_limit))
+        if fit.least_time_limit == fit.time_limit {
+            return self.admit_under(&mut pass.shadows, fit, &room, fit.time_limit).then_some((room, fit.time_limit));
+        }
+        planner.limits_to_try(fit, fit.time_limit).find_map(|limit| {
+            let room = access(limit)?.place(inventory, demand, closed)?;
+            self.admit_under(&mut pass.shadows, fit, &room, limit).then_some((room, limit))
+        })
     }
 
     /// The time limit with which a job may have `allocation`, and leave those ahead their licences and their limits.

@@ -19,11 +19,11 @@ pub(super) struct Shadow {
 
 impl Control {
     /// Whether a job may have `allocation` now without delaying the first in line. If so, the shadows take note.
-    pub(super) fn admit_under(&self, shadows: &mut [Shadow], fit: &Fit, allocation: &Allocation) -> bool {
+    pub(super) fn admit_under(&self, shadows: &mut [Shadow], fit: &Fit, allocation: &Allocation, limit: u32) -> bool {
         let uid = fit.uid;
         let launch = end_of(self.now, self.boot_minutes(fit, allocation));
-        let guess = self.likely_seconds(fit).map(|seconds| launch + seconds);
-        let end = |shadow: &Shadow| guess.filter(|_| !shadow.is_overdue).unwrap_or(end_of(launch, fit.time_limit));
+        let guess = self.likely_seconds(fit).map(|seconds| (launch + seconds).min(end_of(launch, limit)));
+        let end = |shadow: &Shadow| guess.filter(|_| !shadow.is_overdue).unwrap_or(end_of(launch, limit));
         let mut overrun: Vec<_> =
             shadows.iter_mut().filter(|it| end(it) > it.start || end(it) == Timestamp::MAX).collect();
         overrun.iter_mut().for_each(|shadow| shadow.future.claim(allocation, uid));

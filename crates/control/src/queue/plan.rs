@@ -234,7 +234,7 @@ impl Planner {
     }
 
     /// `longest`, then each limit that `--time-min` allows and that ends just before something begins.
-    fn limits_to_try(&self, fit: &Fit, longest: u32) -> impl Iterator<Item = u32> + use<> {
+    pub fn limits_to_try(&self, fit: &Fit, longest: u32) -> impl Iterator<Item = u32> + use<> {
         let starts = self.bookings.iter().map(|booking| booking.claim.start).chain(self.calendar.turning_points());
         let gaps = starts.filter_map(|start| u32::try_from((start - self.now - 1) / 60).ok());
         let mut limits: Vec<u32> = gaps.filter(|gap| (fit.least_time_limit..longest).contains(gap)).collect();

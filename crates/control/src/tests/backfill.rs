@@ -111,6 +111,16 @@ proptest! {
 }
 
 #[test]
+fn every_policy_cuts_a_limit_to_fit_a_gap() {
+    for policy in POLICIES.into_iter().chain(["BackfillPolicy=adaptive"]) {
+        let mut c = Cluster::with(policy);
+        c.submit_all(&["-wn1 --exclusive -t30", "-N2 --exclusive -t10", "-t110 --time-min=10"]);
+        assert_eq!(c.queue(), "1:R 2:Resources 3:R", "{policy}");
+        assert_eq!(c.unfinished()[2].status.time_limit, 29, "{policy}");
+    }
+}
+
+#[test]
 fn a_licence_goes_to_a_later_job_only_if_it_comes_back_in_time() {
     for policy in POLICIES {
         for (why, options, expected) in [

@@ -3,6 +3,7 @@
 mod completion;
 mod mail;
 mod programs;
+mod turns;
 
 use std::io;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tracing::warn;
 
 use self::programs::Program;
+use self::turns::Turns;
 
 /// Beyond this many waiting, a notice is dropped and the log says so. The job's record is in the store regardless.
 const QUEUE_LENGTH: usize = 100_000;
@@ -38,8 +40,21 @@ impl Notices {
             Notice::Trigger(_) => &self.triggers,
         };
         if queue.try_send((notice, config)).is_err() {
-            warn!("a completion record, mail or trigger was dropped: {QUEUE_LENGTH} are waiting for a slow program");
+            note_loss();
         }
+    }
+}
+
+fn note_loss() {
+    warn!("a completion record, mail or trigger was dropped: {QUEUE_LENGTH} are waiting for a slow program");
+}
+
+/// Whose turn it takes. Completion records keep one order.
+fn owner(notice: &Notice) -> u32 {
+    match notice {
+        Notice::Finished(_) => 0,
+        Notice::Mail { job, .. } => job.request.uid(),
+        Notice::Trigger(trigger) => trigger.uid,
     }
 }
 
@@ -51,7 +66,12 @@ fn worker(name: &str) -> io::Result<Sender<Work>> {
 }
 
 fn serve(mut queue: Receiver<Work>) {
-    while let Some((notice, config)) = queue.blocking_recv() {
+    let mut turns = Turns::new(QUEUE_LENGTH);
+    loop {
+        while let Ok(work) = queue.try_recv() {
+            turns.push(owner(&work.0), work).into_iter().for_each(|_| note_loss());
+        }
+        let Some((notice, config)) = turns.pop().or_else(|| queue.blocking_recv()) else { return };
         let (what, result) = match notice {
             Notice::Finished(job) if config.notices.completion == Some(Completion::Log) => {
                 ("write to JobCompLoc", completion::append(&job, &config))
