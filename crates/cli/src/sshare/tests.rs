@@ -28,7 +28,7 @@ fn sshare(line: &str) -> String {
 #[test]
 fn lines_are_indented_beneath_those_that_are_shown() {
     for (line, expected) in [
-        ("-nP -o acc,user,rawshares,fair,level", "root||||; chem||6||inf;  chem|ann|parent|0.500000|inf"),
+        ("-nP -o acc,user,rawshares,fair,level", "root||||; chem||6||inf;  chem|ann|parent|0.500000|"),
         ("-npU -o account,user", "chem|ann|"),
         ("-nP -o grptresmins -o grptresraw", "|cpu=2;cpu=90|cpu=2;|cpu=2"),
         ("-U -o account%-6,user", "Accoun       User ;------ ---------- ;chem          ann "),
