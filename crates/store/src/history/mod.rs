@@ -84,15 +84,15 @@ impl Pages<'_> {
         // `+ 0` keeps the planner on the index that gives the order.
         let query = "SELECT revision, status, submitted, task, record FROM attempts
              WHERE (submitted, task, record) >= ($1, $2, $3) AND (submitted, task) <= ($4, $5)
-               AND finished + 0 >= $6 AND submit_time <= $7 AND owner = COALESCE($8, owner) AND state <> $10
-             ORDER BY submitted, task, record LIMIT $9";
+               AND finished + 0 >= $6 AND submit_time <= $7 AND owner = COALESCE($8, owner) AND state <> $9
+             ORDER BY submitted, task, record LIMIT $10";
         let (Window { from, until, .. }, mut attempts) = (self.window, Vec::new());
         while attempts.len() < PAGE_ROWS
             && let Some(Span { first, record, last }) = self.spans.pop_front()
         {
             // The row after a full page says where the next begins.
             let limit = PAGE_ROWS - attempts.len() + 1;
-            let bounds = (first.0, first.1, record, last.0, last.1, from, until, self.owner, limit, self.skipped);
+            let bounds = (first.0, first.1, record, last.0, last.1, from, until, self.owner, self.skipped, limit);
             self.connection.each_row(query, bounds, |row| {
                 if attempts.len() < PAGE_ROWS {
                     attempts.push(Attempt::read(row)?);

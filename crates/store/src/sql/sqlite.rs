@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::types::{ToSqlOutput, ValueRef};
-use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
+use rusqlite::{CachedStatement, Connection, OpenFlags, ToSql, params_from_iter};
 
 use super::{Row, Value};
 use crate::Cause;
@@ -84,9 +84,18 @@ impl File {
     }
 }
 
+fn prepare<'a>(connection: &'a Connection, text: &str) -> Result<CachedStatement<'a>, Cause> {
+    let statement = connection.prepare_cached(text)?;
+    debug_assert!(
+        (1..=statement.parameter_count()).all(|at| statement.parameter_name(at) == Some(&format!("${at}"))),
+        "SQLite numbers parameters as they first appear, whatever they are called: {text}"
+    );
+    Ok(statement)
+}
+
 /// Returns how many rows it changed.
 pub fn execute(connection: &Connection, statement: &str, values: &[Value<'_>]) -> Result<usize, Cause> {
-    Ok(connection.prepare_cached(statement)?.execute(params_from_iter(values))?)
+    Ok(prepare(connection, statement)?.execute(params_from_iter(values))?)
 }
 
 pub fn each_row(
@@ -95,7 +104,7 @@ pub fn each_row(
     values: &[Value<'_>],
     each: &mut dyn FnMut(&Row<'_>) -> Result<(), Cause>,
 ) -> Result<(), Cause> {
-    let mut statement = connection.prepare_cached(query)?;
+    let mut statement = prepare(connection, query)?;
     let mut rows = statement.query(params_from_iter(values))?;
     while let Some(row) = rows.next()? {
         each(&Row::Sqlite(row))?;
