@@ -1,7 +1,7 @@
 An ordinary user gets a cluster of their own, with no help from root.
 
   $ unset DROVER_DIR SLURM_CONF XDG_STATE_HOME
-  $ trap 'as-user games drover down >/dev/null' EXIT
+  $ trap 'as-user games drover down >/dev/null 2>&1' EXIT
   $ printf '#!/bin/sh\nid -un; exit 3\n' >who.sh
   $ as-user games drover run who.sh 2>said
   games

@@ -51,7 +51,7 @@ A job that takes more memory than it has is told so, even if its script goes on.
   RUNNING|0:0
   $ grep -o 'error: Detected.*' slurm-4.out
   error: Detected 1 oom_kill event in StepId=4.batch. Some of the step tasks have been OOM Killed.
-  $ drover why 4 | grep 'had used'
+  $ drover why 4 | grep '^Step.*had used'
   Step 4.batch had used (4[5-9]|50)M of its 50M when 1 process was killed. Ask for more with --mem or --mem-per-cpu. (re)
 
 The peak is that of all processes together, however short the job.

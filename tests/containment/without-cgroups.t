@@ -20,6 +20,6 @@ Processes that are over the job's memory only together are found by sampling, an
   $ hog='dd if=/dev/zero bs=30M count=1 | sleep 100'
   $ sbatch -QW --mem=50 --wrap "$hog & $hog"
   [1]
-  $ sacct -nPX -j 4 -o state; drover why 4 | grep 'had used'
+  $ sacct -nPX -j 4 -o state; drover why 4 | grep '^Step.*had used'
   OUT_OF_MEMORY
   Step 4.batch had used 6[0-5]M of its 50M .* (re)

@@ -44,6 +44,8 @@ pub fn main() -> ExitCode {
     let host = Host(Arc::new(Mutex::new(shared)));
     // Without it, MPI libraries choose their own.
     let folder = std::env::args_os().nth(1).filter(|folder| fs::create_dir(folder).is_ok());
+    // A rank that knocks must wait until a failure has been reported, or its own exit would end the step unexplained.
+    let _port = listener.try_clone();
     let served = serve(supervisor, listener, folder.as_deref().and_then(OsStr::to_str), &host);
     let _ = folder.map(fs::remove_dir_all);
     let Err(failure) = served else { return ExitCode::SUCCESS };
