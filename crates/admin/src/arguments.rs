@@ -16,7 +16,7 @@ use drover_wire::ClusterDir;
 pub struct Arguments {
     /// The cluster's directory [default: $DROVER_DIR, or else ~/.local/state/drover]
     #[arg(long, global = true)]
-    dir: Option<PathBuf>,
+    pub dir: Option<PathBuf>,
     /// Print the result as JSON, with times in Unix seconds
     #[arg(long, global = true)]
     pub json: bool,

@@ -20,14 +20,15 @@ const COMPLETING_WAIT: Duration = Duration::from_secs(3);
 const EXIT_WAIT: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(10);
 
-pub fn down(dir: &ClusterDir, console: &mut Console) -> Result<Value> {
+/// Someone who has not named the directory may have meant another.
+pub fn down(dir: &ClusterDir, is_named: bool, console: &mut Console) -> Result<Value> {
     let lock = dir.run().is_dir().then(|| layout::require_owner(dir).and_then(|()| layout::lock(dir, console)));
     let _lock = lock.transpose()?;
     let daemons: Vec<String> = layout::running(dir).into_iter().map(|(name, _)| name).collect();
     if daemons.is_empty() {
         writeln!(console, "Nothing is running in {}.", dir.root().display());
         let found = Client::find().map(|client| client.directory().clone());
-        if let Some(other) = found.ok().filter(|other| !layout::running(other).is_empty()) {
+        if let Some(other) = found.ok().filter(|other| !is_named && !layout::running(other).is_empty()) {
             console.note(format_args!("your commands use another cluster, which `{}` stops", hint(&other, "down")));
         }
         return Ok(json!({ "stopped": [], "running_jobs": null }));

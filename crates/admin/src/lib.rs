@@ -60,7 +60,7 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Run { words } => return give(json, console, |console| run::run(&dir()?, words, json, console)),
         Command::Up { config } => return give(json, console, |console| up::up(&dir()?, config.as_deref(), console)),
         Command::Env => return give(json, console, |console| env::print(&dir()?, console)),
-        Command::Down => return give(json, console, |console| down::down(&dir()?, console)),
+        Command::Down => return give(json, console, |console| down::down(&dir()?, arguments.dir.is_some(), console)),
         Command::Upgrade(asked) => return Ok(upgrade::upgrade(&dir()?, asked, json, console)),
         Command::Backup { folder } => {
             return give(json, console, |console| backup::backup(&dir()?, folder.as_deref(), console));
