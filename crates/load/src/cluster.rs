@@ -11,7 +11,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use drover_client::Client;
-use drover_net::{Authority, Credentials, Member};
+use drover_config::Config;
+use drover_controller::authority;
+use drover_net::{Credentials, Member};
+use drover_store::Location;
 use drover_wire::ClusterDir;
 use drover_wire::command::{Empty, request};
 use tempfile::TempDir;
@@ -77,7 +80,15 @@ impl Cluster {
     }
 
     pub fn enroll(&self, names: &[String], administrative: bool) -> Result<Vec<Credentials>> {
-        let (authority, addresses) = (Authority::open(&self.dir)?, [format!("127.0.0.1:{}", self.port)]);
+        // On PostgreSQL the authority is in the database, whose client may not be called from a task.
+        thread::scope(|scope| {
+            scope.spawn(|| self.enroll_apart(names, administrative)).join().expect("it does not panic")
+        })
+    }
+
+    fn enroll_apart(&self, names: &[String], administrative: bool) -> Result<Vec<Credentials>> {
+        let location = Location::new(&self.dir.state(), &Config::load(&self.dir.config_file())?);
+        let (authority, addresses) = (authority::open(&self.dir, &location)?, [format!("127.0.0.1:{}", self.port)]);
         let enroll = |name: &String| -> Result<Credentials> {
             authority.enroll(&self.dir, &Member { name: name.clone(), administrative }, &addresses)?;
             Ok(Credentials::load(&self.dir, name)?)
