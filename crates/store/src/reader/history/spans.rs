@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use drover_model::{JobId, JobRef, Timestamp};
 
 use crate::Cause;
-use crate::attempts::{LAST_ATTEMPT, NO_TASK, record};
 use crate::sql::{Connection, select};
+use crate::tables::attempts::{LAST_ATTEMPT, NO_TASK, record};
 
 /// A window's jobs are located to within this many ids, which keeps the list of places short.
 const IDS_PER_BLOCK: u32 = 256;

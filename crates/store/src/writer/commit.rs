@@ -1,12 +1,18 @@
-//! One batch of changes, as one connection.
+//! One batch of changes, as one transaction.
+
+use std::num::NonZeroUsize;
 
 use drover_model::{Changes, Receipt};
 use lru::LruCache;
 use prost::Message;
 
+use super::EditedPartitions;
+use crate::Cause;
 use crate::sql::{Connection, select_one};
-use crate::{Cause, EditedPartitions, REMEMBERED_REQUESTS, attempts, payloads};
+use crate::tables;
 
+/// How many requests and payloads are remembered, so that the tasks of an array write theirs once.
+const REMEMBERED_REQUESTS: NonZeroUsize = NonZeroUsize::new(4096).expect("it is not zero");
 /// Old receipts go in lots of about this many, so that most commits leave their pages alone.
 const RECEIPTS_PER_PURGE: i64 = 256;
 
@@ -45,21 +51,21 @@ pub fn commit(connection: &Connection, written: &mut Written, changes: &Changes)
         usage,
         only_steps: _,
     } = changes;
-    attempts::write(connection, jobs, &mut written.revisions)?;
-    crate::steps::write(connection, steps)?;
+    tables::attempts::write(connection, jobs, &mut written.revisions)?;
+    tables::steps::write(connection, steps)?;
     for (id, payload) in payloads {
         if written.payloads.put(id.clone(), ()).is_none() {
-            payloads::write(connection, id, payload)?;
+            tables::payloads::write(connection, id, payload)?;
         }
     }
-    crate::accounts::write(connection, accounts, transactions)?;
-    crate::accounts::write_events(connection, node_events)?;
-    crate::reservations::write(connection, reservations)?;
-    crate::crontabs::write(connection, crontabs)?;
-    crate::settings::write(connection, settings.as_deref())?;
-    triggers.iter().try_for_each(|triggers| crate::triggers::write(connection, triggers))?;
-    buffers.iter().try_for_each(|buffers| crate::buffers::write(connection, buffers))?;
-    crate::editions::write(connection, scripts)?;
+    tables::accounts::write(connection, accounts, transactions)?;
+    tables::node_events::write(connection, node_events)?;
+    tables::reservations::write(connection, reservations)?;
+    tables::crontabs::write(connection, crontabs)?;
+    tables::settings::write(connection, settings.as_deref())?;
+    triggers.iter().try_for_each(|triggers| tables::triggers::write(connection, triggers))?;
+    buffers.iter().try_for_each(|buffers| tables::buffers::write(connection, buffers))?;
+    tables::editions::write(connection, scripts)?;
     for node in nodes {
         connection.execute(
             "INSERT INTO nodes VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET record = excluded.record",
@@ -79,7 +85,7 @@ pub fn commit(connection: &Connection, written: &mut Written, changes: &Changes)
             (counters.next_job, counters.next_revision),
         )?;
     }
-    crate::usage::write(connection, usage)?;
+    tables::usage::write(connection, usage)?;
     write_receipts(connection, &mut written.last_receipt, receipts)
 }
 

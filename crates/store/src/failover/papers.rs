@@ -2,9 +2,10 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use super::{fence, lease};
 use crate::sql::postgres::Purpose;
 use crate::sql::{Connection, exists, select};
-use crate::{Cause, Location, Store, StoreError, fence, lease, schema};
+use crate::{Cause, Location, Store, StoreError, schema};
 
 /// It is outside the migrations, since it is used before any controller has opened the store.
 pub const TABLE: &str = "authority";

@@ -1,11 +1,11 @@
 //! Reservations, past and present.
 
-use drover_model::{Reservation, Timestamp};
+use drover_model::Reservation;
 use prost::Message;
 
-use crate::attempts::UNFINISHED;
+use super::attempts::UNFINISHED;
+use crate::Cause;
 use crate::sql::{Connection, decode, select};
-use crate::{Cause, Reader, StoreError};
 
 pub fn write(connection: &Connection, reservations: &[Reservation]) -> Result<(), Cause> {
     for reservation in reservations {
@@ -24,13 +24,4 @@ pub fn load(connection: &Connection) -> Result<Vec<Reservation>, Cause> {
     let query =
         "SELECT record FROM reservations WHERE finished = $1 OR id = (SELECT MAX(id) FROM reservations) ORDER BY id";
     select(connection, query, [UNFINISHED], |row| decode(row, 0))
-}
-
-impl Reader {
-    /// Those that were not over by `time`.
-    pub fn reservations(&self, time: Timestamp) -> Result<Vec<Reservation>, StoreError> {
-        let query = "SELECT record FROM reservations WHERE finished > $1 ORDER BY id";
-        select(&self.connection, query, [time], |row| decode(row, 0))
-            .map_err(|cause| self.location.error("read", cause))
-    }
 }

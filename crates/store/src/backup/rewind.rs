@@ -10,7 +10,7 @@ use prost::Message;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::Cause;
-use crate::attempts::UNFINISHED;
+use crate::tables::attempts::UNFINISHED;
 
 const FILE: &str = "drover.db";
 /// These tell of things outside the store, which a restore does not turn back.

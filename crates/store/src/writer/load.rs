@@ -6,9 +6,10 @@ use std::thread;
 
 use drover_model::{Counters, IndexSet, Job, JobId, JobState, JobStatus, PackedJob, Receipt, Stored, Timestamp};
 
-use crate::attempts::{LAST_ATTEMPT, NO_TASK, UNFINISHED};
+use super::EditedPartitions;
 use crate::sql::{Connection, Row, decode, select, select_one};
-use crate::{Cause, EditedPartitions};
+use crate::tables::attempts::{LAST_ATTEMPT, NO_TASK, UNFINISHED};
+use crate::{Cause, tables};
 
 /// Of the jobs that ended lately, at most this many of the latest are loaded.
 pub const MAX_ENDED_JOBS: u32 = 50_000;
@@ -21,21 +22,21 @@ pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<S
     Ok(Stored {
         failed_tasks: failed_tasks(snapshot, arrays)?,
         jobs,
-        steps: crate::steps::live(snapshot)?,
-        crontabs: crate::crontabs::load(snapshot)?,
-        settings: crate::settings::load(snapshot)?,
-        buffers: crate::buffers::load(snapshot)?,
-        triggers: crate::triggers::load(snapshot)?,
-        reservations: crate::reservations::load(snapshot)?,
-        accounts: crate::accounts::load(snapshot)?,
-        scripts: crate::editions::load(snapshot)?,
-        cluster_event: crate::accounts::open_event(snapshot, "")?,
+        steps: tables::steps::live(snapshot)?,
+        crontabs: tables::crontabs::load(snapshot)?,
+        settings: tables::settings::load(snapshot)?,
+        buffers: tables::buffers::load(snapshot)?,
+        triggers: tables::triggers::load(snapshot)?,
+        reservations: tables::reservations::load(snapshot)?,
+        accounts: tables::accounts::load(snapshot)?,
+        scripts: tables::editions::load(snapshot)?,
+        cluster_event: tables::node_events::lasting(snapshot, "")?,
         nodes: select(snapshot, "SELECT record FROM nodes ORDER BY name", (), |row| decode(row, 0))?,
         partitions: select(snapshot, "SELECT partitions FROM edited_partitions", (), partitions)?.pop(),
         counters: select_one(snapshot, "SELECT next_job, next_revision FROM cluster", (), |row| {
             Ok(Counters { next_job: row.get(0)?, next_revision: row.get(1)? })
         })?,
-        usage: crate::usage::load(snapshot)?,
+        usage: tables::usage::load(snapshot)?,
         receipts: select(snapshot, receipts, [now.saturating_sub(Receipt::KEPT_SECONDS)], |row| {
             Ok(Receipt { uid: row.get(0)?, key: row.get(1)?, time: row.get(2)?, reply: row.get(3)? })
         })?,

@@ -10,9 +10,11 @@ use drover_model::{ArchivedJob, Job, JobRequest, Timestamp};
 use lru::LruCache;
 use prost::Message;
 
-use crate::attempts::{self, Attempt, Requests, record};
+use crate::failover::fence;
 use crate::sql::{Connection, decode, exists, select, select_one};
-use crate::{Cause, Store, StoreError, fence, payloads, steps};
+use crate::tables::attempts::{self, Attempt, Requests, record};
+use crate::tables::{payloads, steps};
+use crate::{Cause, Store, StoreError};
 
 /// Few enough that a commit which queues behind a step is not kept waiting long.
 const JOBS_PER_STEP: usize = 500;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::failover::{lease, papers};
 use crate::schema::{self, Format};
 use crate::sql::postgres::Purpose;
 use crate::sql::{Connection, Row, Value, exists, select_one};
-use crate::{Cause, Location, StoreError, lease, papers};
+use crate::{Cause, Location, StoreError};
 
 const PAGE_ROWS: usize = 512;
 

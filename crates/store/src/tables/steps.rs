@@ -6,8 +6,8 @@ use std::sync::Arc;
 use drover_model::{Job, Step, StepRecord};
 use prost::Message;
 
+use super::attempts::record;
 use crate::Cause;
-use crate::attempts::record;
 use crate::sql::{Connection, decode, select};
 
 /// Reads a `StepRecord` without its layout, which grows with the step's nodes.

@@ -8,14 +8,13 @@ use std::ops::ControlFlow;
 
 use drover_model::{HistoryFilter, Job, JobFilter, JobState, Timestamp};
 
+use super::PAGE_ROWS;
 use crate::Cause;
-use crate::attempts::{Attempt, Requests};
 use crate::sql::Connection;
+use crate::tables::attempts::{Attempt, Requests};
+use crate::tables::steps;
 use spans::Span;
 use window::Window;
-
-/// Each page is one short transaction, so a slow listener never keeps the write-ahead log from being reused.
-const PAGE_ROWS: usize = 1024;
 
 pub fn stream(
     connection: &Connection,
@@ -54,7 +53,7 @@ pub fn stream(
         let mut jobs = connection.snapshot(|| pages.next())?;
         jobs.retain(|job| (named.is_empty() || is_named(job)) && wanted.admits(job) && window.admits(wanted, job));
         if filter.with_steps {
-            crate::steps::add_accounted(connection, &mut jobs)?;
+            steps::add_accounted(connection, &mut jobs)?;
         }
         for job in jobs {
             let id = job.id();

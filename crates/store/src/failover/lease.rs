@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 
 use drover_model::RELEASE;
 
+use super::papers;
 use crate::sql::postgres::Purpose;
 use crate::sql::{Connection, Parameters, exists, select, select_one};
-use crate::{Cause, Location, StoreError, papers, schema};
+use crate::{Cause, Location, StoreError, schema};
 
 /// How long a lease lasts unless it is renewed.
 pub const LEASE: Duration = Duration::from_secs(2);

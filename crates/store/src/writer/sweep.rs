@@ -6,8 +6,10 @@ use std::collections::HashSet;
 
 use drover_model::JobRequest;
 
+use crate::failover::fence;
 use crate::sql::{Connection, decode, select};
-use crate::{Cause, Store, StoreError, fence, payloads};
+use crate::tables::payloads;
+use crate::{Cause, Store, StoreError};
 
 const ROWS_PER_STEP: usize = 500;
 

@@ -1,0 +1,139 @@
+//! The one connection that writes: it loads the state, commits its changes, and purges in between.
+
+mod archive;
+mod commit;
+mod load;
+mod sweep;
+
+use drover_model::{Changes, Partition, Stored, Timestamp};
+
+use crate::failover::{fence, lease};
+use crate::location::Kind;
+use crate::sql::postgres::Purpose;
+use crate::sql::{self, Connection};
+use crate::{Cause, Location, Reader, StoreError, Term, schema};
+use commit::Written;
+pub use load::MAX_ENDED_JOBS;
+
+#[derive(prost::Message)]
+struct EditedPartitions {
+    #[prost(message, repeated, tag = "1")]
+    partitions: Vec<Partition>,
+}
+
+pub struct Store {
+    location: Location,
+    pub(crate) connection: Connection,
+    epoch: u64,
+    written: Written,
+    sweep: sweep::Sweep,
+    /// The archive that is known to end with a whole record.
+    whole_archive: Option<std::path::PathBuf>,
+    /// Whether the connection syncs each commit.
+    syncs: bool,
+    is_synced: bool,
+}
+
+impl Store {
+    /// Opens or creates the store, migrates it and raises its epoch.
+    pub fn open(location: impl Into<Location>) -> Result<Self, StoreError> {
+        Self::open_for(location.into(), None)
+    }
+
+    /// As `open`. With a term, it fails as [`Cause::Deposed`] if that is over.
+    pub fn open_for(location: Location, term: Option<Term>) -> Result<Self, StoreError> {
+        location.create()?;
+        let connection = location.connect(Purpose::Commits)?;
+        let open = || {
+            // Before anything is written, even a setting.
+            schema::format(&connection)?;
+            if connection.is_postgres() {
+                lease::prepare(&connection)?;
+            } else {
+                connection.script(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216;",
+                )?;
+            }
+            fence::take_over(&connection, term)
+        };
+        let epoch = open().map_err(|cause| location.error("open", cause))?;
+        Ok(Self {
+            location,
+            connection,
+            epoch,
+            written: Written::default(),
+            sweep: Default::default(),
+            whole_archive: None,
+            syncs: true,
+            is_synced: true,
+        })
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.location
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// What `control` starts from: unfinished jobs, and those that ended in the last `min_job_age` seconds.
+    pub fn load(&mut self, now: Timestamp, min_job_age: u32) -> Result<Stored, StoreError> {
+        let connection = &self.connection;
+        connection
+            .snapshot(|| load::load(connection, now, min_job_age))
+            .map_err(|cause| self.location.error("read", cause))
+    }
+
+    /// Writes all of `changes` and syncs them, or writes none. The store stays usable after a failure.
+    /// On SQLite, changes to steps alone outlast the process at once, and the machine after `sync`.
+    pub fn commit(&mut self, changes: &Changes) -> Result<(), StoreError> {
+        if changes.is_empty() {
+            return self.confirm();
+        }
+        self.write(changes).map_err(|cause| {
+            self.written = Written::default();
+            self.location.error("write", cause)
+        })
+    }
+
+    /// Fails if another controller has opened the store since this one did.
+    fn confirm(&self) -> Result<(), StoreError> {
+        let is_ours = sql::exists(&self.connection, "SELECT 1 FROM cluster WHERE epoch = $1", [self.epoch]);
+        is_ours
+            .and_then(|is_ours| {
+                if is_ours {
+                    Ok(())
+                } else {
+                    Err(if self.location.is_shared() { Cause::Deposed } else { Cause::Taken })
+                }
+            })
+            .map_err(|cause| self.location.error("write", cause))
+    }
+
+    fn write(&mut self, changes: &Changes) -> Result<(), Cause> {
+        let syncs = !changes.only_steps || self.connection.is_postgres();
+        if syncs != self.syncs {
+            self.connection.script(if syncs { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
+            self.syncs = syncs;
+        }
+        fence::write(&self.connection, self.epoch, || commit::commit(&self.connection, &mut self.written, changes))?;
+        self.is_synced = syncs;
+        Ok(())
+    }
+
+    /// Whether every commit is on disk.
+    pub fn is_synced(&self) -> bool {
+        self.is_synced
+    }
+
+    pub fn sync(&mut self) -> Result<(), StoreError> {
+        self.is_synced = true;
+        let Kind::Sqlite(file) = &self.location.0 else { return Ok(()) };
+        file.sync_log().map_err(|error| self.location.error("write", error.into()))
+    }
+
+    pub fn reader(&self) -> Result<Reader, StoreError> {
+        Reader::open(&self.location)
+    }
+}
