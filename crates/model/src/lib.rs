@@ -43,6 +43,10 @@ pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 pub const SLURM_RELEASE: &str = "26.05.3";
 /// A time limit, in minutes, that never falls.
 pub const UNLIMITED: u32 = u32::MAX;
+/// Slurm's limit on the components of a heterogeneous job or step.
+pub const MAX_COMPONENTS: usize = 128;
+/// Slurm's exit for whatever the kernel killed for want of memory.
+pub const OUT_OF_MEMORY: Exit = Exit { code: 0, signal: 125 };
 
 pub type JobId = u32;
 /// Unix seconds.

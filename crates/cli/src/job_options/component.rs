@@ -5,14 +5,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use drover_getopt::{Effect, Given, Parsed, Table};
-use drover_model::{Failure, JobRequest};
+use drover_model::{Failure, JobRequest, MAX_COMPONENTS};
 
 use super::{BAD_USAGE, JobOptions, Key, Source, Value};
 use crate::common::{Choice, Clock, Console, Error, Result};
 
 /// Stands between the components of a heterogeneous job on a command line.
 const SEPARATOR: &str = ":";
-const MAX_COMPONENTS: usize = 128;
 
 /// These hold for the components that follow too. Every other option describes only its own.
 const CARRIED_OVER: &str = "account begin chdir clusters comment deadline dependency distribution epilog error exclude \

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use drover_model::{Code, Exit, Failure, HetPart, Job, JobId, JobKind, JobRequest, JobState, Payload, StepRecord};
+use drover_model::{
+    Code, Exit, Failure, HetPart, Job, JobId, JobKind, JobRequest, JobState, MAX_COMPONENTS, Payload, StepRecord,
+};
 use drover_wire::command::{Created, Relinquish, Reply, progress};
 
 use super::Ending;
 use crate::steps::{Stop, check_request};
 use crate::{Caller, Control, Subject};
-
-/// Slurm's limit.
-pub(crate) const MAX_COMPONENTS: usize = 128;
 
 impl Control {
     /// The daemon has set each component's kind. With a script, that is `Batch`.

@@ -1,6 +1,6 @@
 //! How an attempt ends. One that has processes is completing until their nodes say that they are gone, or are lost.
 
-use drover_model::{Exit, Hold, Job, JobId, JobState, JobStatus, LaunchFailure};
+use drover_model::{Exit, Hold, Job, JobId, JobState, JobStatus, LaunchFailure, OUT_OF_MEMORY};
 use drover_wire::agent::{Outcome, Terminate, order};
 
 use super::script_key;
@@ -9,8 +9,6 @@ use crate::gates::{Fate, Setback, keeper};
 
 /// Slurm's exit for a script that could not be launched.
 const NOT_LAUNCHED: Exit = Exit { code: 0, signal: 53 };
-/// Slurm's exit for whatever the kernel killed for want of memory.
-pub(crate) const OUT_OF_MEMORY: Exit = Exit { code: 0, signal: 125 };
 /// After this many attempts, a job whose nodes keep failing is held for someone to look at.
 const MAX_UNATTENDED_ATTEMPTS: u32 = 5;
 /// The pause before the first retry at a gate. Each later one is twice as long.

@@ -21,10 +21,9 @@ mod update;
 
 pub(crate) use act::node_is_away;
 pub(crate) use admission::check_texts;
-pub(crate) use allocate::MAX_COMPONENTS;
 pub(crate) use deeds::signal_name;
 pub(crate) use dependencies::Dependents;
-pub(crate) use ending::{Ending, OUT_OF_MEMORY, exit_of, termination_cause};
+pub(crate) use ending::{Ending, exit_of, termination_cause};
 pub(crate) use launch::script_key;
 pub(crate) use limits::REPORTING_SECONDS;
 pub(crate) use select::wrong_state;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use drover_model::{
-    Code, FIRST_TRANSFER_STEP, Failure, INTERACTIVE_STEP, Job, JobState, Step, StepKind, StepRecord, StepRequest,
-    UNLIMITED,
+    Code, FIRST_TRANSFER_STEP, Failure, INTERACTIVE_STEP, Job, JobState, MAX_COMPONENTS, Step, StepKind, StepRecord,
+    StepRequest, UNLIMITED,
 };
 use drover_wire::command::{CreateStep, Created, Reply, progress};
 
 use super::place::Placement;
-use crate::jobs::{MAX_COMPONENTS, wrong_state};
+use crate::jobs::wrong_state;
 use crate::{Caller, Control, Subject};
 
 const MAX_NAME_BYTES: usize = 1024;

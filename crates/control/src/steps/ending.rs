@@ -1,14 +1,14 @@
 //! How a step ends: once each of its nodes has said that its processes are gone, or is lost.
 
 use drover_model::{
-    Exit, FailedStep, Failure, Job, JobId, JobKind, JobState, LaunchFailure, StepKind, StepRecord, Usage,
+    Exit, FailedStep, Failure, Job, JobId, JobKind, JobState, LaunchFailure, OUT_OF_MEMORY, StepKind, StepRecord, Usage,
 };
 use drover_wire::agent::{Outcome, RunKey, Terminate, order};
 use drover_wire::command::{Ended, progress};
 
 use super::orders::run_key;
 use crate::Control;
-use crate::jobs::{OUT_OF_MEMORY, exit_of, termination_cause};
+use crate::jobs::{exit_of, termination_cause};
 
 const KILLED: Exit = Exit { code: 0, signal: 9 };
 

@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use drover_cgroup::{Binding, Cell, Fault};
-use drover_model::{Exit, JobRef};
+use drover_model::{JobRef, OUT_OF_MEMORY};
 use drover_sys::confine::Mask;
 use drover_wire::agent::Outcome;
 use drover_wire::stream::Task;
@@ -13,9 +13,6 @@ use drover_wire::stream::Task;
 use super::{Run, Timer, measure};
 use crate::failure::now;
 use crate::protocol::Mark;
-
-/// As Slurm shows it.
-const OUT_OF_MEMORY: Exit = Exit { code: 0, signal: 125 };
 
 pub fn binding_of(task: &Task) -> Binding<'_> {
     Binding { cpus: &task.cpus, is_native: task.native_cpus, memory: task.memory.as_ref() }
