@@ -58,5 +58,6 @@ fn begin(dir: &ClusterDir, daemon: &str, detach: bool, json: bool) -> Result<()>
             let _ = nix::unistd::close(descriptor);
         }
     }
+    let _ = fs::remove_file(dir.down_note());
     crate::logging::start(daemon, dir.log_file(daemon), json)
 }

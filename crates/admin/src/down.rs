@@ -36,6 +36,8 @@ pub fn down(dir: &ClusterDir, is_named: bool, console: &mut Console) -> Result<V
     let jobs = jobs_under_way(&explain::impatient(Client::at(dir.clone())), &daemons);
 
     stop_daemons(dir, &daemons, console)?;
+    // Without it, commands only take longer to give up.
+    let _ = fs::File::create(dir.down_note());
 
     writeln!(console, "Stopped {}.", layout::describe(&daemons));
     let document = json!({ "stopped": daemons, "running_jobs": jobs });

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 use std::io::{self, BufReader, ErrorKind};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use drover_model::{Code, Failure, RELEASE};
 use drover_wire::Hello;
@@ -16,7 +16,7 @@ use rustix::rand::{GetRandomFlags, getrandom};
 
 use crate::connection::Connection;
 use crate::outage::Outage;
-use crate::{Client, say};
+use crate::{Client, LONGEST_OUTAGE, locate, say};
 
 const KEY_BYTES: usize = 16;
 
@@ -85,6 +85,9 @@ impl Client {
             if !receiver.start_over() {
                 return Err(Code::Unreachable.because(format!("the listing is incomplete: {cause}. Ask again")));
             }
+            if !is_wait && self.is_down_on_purpose() {
+                return Err(self.given_up("`drover down` has stopped this machine's daemons"));
+            }
             // A wait may outlast any number of restarts.
             if is_wait && began.elapsed() > self.patience.quiet * 2 {
                 outage = None;
@@ -107,13 +110,33 @@ impl Client {
     /// How long to pause before trying the controller again, unless it has been away too long.
     pub(crate) fn bear(&self, outage: &mut Outage, cause: &str) -> Result<Duration, Failure> {
         if outage.since.elapsed() >= self.patience.away {
-            let remedy = format!("`drover up --dir {}` starts what is not running", self.directory.root().display());
-            return Err(Code::Unreachable.because(format!("{cause}. {remedy}")));
+            return Err(self.given_up(cause));
         }
         if outage.is_news(self.patience.quiet) {
             say(&format!("the controller is away ({cause}); trying for up to {:?}", self.patience.away));
         }
         Ok(outage.pause())
+    }
+
+    /// A moment's grace covers `drover down; drover up`. A job's commands keep all their patience, since it runs on.
+    fn is_down_on_purpose(&self) -> bool {
+        let age = || self.directory.down_note().metadata().ok()?.modified().ok()?.elapsed().ok();
+        self.patience.away < LONGEST_OUTAGE
+            && env::var_os("SLURM_JOB_ID").is_none()
+            && age().is_some_and(|age| age >= self.patience.quiet / 2)
+            && locate::sockets(&self.directory).next().is_none()
+    }
+
+    /// It advises `drover up` only if that has something to start here.
+    fn given_up(&self, cause: &str) -> Failure {
+        let directory = &self.directory;
+        let mut own = [directory.socket("controller"), directory.spare_socket()].into_iter();
+        let is_all_up = match directory.authority().is_dir() {
+            true => own.any(|socket| Connection::to(&socket, self.patience).is_ok()),
+            false => Connection::open(directory, self.patience).is_ok(),
+        };
+        let remedy = format!(". `drover up --dir {}` starts what is not running", directory.root().display());
+        Code::Unreachable.because(format!("{cause}{}", if is_all_up { "" } else { &remedy }))
     }
 
     fn attempt(&self, opening: &[u8], is_wait: bool, receiver: &mut dyn Receiver) -> Result<(), Setback> {

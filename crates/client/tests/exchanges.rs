@@ -137,6 +137,18 @@ fn an_absent_cluster_is_told_from_an_absent_controller() {
 }
 
 #[test]
+fn drover_up_is_not_advised_where_everything_runs() {
+    let cluster = Cluster::new();
+    let listener = cluster.listen("controller");
+    let away = Code::Unreachable.because("the database is away").into();
+    thread::scope(|scope| {
+        scope.spawn(|| answer(listener.accept().unwrap().0, &Hello::ours(), &[away]));
+        let failure = cluster.client(Patience { away: Duration::ZERO, ..PATIENT }).call(PING).unwrap_err();
+        assert_eq!(failure.detail, "the database is away");
+    });
+}
+
+#[test]
 fn silence_has_a_deadline() {
     let cluster = Cluster::new();
     let listener = cluster.listen("controller");

@@ -106,6 +106,11 @@ impl ClusterDir {
         self.run().join(format!("{daemon}.pid"))
     }
 
+    /// `drover down` leaves it, and the next daemon to start removes it.
+    pub fn down_note(&self) -> PathBuf {
+        self.run().join("down")
+    }
+
     pub fn logs(&self) -> PathBuf {
         self.0.join("log")
     }
