@@ -24,7 +24,24 @@ A job's samples have the use of its own GPU.
 
   $ echo JobAcctGatherFrequency=1 >>"$SLURM_CONF"; scontrol reconfigure
   $ id=$(sbatch --parsable --gpus=a100:1 --wrap 'sleep 300')
-  $ await '"busy_gpus": 0.75' sh -c "drover efficiency --json $id | grep -o '\"busy_gpus[^,]*'"; scancel $id
+  $ await '"busy_gpus": 0.75' sh -c "drover efficiency --json $id | grep -o '\"busy_gpus[^,]*'"
+
+So do sstat, and sacct afterwards. A step without a GPU has no such figures.
+
+  $ used() { "$@" -nPo tresusageintot | grep -o 'gres/gpumem.*gpuutil=[0-9]*'; }; export -f used
+  $ await gres/gpumem=1G,gres/gpuutil=75 bash -c "used sstat -j $id.batch"
+  $ srun --jobid=$id --gres=none sleep 2; scancel $id; await '' squeue -hj $id
+  $ used sacct -j $id
+  gres/gpumem=1G,gres/gpuutil=75
+
+An array's efficiency comes from what was stored. Tasks share their step's figures.
+
+  $ id=$(sbatch --parsable --array=1-2 --gpus=a100:1 --wrap 'until [ -e go ]; do sleep 0.1; done')
+  $ await gres/gpumem=1G,gres/gpuutil=75 bash -c "used sstat -j ${id}_1.batch"; touch go; drover wait $id >/dev/null
+  $ drover efficiency $id | grep -c '^GPUs .* on average'
+  1
+  $ srun -Q -O -n3 --gpus=l4:1 sleep 300 2>/dev/null & await 1 sh -c 'squeue -hs | wc -l'; id=$(squeue -ho %i)
+  $ await gres/gpumem=500M,gres/gpuutil=0 bash -c "used sstat -j $id.0"; scancel $id; wait
 
 A node with fewer than it declares takes no work.
 

@@ -34,4 +34,12 @@ int nvmlDeviceGetCpuAffinity(struct gpu *gpu, unsigned words, unsigned long *mas
 
 /* The first is three quarters busy, and the other idle. */
 int nvmlDeviceGetUtilizationRates(struct gpu *gpu, unsigned *rates) { rates[0] = gpu == gpus ? 75 : 0; return SUCCESS; }
-int nvmlDeviceGetMemoryInfo(struct gpu *gpu, unsigned long long *bytes) { bytes[2] = gpu == gpus ? 1 << 30 : 0; return SUCCESS; }
+
+/* As with the real one, the first version counts what the driver reserves as used. The other GPU has only that version. */
+struct memory { unsigned version; unsigned long long total, reserved, free, used; };
+int nvmlDeviceGetMemoryInfo(struct gpu *gpu, unsigned long long *bytes) { bytes[2] = (gpu == gpus ? 1524 : 500) << 20; return SUCCESS; }
+int nvmlDeviceGetMemoryInfo_v2(struct gpu *gpu, struct memory *memory) {
+    if (gpu != gpus || memory->version != (sizeof *memory | 2 << 24)) return NOT_SUPPORTED;
+    memory->used = 1 << 30;
+    return SUCCESS;
+}

@@ -44,6 +44,17 @@ pub fn activity() -> Vec<Activity> {
     NVML.as_ref().and_then(|nvml| nvml.each(Nvml::measure).ok()).unwrap_or_default()
 }
 
+/// `nvmlMemory_v2_t`. The first version counts what the driver reserves as used.
+#[repr(C)]
+#[derive(Default)]
+struct Memory {
+    version: c_uint,
+    total: u64,
+    reserved: u64,
+    free: u64,
+    used: u64,
+}
+
 struct Nvml(Library);
 
 impl Nvml {
@@ -79,13 +90,17 @@ impl Nvml {
     fn measure(&self, gpu: Handle, minor: u32) -> Result<Activity, String> {
         type Get<T> = unsafe extern "C" fn(Handle, *mut T) -> Status;
         // The percentages for kernels and for memory; the bytes in all, free and used.
-        let (mut rates, mut memory) = ([0; 2], [0; 3]);
-        // SAFETY: the signatures are those of nvml.h, whose two structures are laid out as these arrays.
+        let (mut rates, mut old) = ([0; 2], [0; 3]);
+        let mut memory = Memory { version: size_of::<Memory>() as c_uint | 2 << 24, ..Memory::default() };
+        // SAFETY: the signatures are those of nvml.h, whose structures are laid out as these.
         unsafe {
             self.call("nvmlDeviceGetUtilizationRates", |get: Get<[c_uint; 2]>| get(gpu, &raw mut rates))?;
-            self.call("nvmlDeviceGetMemoryInfo", |get: Get<[u64; 3]>| get(gpu, &raw mut memory))?;
+            if self.call("nvmlDeviceGetMemoryInfo_v2", |get: Get<Memory>| get(gpu, &raw mut memory)).is_err() {
+                self.call("nvmlDeviceGetMemoryInfo", |get: Get<[u64; 3]>| get(gpu, &raw mut old))?;
+                memory.used = old[2];
+            }
         }
-        Ok(Activity { minor, busy_percent: rates[0], memory_bytes: memory[2] })
+        Ok(Activity { minor, busy_percent: rates[0], memory_bytes: memory.used })
     }
 
     fn describe(&self, gpu: Handle, minor: u32) -> Result<Gpu, String> {

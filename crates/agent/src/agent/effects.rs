@@ -46,6 +46,7 @@ impl Agent<'_> {
                 return self.accounts.ask((uid, gid), key).then_some(Event::AccountFound(key));
             }
             Effect::Start(launch) => {
+                self.inspector.watch(launch.key.unwrap_or_default(), launch.share.as_ref(), &self.runs.warden);
                 let account = launch.owner.as_ref().and_then(|owner| self.accounts.get((owner.uid, owner.gid)));
                 return self.runs.start(*launch, account).err().map(|outcome| Event::Ended(*outcome));
             }
@@ -63,13 +64,17 @@ impl Agent<'_> {
             Effect::TellOfBoot(body) => self.link.queue(&Report { body: Some(body) }),
             Effect::RunHook(order) => return self.hooks.run(order).map(Event::HookEnded),
             Effect::ReportHook(ended) => self.link.queue(&Report { body: Some(report::Body::HookEnded(ended)) }),
-            Effect::Release(key) => self.runs.release(key),
+            Effect::Release(key) => {
+                self.inspector.gpus.forget(key);
+                self.runs.release(key);
+            }
         }
         None
     }
 
     fn start_step(&mut self, grant: Grant) -> Option<Event> {
         let key = grant.key.unwrap_or_default();
+        self.inspector.watch(key, grant.share.as_ref(), &self.runs.warden);
         let account = grant.owner.as_ref().and_then(|owner| self.accounts.get((owner.uid, owner.gid)));
         let mut launcher = self.launchers.remove(&key);
         let started = self.runs.start_step(grant, &mut launcher, account);

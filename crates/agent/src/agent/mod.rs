@@ -222,7 +222,7 @@ impl<'a> Agent<'a> {
         }
     }
 
-    fn on_outcome(&mut self, outcome: Outcome) {
+    fn on_outcome(&mut self, mut outcome: Outcome) {
         if !outcome.key.is_some_and(is_probe) {
             if outcome.failure.is_some() && !outcome.node_at_fault {
                 self.tester.suspect();
@@ -230,6 +230,9 @@ impl<'a> Agent<'a> {
             if outcome.node_at_fault {
                 self.runs.warden.review();
                 self.note_unenforced();
+            }
+            if let Some((key, usage)) = outcome.key.zip(outcome.usage.as_mut()) {
+                usage.gpus = self.inspector.gpus.used_by(key);
             }
             self.handle(Event::Ended(outcome));
         } else if self.tester.on_outcome(outcome, &mut self.runs) {
@@ -244,7 +247,9 @@ impl<'a> Agent<'a> {
             let key = waiting.caller.key();
             match self.lobby.judge(waiting, self.node.standing(key)) {
                 Verdict::Wait => position += 1,
-                Verdict::Join => self.runs.join(self.lobby.waiting.remove(position).caller),
+                Verdict::Join => {
+                    self.runs.join(self.lobby.waiting.remove(position).caller, self.inspector.gpus.used_by(key))
+                }
                 Verdict::Refuse(failure) => self.lobby.waiting.remove(position).caller.refuse(failure),
                 Verdict::Over(outcome) => self.lobby.waiting.remove(position).caller.tell(&outcome),
                 Verdict::Start => {

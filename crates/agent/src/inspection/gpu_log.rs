@@ -1,16 +1,20 @@
 //! How busy each of Nvidia's GPUs has been. It is kept in memory, and looked at only while the node runs something.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use drover_model::GpuUse;
 use drover_supervisor::now;
-use drover_sys::nvml;
+use drover_sys::nvml::{self, Activity};
+use drover_wire::agent::RunKey;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, sleep_until};
 
 /// A week's, at the usual interval.
 const MAX_READINGS: usize = 20_160;
+/// The driver says how busy a GPU was over up to this long, so an earlier reading may be of the run before.
+const DRIVER_PERIOD: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Reading {
@@ -19,9 +23,24 @@ pub struct Reading {
     pub memory_mib: u32,
 }
 
-pub struct GpuLog {
+/// What the GPUs of one run have done since it started.
+struct Account {
+    files: Vec<String>,
+    since: Instant,
+    looks: u64,
+    busy_percents: u64,
+    peak_mib: u32,
+}
+
+#[derive(Default)]
+struct Books {
     /// By device file.
-    readings: Arc<Mutex<BTreeMap<String, VecDeque<Reading>>>>,
+    readings: BTreeMap<String, VecDeque<Reading>>,
+    accounts: HashMap<RunKey, Account>,
+}
+
+pub struct GpuLog {
+    books: Arc<Mutex<Books>>,
     /// Absent if the node has no GPUs.
     due: Option<Instant>,
     looking: Option<JoinHandle<()>>,
@@ -40,9 +59,34 @@ impl Reading {
     }
 }
 
+impl Books {
+    fn enter(&mut self, gpus: &[Activity], began: Instant) {
+        let read = |gpu: &Activity| {
+            let (busy_percent, memory_mib) = (gpu.busy_percent.min(100) as u8, (gpu.memory_bytes >> 20) as u32);
+            (format!("/dev/nvidia{}", gpu.minor), Reading { time: now(), busy_percent, memory_mib })
+        };
+        let latest: BTreeMap<String, Reading> = gpus.iter().map(read).collect();
+        for account in self.accounts.values_mut().filter(|account| account.since + DRIVER_PERIOD <= began) {
+            let own: Vec<&Reading> = account.files.iter().filter_map(|file| latest.get(file)).collect();
+            account.looks += u64::from(!own.is_empty());
+            account.busy_percents += own.iter().map(|it| u64::from(it.busy_percent)).sum::<u64>();
+            account.peak_mib = account.peak_mib.max(own.iter().map(|it| it.memory_mib).sum());
+        }
+        for (file, reading) in latest {
+            let log = self.readings.entry(file).or_default();
+            log.drain(..log.len().saturating_sub(MAX_READINGS - 1));
+            log.push_back(reading);
+        }
+    }
+}
+
+fn lock(books: &Mutex<Books>) -> MutexGuard<'_, Books> {
+    books.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl GpuLog {
     pub fn new(has_gpus: bool) -> Self {
-        Self { readings: Arc::default(), due: has_gpus.then(Instant::now), looking: None }
+        Self { books: Arc::default(), due: has_gpus.then(Instant::now), looking: None }
     }
 
     pub fn has_gpus(&self) -> bool {
@@ -56,21 +100,56 @@ impl GpuLog {
         self.due = Some(Instant::now() + interval);
         // A driver that has hung keeps one thread, and no more.
         if self.looking.as_ref().is_none_or(JoinHandle::is_finished) {
-            let readings = self.readings.clone();
+            let (books, began) = (self.books.clone(), Instant::now());
             self.looking = Some(spawn_blocking(move || {
-                for nvml::Activity { minor, busy_percent, memory_bytes } in nvml::activity() {
-                    let mut readings = readings.lock().unwrap_or_else(PoisonError::into_inner);
-                    let log = readings.entry(format!("/dev/nvidia{minor}")).or_default();
-                    log.drain(..log.len().saturating_sub(MAX_READINGS - 1));
-                    let (busy_percent, memory_mib) = (busy_percent.min(100) as u8, (memory_bytes >> 20) as u32);
-                    log.push_back(Reading { time: now(), busy_percent, memory_mib });
-                }
+                let gpus = nvml::activity();
+                lock(&books).enter(&gpus, began);
             }));
         }
     }
 
     pub fn of<'a>(&self, files: impl Iterator<Item = &'a String>) -> Vec<Vec<Reading>> {
-        let readings = self.readings.lock().unwrap_or_else(PoisonError::into_inner);
-        files.filter_map(|file| readings.get(file)).map(|log| log.iter().copied().collect()).collect()
+        let books = lock(&self.books);
+        files.filter_map(|file| books.readings.get(file)).map(|log| log.iter().copied().collect()).collect()
+    }
+
+    pub fn watch(&self, key: RunKey, files: Vec<String>) {
+        let account = Account { files, since: Instant::now(), looks: 0, busy_percents: 0, peak_mib: 0 };
+        lock(&self.books).accounts.insert(key, account);
+    }
+
+    pub fn used_by(&self, key: RunKey) -> Option<GpuUse> {
+        let books = lock(&self.books);
+        let account = books.accounts.get(&key)?;
+        let busy_percent = (account.busy_percents + account.looks / 2).checked_div(account.looks)? as u32;
+        Some(GpuUse { busy_percent, memory_mib: account.peak_mib })
+    }
+
+    pub fn forget(&self, key: RunKey) {
+        lock(&self.books).accounts.remove(&key);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_charged_for_its_own_gpus_in_its_own_time() {
+        let (log, key) = (GpuLog::new(true), RunKey::default());
+        let began = Instant::now();
+        log.watch(key, vec!["/dev/nvidia0".into(), "/dev/nvidia2".into()]);
+        for (why, seconds, gpus, expected) in [
+            ("the run before", 0, vec![(0, 100, 900)], None),
+            ("another's GPU", 100, vec![(1, 100, 900)], None),
+            ("two add up", 200, vec![(0, 100, 10), (1, 100, 900), (2, 50, 20)], Some((150, 30))),
+            ("the mean and the peak", 300, vec![(0, 0, 5), (2, 50, 5)], Some((100, 30))),
+        ] {
+            let activity =
+                |(minor, busy_percent, mib): (_, _, u64)| Activity { minor, busy_percent, memory_bytes: mib << 20 };
+            lock(&log.books)
+                .enter(&Vec::from_iter(gpus.into_iter().map(activity)), began + Duration::from_secs(seconds));
+            assert_eq!(log.used_by(key).map(|it| (it.busy_percent, it.memory_mib)), expected, "{why}");
+        }
     }
 }

@@ -9,6 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use drover_cgroup::Warden;
+use drover_model::NodeShare;
+use drover_wire::agent::RunKey;
 use drover_wire::inspect::{Answer, Question, answer, question};
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::Sender;
@@ -59,6 +61,15 @@ impl Inspector {
             };
             drop(inbox.send(Message::Inspected(Answer { serial, body: Some(body) }.into())).await);
         });
+    }
+
+    /// From now on, the use of the GPUs in `share` counts for this run.
+    pub fn watch(&self, key: RunKey, share: Option<&NodeShare>, warden: &Warden) {
+        let gpus = share.iter().flat_map(|share| &share.gres).filter(|gres| gres.name == "gpu");
+        let files: Vec<String> = gpus.flat_map(|gres| warden.gpu_files(&gres.devices)).cloned().collect();
+        if self.gpus.has_gpus() && !files.is_empty() {
+            self.gpus.watch(key, files);
+        }
     }
 
     pub fn tidy(&mut self) {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use drover_cgroup::Warden;
-use drover_model::{BATCH_STEP, Code, Exit, Identity, Inability};
+use drover_model::{BATCH_STEP, Code, Exit, GpuUse, Identity, Inability};
 use drover_node::Control;
 use drover_supervisor::protocol::command::Body;
 use drover_supervisor::protocol::{Join, Start};
@@ -179,7 +179,7 @@ impl<'a> Runs<'a> {
         self.runs.insert(key, Run { slot, script, has_ended: false });
     }
 
-    pub fn join(&mut self, mut caller: Caller) {
+    pub fn join(&mut self, mut caller: Caller, gpus: Option<GpuUse>) {
         if let Some(Purpose::Launch(launch)) = &mut caller.open.purpose {
             caller.open.purpose = Some(Purpose::Resume(Resume { token: std::mem::take(&mut launch.token) }));
         }
@@ -189,8 +189,10 @@ impl<'a> Runs<'a> {
                 caller.refuse(Code::TooLarge.because("it is no request for a running step"))
             }
             Some(run) if !run.slot.is_behind() => {
-                run.slot
-                    .hand(Body::Join(Join { uid: caller.uid, open: Some(caller.open) }.into()), Some(caller.socket));
+                run.slot.hand(
+                    Body::Join(Join { uid: caller.uid, open: Some(caller.open), gpus }.into()),
+                    Some(caller.socket),
+                );
             }
             _ => caller.refuse(Code::Unreachable.because(format!("the supervisor on {} is busy", self.settings.node))),
         }

@@ -151,7 +151,7 @@ fn tres(row: Row<'_>, tres: &Tres) -> Value {
 
 fn usage(row: Row<'_>, step: &Step, metrics: &[Metric]) -> Value {
     let list = |statistic| {
-        let measured = metrics.iter().filter(|_| step.usage.is_some());
+        let measured = metrics.iter().filter(|metric| step.usage.is_some_and(|usage| metric.is_measured_in(usage)));
         measured.map(|metric| tres_entry(row, metric.tres_name(), metric.amount(step, statistic))).collect::<Value>()
     };
     let per_task = list(Statistic::PerTask);

@@ -22,7 +22,7 @@ use self::options::{Options, Output, Stored};
 pub(crate) use self::row::Units;
 use self::row::{Context, Row};
 use self::selection::Window;
-pub(crate) use self::usage::{INPUTS, Metric, OUTPUTS, total_cpu};
+pub(crate) use self::usage::{INPUTS, Metric, OUTPUTS};
 use crate::common::{self, Clock, Console, Error, Names, Result};
 use crate::json::{Document, Style};
 use crate::report_table::ReportTable;

@@ -10,6 +10,8 @@ use super::row::Units;
 pub enum Metric {
     Cpu,
     Energy,
+    GpuMemory,
+    GpuBusy,
     Read,
     Written,
     Memory,
@@ -18,8 +20,16 @@ pub enum Metric {
 }
 
 /// What Slurm's `TRESUsageIn` and `TRESUsageOut` fields list.
-pub const INPUTS: &[Metric] =
-    &[Metric::Cpu, Metric::Energy, Metric::Read, Metric::Memory, Metric::Pages, Metric::VirtualMemory];
+pub const INPUTS: &[Metric] = &[
+    Metric::Cpu,
+    Metric::Energy,
+    Metric::Read,
+    Metric::GpuMemory,
+    Metric::GpuBusy,
+    Metric::Memory,
+    Metric::Pages,
+    Metric::VirtualMemory,
+];
 pub const OUTPUTS: &[Metric] = &[Metric::Energy, Metric::Written];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,22 +48,35 @@ impl Metric {
             Self::Cpu => "cpu",
             Self::Energy => "energy",
             Self::Read | Self::Written => "fs/disk",
+            Self::GpuMemory => "gres/gpumem",
+            Self::GpuBusy => "gres/gpuutil",
             Self::Memory => "mem",
             Self::Pages => "pages",
             Self::VirtualMemory => "vmem",
         }
     }
 
-    /// Milliseconds or bytes.
-    pub fn amount(self, step: &Step, statistic: Statistic) -> u64 {
-        let (usage, tasks) = (step.usage.unwrap_or_default(), u64::from(step.tasks.max(1)));
-        let total = match self {
-            Self::Cpu => total_cpu(&usage) / 1000,
+    pub fn is_measured_in(self, usage: Usage) -> bool {
+        usage.gpus.is_some() || !matches!(self, Self::GpuMemory | Self::GpuBusy)
+    }
+
+    /// Milliseconds, bytes or percent.
+    pub fn of(self, usage: &Usage) -> u64 {
+        match self {
+            Self::Cpu => total_cpu(usage) / 1000,
             Self::Read => usage.read_bytes,
             Self::Written => usage.written_bytes,
-            Self::Memory => usage.max_rss_kib.saturating_mul(1024 * tasks),
+            Self::GpuMemory => u64::from(usage.gpus.unwrap_or_default().memory_mib) << 20,
+            Self::GpuBusy => usage.gpus.unwrap_or_default().busy_percent.into(),
+            Self::Memory => usage.max_rss_kib.saturating_mul(1024),
             Self::Energy | Self::Pages | Self::VirtualMemory => 0,
-        };
+        }
+    }
+
+    pub fn amount(self, step: &Step, statistic: Statistic) -> u64 {
+        let (amount, tasks) = (self.of(&step.usage.unwrap_or_default()), u64::from(step.tasks.max(1)));
+        // Memory alone is kept for one task.
+        let total = if self == Self::Memory { amount.saturating_mul(tasks) } else { amount };
         if statistic == Statistic::Total { total } else { total / tasks }
     }
 
@@ -71,7 +94,7 @@ impl Metric {
     fn text(self, step: &Step, statistic: Statistic, units: Units) -> String {
         let amount = self.amount(step, statistic);
         match statistic {
-            _ if step.usage.is_none() => String::new(),
+            _ if !step.usage.is_some_and(|usage| self.is_measured_in(usage)) => String::new(),
             Statistic::Node if step.node_count == 1 => step.nodes.clone(),
             Statistic::Task if step.tasks == 1 => "0".to_owned(),
             Statistic::Node | Statistic::Task => String::new(),
@@ -82,7 +105,8 @@ impl Metric {
     pub fn format(self, amount: u64, units: Units) -> String {
         match self {
             Self::Cpu => format_duration((amount / 1000).cast_signed()),
-            _ if !matches!(self, Self::Memory | Self::VirtualMemory) && units == Units::Scaled => {
+            Self::GpuBusy => amount.to_string(),
+            _ if !matches!(self, Self::GpuMemory | Self::Memory | Self::VirtualMemory) && units == Units::Scaled => {
                 size::format_in(amount, Unit::One, Unit::One)
             }
             _ => units.format(amount, Unit::One),

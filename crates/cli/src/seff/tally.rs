@@ -23,8 +23,9 @@ pub struct Tally {
     pub node_memory: u64,
     pub held_node_memory: u64,
     pub gpus: u64,
-    /// On average, where samples tell.
+    /// On average, over the time of the jobs whose GPUs were read.
     pub busy_gpus: Option<f64>,
+    pub(super) seconds_of_gpu_readings: f64,
     pub(super) busy_cpus_per_task: f64,
     pub(super) cpus_per_task: u32,
     pub(super) tasks_per_node: u32,
@@ -79,7 +80,12 @@ impl Tally {
         let held_on_a_node = held.clone().max().unwrap_or(0);
         let busy_cpus = points.iter().map(|it| f64::from(it.cpus)).fold(cpu_seconds / elapsed.max(1) as f64, f64::max);
         let gpus = job.shares().iter().flat_map(|share| &share.gres).filter(|gres| gres.name == "gpu");
-        let busy_gpus: Vec<f64> = points.iter().filter_map(|point| point.gpus).map(f64::from).collect();
+        let held_gpus: u64 = gpus.map(|gres| gres.count).sum();
+        let sampled_gpus: Vec<f64> = points.iter().filter_map(|point| point.gpus).map(f64::from).collect();
+        let busy_gpus = match sampled_gpus.len() {
+            0 => busy_gpu_seconds(&steps, now).map(|seconds| (seconds / elapsed.max(1) as f64).min(held_gpus as f64)),
+            count => Some(sampled_gpus.iter().sum::<f64>() / count as f64),
+        };
         let limit = (job.status.time_limit != drover_model::UNLIMITED).then(|| i64::from(job.status.time_limit) * 60);
 
         self.time_limit = if self.launched == 0 { limit } else { self.time_limit.zip(limit).map(|(a, b)| a.max(b)) };
@@ -92,8 +98,12 @@ impl Tally {
         self.held_memory = self.held_memory.max(held.fold(0, u64::saturating_add));
         self.node_memory = self.node_memory.max(crowded).max(memory / u64::from(nodes));
         self.held_node_memory = self.held_node_memory.max(held_on_a_node);
-        self.gpus = self.gpus.max(gpus.map(|gres| gres.count).sum());
-        self.busy_gpus = (!busy_gpus.is_empty()).then(|| busy_gpus.iter().sum::<f64>() / busy_gpus.len() as f64);
+        self.gpus = self.gpus.max(held_gpus);
+        if let Some(busy) = busy_gpus {
+            let (seconds, mean) = (elapsed.max(1) as f64, self.busy_gpus.get_or_insert(0.0));
+            self.seconds_of_gpu_readings += seconds;
+            *mean += (busy - *mean) * (seconds / self.seconds_of_gpu_readings);
+        }
         self.busy_cpus_per_task = self.busy_cpus_per_task.max(busy_cpus / f64::from(tasks));
         self.cpus_per_task = self.cpus_per_task.max(job.request.shape().cpus_per_task.unwrap_or(1));
         self.tasks_per_node = self.tasks_per_node.max(tasks / nodes);
@@ -111,6 +121,14 @@ impl Tally {
 
 fn ratio(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
+}
+
+/// The script holds all the GPUs of its node, so its figure includes what the steps did there.
+fn busy_gpu_seconds(steps: &[Step], now: Timestamp) -> Option<f64> {
+    let seconds = |step: &Step| Some(f64::from(step.usage?.gpus?.busy_percent) / 100.0 * step.elapsed(now) as f64);
+    let total =
+        |script| steps.iter().filter(|it| (it.id == BATCH_STEP) == script).filter_map(seconds).reduce(|a, b| a + b);
+    [true, false].into_iter().filter_map(total).reduce(f64::max)
 }
 
 fn on_a_node(step: &Step) -> u64 {

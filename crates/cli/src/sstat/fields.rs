@@ -4,7 +4,7 @@ use drover_wire::stream::TaskUsage;
 
 use crate::common::{Error, Result};
 use crate::report_table::{Column, Overflow, split_width};
-use crate::sacct::{INPUTS, Metric, OUTPUTS, Units, column_titled, total_cpu};
+use crate::sacct::{INPUTS, Metric, OUTPUTS, Units, column_titled};
 
 pub const DEFAULT: &str = "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,\
     MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AveCPUFreq,ReqCPUFreqMin,\
@@ -97,6 +97,7 @@ impl Row<'_> {
     }
 
     fn value(&self, metric: Metric, how: &str, place: &str, units: Units) -> Option<String> {
+        self.tasks.iter().find(|(_, task)| metric.is_measured_in(task.usage.unwrap_or_default()))?;
         let is_peak = matches!(how, "Max" | "Min");
         let amounts = self.tasks.iter().map(|(node, task)| (amount(metric, task, is_peak), *node, task.id));
         let total = amounts.clone().fold(0, |sum: u64, (amount, ..)| sum.saturating_add(amount));
@@ -114,15 +115,14 @@ impl Row<'_> {
     }
 }
 
-/// Milliseconds or bytes. Memory is what the task has now, unless its peak is wanted.
+/// Milliseconds, bytes or percent. Memory is what the task has now, unless its peak is wanted.
 fn amount(metric: Metric, task: &TaskUsage, is_peak: bool) -> u64 {
     let usage = task.usage.unwrap_or_default();
     let bytes = |now: u64, peak: u64| if is_peak { now.max(peak) } else { now }.saturating_mul(1024);
     match metric {
-        Metric::Cpu => total_cpu(&usage) / 1000,
-        Metric::Energy => 0,
-        Metric::Read => usage.read_bytes,
-        Metric::Written => usage.written_bytes,
+        Metric::Cpu | Metric::Energy | Metric::Read | Metric::Written | Metric::GpuMemory | Metric::GpuBusy => {
+            metric.of(&usage)
+        }
         Metric::Memory => bytes(task.rss_kib, usage.max_rss_kib),
         Metric::Pages => task.major_faults,
         Metric::VirtualMemory => bytes(task.virtual_kib, task.max_virtual_kib),

@@ -111,6 +111,11 @@ impl Usage {
         self.memory_limit_kib = self.memory_limit_kib.max(other.memory_limit_kib);
         self.read_bytes = self.read_bytes.saturating_add(other.read_bytes);
         self.written_bytes = self.written_bytes.saturating_add(other.written_bytes);
+        if let Some(theirs) = other.gpus {
+            let ours = self.gpus.get_or_insert_default();
+            ours.busy_percent = ours.busy_percent.saturating_add(theirs.busy_percent);
+            ours.memory_mib = ours.memory_mib.saturating_add(theirs.memory_mib);
+        }
     }
 }
 

@@ -19,7 +19,7 @@ impl Run {
         }
         let refusal = match (join.open.and_then(|open| open.purpose), &self.start.step) {
             (Some(Purpose::Measure(_)), _) => {
-                let usage = Body::Usage(measure::tasks(&self.tasks, &self.cell));
+                let usage = Body::Usage(measure::tasks(&self.tasks, &self.cell, join.gpus));
                 return self.streams.admit(Role::Enquirer, socket, Some(usage), Vec::new());
             }
             (Some(Purpose::Attach(_)), Some(_)) => return self.attach(socket),

@@ -3,7 +3,7 @@
 use std::fs;
 
 use drover_cgroup::Cell;
-use drover_model::Usage;
+use drover_model::{GpuUse, Usage};
 use drover_sys::children::Ended;
 use drover_sys::processes;
 use drover_wire::stream::{TaskUsage, TaskUsages};
@@ -18,10 +18,10 @@ pub fn add_ended(total: &mut Usage, child: &Ended) {
     total.written_bytes += child.written_bytes;
 }
 
-pub fn tasks(tasks: &[Task], cell: &Cell) -> TaskUsages {
+pub fn tasks(tasks: &[Task], cell: &Cell, gpus: Option<GpuUse>) -> TaskUsages {
     let own = std::process::id();
     let ours = processes::families(&processes::all(), |process| process.parent == own);
-    let measure = |task: &Task| {
+    let measure = |(position, task): (u32, &Task)| {
         let pid = task.pid().unwrap_or(0);
         let mut total = TaskUsage { id: task.id, pid, usage: Some(task.usage), ..TaskUsage::default() };
         for member in processes::families(&ours, |process| process.session == pid && pid != 0) {
@@ -31,9 +31,13 @@ pub fn tasks(tasks: &[Task], cell: &Cell) -> TaskUsages {
         if tasks.len() == 1 {
             cell.measure(total.usage.get_or_insert_default(), 1);
         }
+        // Nor does a GPU, so each has an equal part.
+        let part = |whole: u32| whole.saturating_sub(position).div_ceil(tasks.len() as u32);
+        total.usage.get_or_insert_default().gpus =
+            gpus.map(|it| GpuUse { busy_percent: part(it.busy_percent), memory_mib: part(it.memory_mib) });
         total
     };
-    TaskUsages { tasks: tasks.iter().map(measure).collect() }
+    TaskUsages { tasks: (0..).zip(tasks).map(measure).collect() }
 }
 
 pub fn living_cpu_us(pids: &[u32]) -> u64 {
