@@ -48,7 +48,15 @@ A job outlives drover down, and its end is recorded afterwards.
   $ drover doctor
   The controller is away: * (glob)
   [1]
+  $ squeue 2>&1 | grep -o -e 'trying for' -e '.drover down. has stopped.*'
+  `drover down` has stopped this machine's daemons. `drover up --dir *` starts what is not running (glob)
   $ touch go; drover up >/dev/null; await 'FAILED|4:0' sacct -nPX -j 1 -o state,exitcode
+
+A job finds the cluster's commands without the caller's environment.
+
+  $ scontrol show config | grep NEXT_JOB_ID
+  NEXT_JOB_ID             = 2
+  $ sbatch -QW --export=NONE -o found --wrap 'command -v srun'; test "$(cat found)" = "$dir/bin/srun"
 
 A running cluster keeps its file, and a mistaken file is never remembered.
 

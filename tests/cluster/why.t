@@ -5,6 +5,7 @@ drover why says what a job waits for.
   $ sbatch -Q --dependency=afterok:1 --wrap true; says 2 'job 1'
   $ sbatch -Q -w n1 --exclusive --wrap 'sleep 300'; await R squeue -h -j 3 -o %t
   $ sbatch -Q -w n1 --wrap true; says 4 "job 3" CPU
+  $ scontrol update JobId=4 OverSubscribe=NO; says 4 '1 whole node'
 
 It says what a job died of, though the job could leave no word of its own.
 

@@ -8,7 +8,13 @@ use drover_supervisor::launch_failure;
 use drover_supervisor::protocol::Start;
 use drover_wire::ClusterDir;
 
-const REMEDY: &str = "Start the agent as root, or with `systemd-run --scope -p Delegate=yes`";
+/// Only root may ask the system's own systemd for a scope.
+fn remedy_for_privilege() -> &'static str {
+    match drover_sys::users::own_uid() {
+        0 => "Start the agent with `systemd-run --scope -p Delegate=yes`",
+        _ => "Start the agent as root, or with `systemd-run --user --scope -p Delegate=yes`",
+    }
+}
 
 pub fn warden(dir: &ClusterDir, node: &str, found_gpus: Vec<GresSpec>) -> Warden {
     // Two clusters on one machine may have nodes of the same name.
@@ -24,7 +30,11 @@ pub fn enclose(warden: &Warden, start: &mut Start, job_share: &NodeShare, share:
 
 pub fn inabilities(warden: &Warden, node: &str) -> Vec<Inability> {
     let word = |Shortfall { consequence, fault, wants_privilege }: &Shortfall| {
-        let remedy = if *wants_privilege { format!("{consequence}. {REMEDY}") } else { (*consequence).to_owned() };
+        let remedy = if *wants_privilege {
+            format!("{consequence}. {}", remedy_for_privilege())
+        } else {
+            (*consequence).to_owned()
+        };
         let failure = Some(launch_failure(node, &fault.stage, &fault.error, &remedy));
         Inability { ability: Ability::Containment.into(), failure }
     };

@@ -28,6 +28,7 @@ pub struct Settings {
     task_epilog: Vec<u8>,
     /// Entries that every job on this machine gets.
     local_environment: Vec<Vec<u8>>,
+    commands: Vec<u8>,
 }
 
 impl Settings {
@@ -46,6 +47,7 @@ impl Settings {
             task_prolog,
             task_epilog,
             local_environment,
+            commands: dir.bin().as_os_str().as_bytes().to_vec(),
         }
     }
 
@@ -60,7 +62,7 @@ impl Settings {
             interpreter: interpreter(&payload.script),
             arguments: payload.arguments,
             environment: self.environment(payload.environment, &launch.unset_variables, launch.set_variables),
-            login: payload.login_environment.then(|| login(account, launch.user_name)),
+            login: payload.login_environment.then(|| login(account, launch.user_name, &self.commands)),
             umask: payload.umask,
             work_dir: launch.work_dir.into(),
             stdin: launch.stdin,
@@ -164,7 +166,7 @@ fn copier() -> stream::Launch {
     stream::Launch { tasks, umask: 0o022, work_dir: b"/".into(), ..Default::default() }
 }
 
-fn login(account: Option<&Account>, submitted_name: String) -> Login {
+fn login(account: Option<&Account>, submitted_name: String, commands: &[u8]) -> Login {
     let user = account.map(|account| &account.user);
     let shell = user.map(|user| user.shell.as_os_str().as_bytes()).filter(|shell| !shell.is_empty());
     Login {
@@ -172,6 +174,7 @@ fn login(account: Option<&Account>, submitted_name: String) -> Login {
         home: user.map_or(&b"/"[..], |user| user.home.as_os_str().as_bytes()).to_vec(),
         shell: shell.unwrap_or(b"/bin/sh").to_vec(),
         deadline_seconds: LOGIN_DEADLINE_SECONDS,
+        commands: commands.to_vec(),
     }
 }
 

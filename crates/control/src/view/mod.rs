@@ -40,6 +40,7 @@ pub struct View {
     site: Arc<Site>,
     triggers: Arc<Vec<drover_model::Trigger>>,
     statistics: Statistics,
+    next_job: JobId,
     crontabs: OrdMap<u32, Arc<str>>,
     jobs: JobTable,
     buffers: Arc<crate::buffers::Depot>,
@@ -62,6 +63,7 @@ impl View {
             site: control.site.clone(),
             triggers: control.triggers.clone(),
             statistics: control.statistics,
+            next_job: control.counters.next_job,
             crontabs: control.crontabs.clone(),
             jobs: control.jobs.clone(),
             buffers: control.buffers.depot.clone(),
@@ -81,6 +83,10 @@ impl View {
 
     pub fn config(&self) -> &Arc<Config> {
         &self.site.config
+    }
+
+    pub fn next_job_id(&self) -> JobId {
+        self.next_job.max(self.config().first_job_id).max(1)
     }
 
     pub fn accounts(&self) -> &Arc<Accounts> {

@@ -152,8 +152,10 @@ impl Call<'_> {
     }
 
     pub(super) fn settings(&self) -> Reply {
-        let settings =
+        let mut settings: Vec<_> =
             self.shared.view().config().settings().into_iter().map(|(key, value)| Setting { key, value }).collect();
+        let next = Setting { key: "NEXT_JOB_ID".to_owned(), value: self.shared.view().next_job_id().to_string() };
+        settings.insert(settings.iter().position(|it| it.key == "NodeFeaturesPlugins").unwrap_or(0), next);
         let (read_time, start_time) = (*lock(&self.shared.read_time), self.shared.start_time);
         reply::Body::Settings(Settings {
             switches: self.shared.view().config().selection.switches.clone(),

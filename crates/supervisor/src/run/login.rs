@@ -21,6 +21,7 @@ pub struct LoginShell {
     output: File,
     /// What the shell starts with. A shell that refuses logins leaves the job with just these.
     basics: Vec<Vec<u8>>,
+    commands: Vec<u8>,
 }
 
 impl LoginShell {
@@ -49,7 +50,7 @@ impl LoginShell {
             environment: Strings::new(basics.iter().map(Vec::as_slice))?,
             ..Plan::as_user(plan::credentials(start)?)
         };
-        Ok((Self { output, basics }, plan))
+        Ok((Self { output, basics, commands: login.commands.clone() }, plan))
     }
 
     /// Ask once the shell has ended.
@@ -61,6 +62,15 @@ impl LoginShell {
         // These describe that shell, not the job.
         let describes_job = |entry: &&[u8]| !matches!(plan::name_of(entry), b"" | b"_" | b"PWD" | b"OLDPWD" | b"SHLVL");
         let entries: Vec<Vec<u8>> = fenced.filter(describes_job).map(<[u8]>::to_vec).collect();
-        if entries.is_empty() { self.basics.clone() } else { entries }
+        if entries.is_empty() { &self.basics } else { &entries }.iter().map(|entry| self.with_commands(entry)).collect()
+    }
+
+    /// They go first, since another `srun` would not know the job.
+    fn with_commands(&self, entry: &[u8]) -> Vec<u8> {
+        let lacks_them = |path: &&[u8]| !path.split(|&byte| byte == b':').any(|folder| folder == self.commands);
+        match entry.strip_prefix(b"PATH=").filter(|_| !self.commands.is_empty()).filter(lacks_them) {
+            Some(path) => [b"PATH=", &self.commands[..], b":", path].concat(),
+            None => entry.to_vec(),
+        }
     }
 }

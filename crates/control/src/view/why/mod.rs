@@ -33,7 +33,7 @@ impl View {
         } else {
             let tasks = |jobs: &[&Job]| jobs.iter().map(|job| u64::from(job.multiplicity())).sum::<u64>();
             let counts: Vec<_> = by_state.iter().map(|(state, jobs)| format!("{} {state}", tasks(jobs))).collect();
-            lines.push(format!("Job {} has {}. The first of each follows.", jobs[0].submitted_id(), counts.join(", ")));
+            lines.push(format!("Job {} has {}. One of each follows.", jobs[0].submitted_id(), counts.join(", ")));
             by_state.values().for_each(|jobs| self.explain(jobs[0], caller, now, &mut lines));
         }
         lines

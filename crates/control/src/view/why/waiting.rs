@@ -160,6 +160,9 @@ fn describe(job: &Job, obstacle: &Obstacle, label: impl Fn(JobId) -> String) -> 
             format!("cannot start, because {words}. Change it with `scontrol update JobId={}`", job.submitted_id())
         }
         Obstacle::Licenses => "waits for licences".to_owned(),
+        Obstacle::Resources if job.request.shape().sharing() == drover_model::Sharing::Exclusive => {
+            format!("is first in line, and waits for {} whole node(s) of partition {partitions}", job.node_count())
+        }
         Obstacle::Resources => {
             let (cpus, nodes) = (job.cpu_count(), job.node_count());
             let memory = job.status.requested.unwrap_or_default().memory_mib;
