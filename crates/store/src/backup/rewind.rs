@@ -10,11 +10,12 @@ use prost::Message;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::Cause;
+use crate::failover::papers;
+use crate::sql::sqlite::File;
 use crate::tables::attempts::UNFINISHED;
 
-const FILE: &str = "drover.db";
 /// These tell of things outside the store, which a restore does not turn back.
-const FACTS: [&str; 5] = ["receipts", "nodes", "node_events", "buffers", "authority"];
+const FACTS: [&str; 4] = ["receipts", "nodes", "node_events", "persistent_buffers"];
 const HELD_REASON: &str = "restored from a backup, and may have run since";
 
 /// Jobs, by the ids that `sbatch` printed.
@@ -60,9 +61,10 @@ pub fn rewind(backup: &Path, present: Option<&Path>, next_job: JobId, epoch: u64
 }
 
 fn join(main: &Path, present: Option<&Path>) -> Result<Connection, Cause> {
-    let connection = Connection::open_with_flags(main.join(FILE), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let connection = Connection::open_with_flags(File::locate(main).path(), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     if let Some(folder) = present {
-        connection.execute("ATTACH CAST($1 AS TEXT) AS present", [folder.join(FILE).as_os_str().as_encoded_bytes()])?;
+        let file = File::locate(folder).path();
+        connection.execute("ATTACH CAST($1 AS TEXT) AS present", [file.as_os_str().as_encoded_bytes()])?;
     }
     Ok(connection)
 }
@@ -106,12 +108,12 @@ fn keep_what_has_run(connection: &Connection, rewound: &mut Rewound) -> Result<&
              (SELECT MAX(new.epoch, old.epoch), new.next_job, MAX(new.next_revision, old.next_revision)
               FROM present.cluster new, main.cluster old);",
     )?;
-    for table in FACTS {
-        if connection.table_exists(Some("main"), table)? && connection.table_exists(Some("present"), table)? {
-            connection.execute_batch(&format!(
-                "DELETE FROM main.{table}; INSERT INTO main.{table} SELECT * FROM present.{table}"
-            ))?;
-        }
+    // Only a store that has been in PostgreSQL has the authority's papers.
+    let has_papers = |store| connection.table_exists(Some(store), papers::TABLE);
+    for table in FACTS.into_iter().chain((has_papers("main")? && has_papers("present")?).then_some(papers::TABLE)) {
+        connection.execute_batch(&format!(
+            "DELETE FROM main.{table}; INSERT INTO main.{table} SELECT * FROM present.{table}"
+        ))?;
     }
     // One that has run and been purged since is in doubt.
     Ok("record IN (SELECT record FROM present.attempts)")

@@ -7,6 +7,7 @@ mod history;
 mod payloads;
 mod place;
 mod releases;
+mod rewind;
 mod steps;
 
 use std::sync::Arc;
