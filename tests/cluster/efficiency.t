@@ -70,3 +70,9 @@ An array is added up, and a user's jobs are grouped by name, the most wasteful f
   games has finished 0
   drover: error: there is no user "no-such-user"
   [1]
+
+Each component of a heterogeneous job goes by its own name.
+
+  $ id=$(printf '#!/bin/sh\n' | sbatch --parsable --hold -J first : -J second)
+  $ drover efficiency --json "$id" | grep '"name"' | xargs
+  name: first, name: second,

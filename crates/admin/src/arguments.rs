@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use drover_cli::COMMANDS;
 use drover_client::Client;
 use drover_model::{Edition, JobRef};
@@ -43,14 +43,14 @@ pub enum Command {
     /// Stop this machine's daemons
     Down,
     /// Check, back up, and restart the cluster's daemons onto this binary, while jobs go on
-    Upgrade(crate::upgrade::Upgrade),
+    Upgrade(crate::upkeep::upgrade::Upgrade),
     /// Copy the store and the certificate authority, while the controller runs
     Backup {
         /// A folder that does not exist yet [default: a new one in DIR/backups]
         folder: Option<PathBuf>,
     },
     /// Put a backup in place of the store, while jobs go on
-    Restore(crate::backup::Restoration),
+    Restore(crate::upkeep::backup::Restoration),
     /// Bring accounts, usage, history, reservations and waiting jobs over from a live Slurm
     Migrate(crate::migrate::Migration),
     /// Say what a job waits for, or what it died of
@@ -60,15 +60,15 @@ pub enum Command {
     /// Print a link that opens the dashboard, signed in as you
     Dashboard,
     /// Show what a job has written, from whichever node has it
-    Logs(crate::logs::Reading),
+    Logs(crate::watch::logs::Reading),
     /// Say what a job, an array or a user asked for and used, and what would have fitted
-    Efficiency(crate::efficiency::Subject),
+    Efficiency(crate::watch::efficiency::Subject),
     /// Watch the nodes and the queue
-    Top(crate::top::Watching),
+    Top(crate::watch::top::Watching),
     /// List what has lately happened to jobs and nodes, or follow it
-    Events(crate::events::Listening),
+    Events(crate::watch::events::Listening),
     /// Wait until jobs have ended, and exit with the worst of their codes
-    Wait(crate::wait::Waiting),
+    Wait(crate::watch::wait::Waiting),
     /// Say what is wrong with the cluster, and exit 1 if anything is
     Doctor,
     /// List the editions of the rules for job steps, or report what another would change
@@ -79,14 +79,14 @@ pub enum Command {
     /// Read a slurm.conf and say what becomes of each setting, without starting anything
     Check { file: PathBuf },
     /// Replay a trace, or this cluster's history, through the scheduler, and print the waits
-    Simulate(crate::simulate::Simulation),
+    Simulate(crate::upkeep::simulate::Simulation),
     /// Look after the store that holds the queue and the history
     Store {
         #[command(subcommand)]
         action: Store,
     },
     /// Print the command with which another machine can join
-    Invite(Invitation),
+    Invite(crate::machine::join::Invitation),
     /// Stop accepting the certificates of these machines, and end their connections
     Revoke {
         #[arg(value_name = "HOSTLIST")]
@@ -101,7 +101,7 @@ pub enum Command {
         node: Option<String>,
     },
     /// For pam_exec: admit a login only with a job on this node, and have it join that job
-    Pam(crate::pam::Hook),
+    Pam(crate::machine::pam::Hook),
     /// Run the controller in the foreground
     Controller {
         /// As for `up`
@@ -154,19 +154,6 @@ pub enum Editions {
         #[arg(long)]
         all: bool,
     },
-}
-
-#[derive(Args)]
-pub struct Invitation {
-    /// The names that may join, each once [default: any one name]
-    #[arg(long, value_name = "HOSTLIST")]
-    pub nodes: Option<String>,
-    /// How long the token is good
-    #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = clap::value_parser!(u32).range(1..))]
-    pub valid: u32,
-    /// Let root on those machines act as root on the cluster
-    #[arg(long)]
-    pub admin: bool,
 }
 
 impl Arguments {

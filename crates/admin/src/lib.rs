@@ -2,30 +2,12 @@
 
 mod answer;
 mod arguments;
-mod backup;
-mod check;
-mod daemon;
-mod dashboard;
-mod down;
-mod editions;
-mod efficiency;
-mod env;
-mod events;
-mod explain;
-mod history;
-mod join;
-mod layout;
-mod logging;
-mod logs;
+mod machine;
 mod migrate;
-mod pam;
+mod requests;
 mod run;
-mod simulate;
-mod store;
-mod top;
-mod up;
-mod upgrade;
-mod wait;
+mod upkeep;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -35,6 +17,9 @@ use drover_cli::common::Console;
 
 use answer::give;
 use arguments::{Arguments, Command, Editions, Store};
+use machine::{down, env, foreground, join, pam, up};
+use upkeep::{backup, check, editions, simulate, store, upgrade};
+use watch::{dashboard, doctor, efficiency, events, history, logs, top, wait, why};
 
 /// Reads this process's arguments and runs the subcommand.
 pub fn main() -> ExitCode {
@@ -66,14 +51,14 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
             return give(json, console, |console| backup::backup(&dir()?, folder.as_deref(), console));
         }
         Command::Restore(asked) => return give(json, console, |console| backup::restore(&dir()?, asked, console)),
-        Command::Why { job } => return give(json, console, |console| explain::why(&client()?, job, console)),
+        Command::Why { job } => return give(json, console, |console| why::why(&client()?, job, console)),
         Command::History { job } => history::print(&client()?, job.clone(), json, console)?,
         Command::Logs(asked) => logs::show(&client()?, asked, json, console)?,
         Command::Efficiency(subject) => {
             return give(json, console, |console| efficiency::report(&client()?, subject, console));
         }
         Command::Top(asked) => return give(json, console, |console| top::watch(&client()?, asked, json, console)),
-        Command::Doctor => return give(json, console, |console| explain::doctor(&client()?, console)),
+        Command::Doctor => return give(json, console, |console| doctor::doctor(&client()?, console)),
         Command::Editions { action: None } => return give(json, console, |console| Ok(editions::list(console))),
         Command::Editions { action: Some(Editions::Report { to, all }) } => {
             return give(json, console, |console| editions::report(&client()?, *to, *all, console));
@@ -90,13 +75,13 @@ fn dispatch(arguments: &Arguments, console: &mut Console) -> Result<ExitCode> {
         Command::Join { token, node } => {
             return give(json, console, |console| join::join(&dir()?, token, node.as_deref(), console));
         }
-        Command::Controller { config, detach } => daemon::controller(&dir()?, config.as_deref(), *detach, json)?,
+        Command::Controller { config, detach } => foreground::controller(&dir()?, config.as_deref(), *detach, json)?,
         Command::Agent { node, booted, dynamic, conf, detach, restarted } => {
             let arrival = drover_agent::Arrival {
                 booted: *booted,
                 description: dynamic.then(|| conf.clone().unwrap_or_default()),
             };
-            daemon::agent(&dir()?, node, arrival, *detach, *restarted, json)?
+            foreground::agent(&dir()?, node, arrival, *detach, *restarted, json)?
         }
     }
     Ok(ExitCode::SUCCESS)

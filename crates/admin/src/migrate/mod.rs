@@ -24,7 +24,7 @@ use drover_wire::command::{Acted, Import, reply, request};
 
 use self::report::Report;
 use self::slurm::Slurm;
-use crate::layout;
+use crate::machine::layout;
 
 #[derive(Args)]
 pub struct Migration {

@@ -15,7 +15,7 @@ use nix::sys::signal::{SigSet, Signal};
 
 use super::output::Outputs;
 use crate::answer::Answer;
-use crate::explain;
+use crate::requests;
 
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
 /// A job that starts within this time needs no excuse.
@@ -93,7 +93,7 @@ fn watch_signals(sender: Sender<News>) -> Result<()> {
 }
 
 fn tell_why(client: &Client, id: JobId, console: &mut Console) -> Result<()> {
-    explain::lines(client, request::Body::Why(JobRef::whole(id)))?.iter().for_each(|line| console.note(line));
+    requests::lines(client, request::Body::Why(JobRef::whole(id)))?.iter().for_each(|line| console.note(line));
     Ok(())
 }
 

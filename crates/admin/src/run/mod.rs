@@ -15,14 +15,14 @@ use drover_wire::ClusterDir;
 
 use self::output::Outputs;
 use crate::answer::Answer;
-use crate::env::hint;
-use crate::{layout, up};
+use crate::machine::shell::hint;
+use crate::machine::{daemons, layout, up};
 
 pub fn run(dir: &ClusterDir, words: &[OsString], as_json: bool, console: &mut Console) -> Result<Answer> {
     let is_anothers = dir.run().is_dir() && layout::require_owner(dir).is_err();
     let started = if is_anothers { Vec::new() } else { up::start(dir, None, console)?.daemons };
     if !started.is_empty() {
-        console.note(format_args!("started {} in {}", layout::describe(&started), dir.root().display()));
+        console.note(format_args!("started {} in {}", daemons::describe(&started), dir.root().display()));
     }
     let code = submit_and_follow(dir, words, as_json, console);
     if !is_anothers {
