@@ -8,7 +8,8 @@ Requests that change many jobs, nodes or reservations.
 
 A request that could match more jobs than were meant is refused. Nobody cancels what scancel would not let them.
 
-  $ for body in '{}' '{"jobs": [], "job_name": "a"}' '{"job_name": "a", "user": "games"}' '{"jobs": ["0"]}'; do ask DELETE slurm/jobs "$body" | sed -n 1p; done
+  $ for body in '{}' '{"jobs": [""], "job_name": "a"}' '{"jobs": [], "job_name": "a"}' '{"job_name": "a", "user": "games"}' '{"jobs": ["0"]}'; do ask DELETE slurm/jobs "$body" | sed -n 1p; done
+  400
   400
   400
   400

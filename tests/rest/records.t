@@ -43,8 +43,8 @@ A request is carried out whole or not at all, and only for those who may.
   403
   $ AS=games ask POST slurmdb/users '{"users": [{"name": "games", "administrator_level": ["Operator"]}]}' | sed -n 1p
   403
-  $ for path in account/sci,chem account/%22%22 associations 'association?user=games' user/none; do ask DELETE slurmdb/$path | sed -n 1p; done | xargs
-  400 400 400 400 404
+  $ for path in account/sci,chem account/%22%22 associations 'association?user=games' user/none 'associations?account=sci&user=none,'; do ask DELETE slurmdb/$path | sed -n 1p; done | xargs
+  400 400 400 400 404 404
   $ test "$before" = "$(sacctmgr -nP show transactions)"
   $ ask DELETE 'slurmdb/associations?account=sci&user='
   400

@@ -1,12 +1,13 @@
 //! What the controller's tasks have in common.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use drover_control::View;
 use drover_model::{Code, Failure, Timestamp};
 use drover_net::{Authority, NetError, Relay};
 use drover_store::Reader;
 pub use drover_sys::clock::{now, since_epoch as clock};
+pub use drover_sys::lock;
 use drover_wire::ClusterDir;
 use tokio::sync::{Notify, mpsc};
 
@@ -110,10 +111,6 @@ impl Shared {
         // The owner is gone only while the controller stops, and then every sender tries again with the next one.
         drop(self.inputs.send(input).await);
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A command that is told this tries again.

@@ -12,6 +12,7 @@ pub mod loopback;
 pub mod lua;
 pub mod machine;
 mod meter;
+mod mutex;
 pub mod nvml;
 mod own;
 mod peer;
@@ -25,6 +26,7 @@ pub mod successor;
 pub mod terminal;
 pub mod users;
 
+pub use mutex::lock;
 pub use own::{address_towards, hostname, session_id, umask};
 pub use peer::peer_identity;
 pub use pid_file::{PidFile, PidFileError, is_running};

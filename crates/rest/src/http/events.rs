@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,7 @@ use bytes::Bytes;
 use drover_cli::common::uid_named;
 use drover_client::Client;
 use drover_model::JobRef;
+use drover_sys::lock;
 use drover_wire::command::{ChangePage, ListChanges};
 use hyper::body::Frame;
 use tokio::sync::mpsc;
@@ -56,7 +57,7 @@ struct Place {
 
 impl Places {
     fn take(&self, uid: u32) -> Result<Place, String> {
-        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = lock(&self.0);
         if open.get(&uid).is_some_and(|count| *count >= MAX_STREAMS_EACH) {
             return Err(format!("you have {MAX_STREAMS_EACH} streams open; one can follow all your jobs"));
         }
@@ -70,7 +71,7 @@ impl Places {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        let mut open = self.places.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = lock(&self.places.0);
         open.entry(self.uid).and_modify(|count| *count -= 1);
         open.retain(|_, count| *count > 0);
     }

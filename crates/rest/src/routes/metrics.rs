@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use drover_cli::site::Node;
 use drover_client::{Client, Nodes, unexpected_reply};
 use drover_model::JobState;
+use drover_sys::lock;
 use drover_wire::command::{Census, Empty, Finding, LicenseUse, Statistics, reply, request};
 
 use crate::problem::Result;
@@ -45,15 +46,14 @@ pub fn gather(client: &Client) -> Result<String> {
 /// The doctor reads every waiting job, so with a long queue its findings are kept for a while.
 fn findings(client: &Client) -> Result<Vec<Finding>> {
     static KEPT: Mutex<Option<(Instant, Vec<Finding>)>> = Mutex::new(None);
-    let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
     let began = Instant::now();
-    if let Some((_, findings)) = kept().as_ref().filter(|(until, _)| began < *until) {
+    if let Some((_, findings)) = lock(&KEPT).as_ref().filter(|(until, _)| began < *until) {
         return Ok(findings.clone());
     }
     let Some(reply::Body::Findings(found)) = client.call(request::Body::Doctor(Empty {}))?.body else {
         return Err(unexpected_reply().into());
     };
-    *kept() = Some((began + (began.elapsed() * REST_PER_EFFORT).min(LONGEST_REST), found.findings.clone()));
+    *lock(&KEPT) = Some((began + (began.elapsed() * REST_PER_EFFORT).min(LONGEST_REST), found.findings.clone()));
     Ok(found.findings)
 }
 

@@ -1,16 +1,18 @@
 //! The table of routes, from which both the router and the OpenAPI document are made.
 
-mod accounting;
+mod history;
 mod jobs;
 pub mod metrics;
+mod nodes;
 mod records;
+mod reservations;
 mod signals;
 mod site;
 mod submit;
 
 use axum::http::{Method, StatusCode};
 use drover_cli::json;
-use drover_wire::command::SiteFacts;
+use drover_wire::command::{SiteFacts, request};
 use serde_json::Value;
 
 use crate::answer::Answer;
@@ -53,7 +55,8 @@ const UPDATE_TIME: Parameter = text("update_time", "The listing is sent whether 
 const SHOW: &[Parameter] = &[UPDATE_TIME, text("flags", "FUTURE adds such nodes; ALL, DETAIL and LOCAL always hold")];
 
 pub fn all() -> impl Iterator<Item = &'static Route> {
-    jobs::ROUTES.iter().chain(signals::ROUTES).chain(site::ROUTES).chain(accounting::ROUTES).chain(records::ROUTES)
+    let slurm = [jobs::ROUTES, signals::ROUTES, site::ROUTES, nodes::ROUTES, reservations::ROUTES];
+    slurm.into_iter().chain([history::ROUTES, records::listing::ROUTES, records::ROUTES]).flatten()
 }
 
 impl Route {
@@ -118,6 +121,14 @@ fn found(call: &Call, kind: &str, key: &str, items: impl Iterator<Item = Value>)
         Some(name) if items.peek().is_none() => Err(missing(kind, name)),
         _ => Answer::list(key, items),
     }
+}
+
+fn is_wanted(call: &Call, name: &str) -> bool {
+    call.subject.as_deref().is_none_or(|wanted| wanted == name)
+}
+
+fn done(call: &Call, body: request::Body) -> Result<Answer> {
+    call.ask(body).map(|_| Answer::default())
 }
 
 fn missing(kind: &str, name: &str) -> Problem {

@@ -60,7 +60,7 @@ fn signal_many(call: &mut Call) -> Result<Answer> {
             name => narrow(&mut filter, name, text)?,
         }
     }
-    let names_no_job = call.body.get("jobs").and_then(Value::as_array).is_some_and(Vec::is_empty);
+    let names_no_job = filter.jobs.is_empty() && call.body.get("jobs").is_some_and(|jobs| !jobs.is_null());
     if filter == JobFilter::default() || names_no_job {
         return Err(Problem::bad("jobs", "name some jobs, or leave this out and give a filter such as user_name"));
     }

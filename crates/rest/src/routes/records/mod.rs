@@ -1,6 +1,7 @@
 //! Changes to accounts, users, associations, QOS and wckeys. Each request becomes one of `sacctmgr`'s, made whole or not at all.
 
 mod edits;
+pub mod listing;
 mod members;
 
 use axum::http::Method;
@@ -10,7 +11,7 @@ use drover_wire::command::{Entity, Verb};
 use serde_json::Value;
 
 use self::edits::{Edits, name_in};
-use super::accounting::{OF_ASSOCIATIONS, matching};
+use self::listing::{OF_ASSOCIATIONS, matching};
 use super::{Parameter, Route, missing};
 use crate::answer::Answer;
 use crate::call::Call;

@@ -1,38 +1,12 @@
-//! The record of jobs, and the accounts. These routes only read.
+//! Listings of accounts, users, associations, QOS and wckeys.
 
-use std::ffi::OsString;
-
-use drover_cli::sacct;
 use drover_cli::sacctmgr::documents::{self, Entity, With};
 use serde_json::Value;
 
-use super::jobs::job_id;
-use super::{Parameter, Route, UPDATE_TIME, found, missing, switch, text};
-use crate::answer::{Answer, List};
+use crate::answer::Answer;
 use crate::call::Call;
-use crate::problem::{Problem, Result};
-
-/// Each one's meaning is the option of `sacct` that it becomes.
-const HISTORY: &[Parameter] = &[
-    text("account", "--accounts"),
-    text("association", "--associations"),
-    text("cluster", "--clusters"),
-    text("constraints", "--constraints"),
-    text("end_time", "--endtime"),
-    text("groups", "--group"),
-    text("job_name", "--name"),
-    text("node", "--nodelist"),
-    text("partition", "--partition"),
-    text("qos", "--qos"),
-    text("reason", "--reason"),
-    text("start_time", "--starttime"),
-    text("state", "--state"),
-    text("step", "--jobs"),
-    text("users", "--user"),
-    text("wckey", "--wckeys"),
-    switch("show_duplicates", "--duplicates"),
-    switch("skip_steps", "--allocations"),
-];
+use crate::problem::Result;
+use crate::routes::{Parameter, Route, UPDATE_TIME, found, switch, text};
 
 const DELETED: Parameter = switch("with_deleted", "Also those that were deleted");
 const ASSOCIATIONS: Parameter = switch("with_assocs", "With their associations");
@@ -78,8 +52,6 @@ const OF_ONE: &[Parameter] = &[DELETED, ASSOCIATIONS, COORDINATORS];
 const OF_USER: &[Parameter] = &[DELETED, ASSOCIATIONS, COORDINATORS, WCKEYS];
 
 pub static ROUTES: &[Route] = &[
-    Route::get("slurmdb/jobs/", "get_jobs", "Past and present jobs, as sacct --allusers", HISTORY, "history", jobs),
-    Route::get("slurmdb/job/{job_id}", "get_job", "A job's record", &[], "history", jobs),
     Route::get("slurmdb/accounts/", "get_accounts", "Accounts", OF_ACCOUNTS, "accounts", accounts),
     Route::get("slurmdb/account/{account_name}", "get_account", "An account", OF_ONE, "accounts", accounts),
     Route::get("slurmdb/users/", "get_users", "Users", OF_USERS, "users", users),
@@ -94,30 +66,6 @@ pub static ROUTES: &[Route] = &[
     Route::get("slurmdb/cluster/{cluster_name}", "get_cluster", "The same, by name", &[], "clusters", clusters),
     Route::get("slurmdb/tres/", "get_tres", "The resources that are tracked", &[], "tres", tres),
 ];
-
-fn jobs(call: &mut Call) -> Result<Answer> {
-    let mut words = Vec::from_iter((!call.has("users")).then(|| "--allusers".to_owned()));
-    words.extend(call.subject.as_deref().map(job_id).transpose()?.map(|job| format!("--jobs={job}")));
-    for &Parameter { name, is_switch, meaning: option } in HISTORY.iter().filter(|it| call.has(it.name)) {
-        let value = call.listed(name).join(",");
-        words.push(match name {
-            _ if is_switch => option.to_owned(),
-            "node" if value.contains('/') => return Err(Problem::bad(name, "it must name nodes, and no file")),
-            "start_time" | "end_time" if value.parse::<u64>().is_ok() => format!("{option}=uts{value}"),
-            _ => format!("{option}={value}"),
-        });
-    }
-    let (mut list, mut is_empty) = (List::new("jobs"), true);
-    let words = words.into_iter().map(OsString::from).collect();
-    sacct::documents(&call.client, call.caller.uid, words, &mut call.console, |job| {
-        is_empty = false;
-        list.push(&job);
-    })?;
-    match &call.subject {
-        Some(id) if is_empty => Err(missing("job", id)),
-        _ => list.finish(),
-    }
-}
 
 fn accounts(call: &mut Call) -> Result<Answer> {
     records(call, Entity::Accounts, "account", "accounts", OF_ACCOUNTS)
@@ -159,7 +107,9 @@ pub fn matching(call: &Call, entity: Entity, parameters: &[Parameter], subject: 
         deleted: call.has(DELETED.name) || call.has("DELETED"),
     };
     let picking = parameters.iter().filter(|it| !it.is_switch && call.has(it.name));
-    let mut conditions: Vec<_> = picking.map(|it| (it.meaning, call.listed(it.name))).collect();
+    // The empty item of `user=ann,` would pick every association that has no user.
+    let items = |name| Vec::from_iter(call.listed(name).into_iter().filter(|item| !item.is_empty()));
+    let mut conditions: Vec<_> = picking.map(|it| (it.meaning, items(it.name))).collect();
     conditions.extend(call.subject.as_deref().map(|name| (subject, vec![name])));
     let fits = |record: &Value| {
         conditions.iter().all(|(pointer, wanted)| record.pointer(pointer).is_some_and(|it| is_among(it, wanted)))
