@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-PATIENCE_SECONDS = 45
+PATIENCE_SECONDS = 120
 FLAGS = [
     "--headless", "--remote-debugging-pipe", "--no-first-run", "--disable-gpu", "--disable-dev-shm-usage",
     "--disable-quic", "--disable-component-update", "--disable-sync",

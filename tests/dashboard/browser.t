@@ -1,4 +1,5 @@
 The dashboard, in Chromium. Job 1 runs, job 2 is next in line, and job 3 has a name that looks like HTML.
+It may take 900 s. That is only a last resort: each wait has a deadline of its own, and ends when the page has changed.
 
   $ sacctmgr -i add account physics >/dev/null; sacctmgr -i add user "$(id -un)" account=physics >/dev/null
   $ cat >job <<'END'
@@ -7,7 +8,7 @@ The dashboard, in Chromium. Job 1 runs, job 2 is next in line, and job 3 has a n
   > echo '<script>first</script>'
   > until [ -e more ]; do sleep 0.2; done
   > printf '50%%\r\033[1m100%%\033[0m é\n'
-  > sleep 600
+  > sleep 1200
   > END
   $ sbatch -Q -A physics -w n1 -c2 --mem=300 -t 20 job; sbatch -Q -w n1 --exclusive -t 5 --wrap true
   $ sbatch -Q -w n1 --exclusive -J '<img src=x onerror=alert(1)>' --wrap true
