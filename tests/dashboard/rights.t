@@ -25,9 +25,9 @@ What was kept for one user is not shown to the next.
 
 Its owner may do all that.
 
-  $ sign_in as-user games; api GET 'output?id=1' text.strip\(\); api GET 'usage?range=hour' 'sum(accounts[0]["starts"])'
+  $ sign_in as-user games; api GET 'output?id=1' text.strip\(\); api GET 'usage?range=hour' 'sum(accounts[0]["starts"]), accounts[0]["part"]'
   200 private
-  200 1.0
+  200 (1.0, [])
   $ api GET glance 'rows[0]["name"], all["running"]'
   200 ('plans', 1)
   $ api POST 'act?id=1&action=cancel'; await '' squeue -h

@@ -116,6 +116,7 @@ def usage_is_by_account(page: Browser) -> None:
     page.see(".stat", "Jobs started\n1")
     page.value("document.querySelector('.plot').focus()")
     page.see(".tip", "physics")
+    page.until("[...document.querySelectorAll('tbody td')].at(-2).innerText == '100%'")
 
 
 def every_page_fits_a_phone_and_has_a_dark_mode(page: Browser) -> None:

@@ -35,7 +35,9 @@ pub fn trends(
     reader.history_without_queue(&filter, now, |job| {
         let account = &job.request.account;
         if job.has_started() && caller.may_see(is_private, &job.request.user_name, account) {
-            add(accounts.entry(account.clone()).or_insert_with(|| blank(account, spans.len())), &job, &spans, now);
+            let trend = accounts.entry(account.clone()).or_insert_with(|| blank(account, spans.len()));
+            let usage_factor = view.accounts().qos(job.request.qos_id).map_or(1.0, |qos| qos.usage_factor);
+            add(trend, &job, usage_factor, &spans, now);
         }
         ControlFlow::Continue(())
     })?;
@@ -64,7 +66,7 @@ fn series(it: &mut AccountTrend) -> [&mut Vec<f64>; 5] {
     [&mut it.cpu_seconds, &mut it.gpu_seconds, &mut it.billing_seconds, &mut it.starts, &mut it.waited_seconds]
 }
 
-fn add(trend: &mut AccountTrend, job: &Job, spans: &[Period], now: Timestamp) {
+fn add(trend: &mut AccountTrend, job: &Job, usage_factor: f64, spans: &[Period], now: Timestamp) {
     let (tres, start) = (job.allocated_tres(), job.status.start_time.unwrap_or_default());
     let begun = spans.partition_point(|span| span.from <= start);
     if let Some(at) = begun.checked_sub(1) {
@@ -76,7 +78,7 @@ fn add(trend: &mut AccountTrend, job: &Job, spans: &[Period], now: Timestamp) {
         let seconds = span.run_of(job, now) as f64;
         trend.cpu_seconds[at] += seconds * tres.cpus as f64;
         trend.gpu_seconds[at] += seconds * tres.amount(GPUS) as f64;
-        trend.billing_seconds[at] += seconds * tres.billing as f64;
+        trend.billing_seconds[at] += seconds * tres.billing as f64 * usage_factor;
     }
 }
 

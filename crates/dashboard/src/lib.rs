@@ -8,11 +8,12 @@ mod sessions;
 mod snapshots;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use drover_client::Client;
 use drover_model::{Code, Failure};
 use drover_sys::clock::now;
+use drover_sys::lock;
 use drover_wire::command::DashboardLink;
 
 use sessions::Sessions;
@@ -97,8 +98,4 @@ impl Dashboard {
                 .because(format!("the dashboard cannot listen on {}: {error}. Change DashboardAddress", choices[0]))
         })
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,8 +5,7 @@ use std::sync::Mutex;
 
 use blake3::{Hash, hash};
 use drover_model::{Code, Failure, Timestamp};
-
-use crate::lock;
+use drover_sys::lock;
 
 pub const LINK_SECONDS: u32 = 10 * 60;
 pub const SESSION_SECONDS: u32 = 12 * 3600;

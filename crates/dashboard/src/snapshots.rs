@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use drover_model::Failure;
-
-use crate::lock;
+use drover_sys::lock;
 
 const FRESH: Duration = Duration::from_secs(1);
 /// One that is older is renewed whatever that costs, or else dropped.

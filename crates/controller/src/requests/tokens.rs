@@ -101,6 +101,8 @@ impl Call<'_> {
             gid: self.caller.identity.gid,
             user: self.caller.user_name.clone(),
             group: self.caller.group_name.clone(),
+            is_operator: self.caller.is_operator(),
+            coordinated: self.caller.coordinated.iter().cloned().collect(),
         })
         .into()
     }

@@ -1,15 +1,15 @@
-//! One job: what it is, what happened to it, what it uses and writes, and what its owner may do to it.
+//! One job: what it is, what happened to it, and what it uses and writes.
 
 use std::collections::BTreeMap;
 
 use drover_client::unexpected_reply;
 use drover_model::{Code, Failure, HistoryFilter, Hold, Job, JobFilter, JobRef, Step, Timestamp};
-use drover_wire::command::{Act, Action, SiteFacts, reply, request};
+use drover_wire::command::{SiteFacts, reply, request};
 use drover_wire::inspect::OutputQuery;
 use serde_json::{Value, json};
 
-use super::Call;
 use super::listing::Row;
+use super::{Call, actions};
 
 /// The last so many are shown.
 const MAX_STEPS: usize = 100;
@@ -37,7 +37,7 @@ pub fn details(call: &Call) -> Result<Value, Failure> {
         "now": now, "job": Row::of(&job, now).document(), "why": why.names, "states": Value::from_iter(states),
         "isHeld": job.status.hold() != Hold::None, "hasScript": job.has_script(), "restarts": job.status.attempt,
         "exit": job.status.exit.filter(|_| job.is_finished()).map(|exit| exit.to_string()),
-        "qos": request.qos, "workDir": request.work_dir, "command": request.submit_line,
+        "may": actions::rights(&call.caller, &job), "qos": request.qos, "workDir": request.work_dir, "command": request.submit_line,
         "steps": shown_steps.collect::<Value>(), "stepCount": steps.len(),
         "history": events.iter().map(event).collect::<Value>(),
         "isHistoryCut": history.partial || events.len() < history.entries.len(),
@@ -104,20 +104,4 @@ pub fn output(call: &Call) -> Result<Value, Failure> {
         "next": chunk.offset.saturating_add(whole.len() as u64), "size": chunk.size, "path": chunk.path,
         "attempt": chunk.attempt, "isLast": is_last, "isShared": chunk.is_shared, "isMissing": chunk.is_missing,
     }))
-}
-
-pub fn act(call: &Call) -> Result<Value, Failure> {
-    let action = match call.text("action") {
-        "hold" => Action::Hold,
-        "release" => Action::Release,
-        "cancel" => Action::Cancel,
-        _ => return Err(call.unknown("action")),
-    };
-    let act = Act { action: action.into(), filter: Some(JobFilter::of(vec![named(call)?])), ..Act::default() };
-    let reply::Body::Acted(acted) = call.ask(request::Body::Act(act))? else { return Err(unexpected_reply()) };
-    call.kept.jobs.forget(call.caller.uid);
-    match acted.failures.into_iter().next() {
-        Some(failure) if acted.changed == 0 => Err(failure),
-        _ => Ok(json!({ "changed": acted.changed })),
-    }
 }

@@ -1,5 +1,8 @@
 //! What the page can ask, each answered from the requests that the commands make.
 
+mod actions;
+mod fair_share;
+mod findings;
 mod job;
 mod listing;
 mod nodes;
@@ -11,7 +14,7 @@ use std::str::FromStr;
 
 use drover_client::{Client, Nodes, unexpected_reply};
 use drover_model::{Code, Failure};
-use drover_wire::command::{Empty, Identified, reply, request};
+use drover_wire::command::{Identified, reply, request};
 use serde_json::{Value, json};
 
 use crate::snapshots::Snapshots;
@@ -20,7 +23,7 @@ pub type Page = fn(&Call) -> Result<Value, Failure>;
 
 pub const READS: [(&str, Page); 9] = [
     ("caller", |call| Ok(json!({ "user": call.caller.user, "cluster": call.caller.cluster }))),
-    ("findings", findings),
+    ("findings", findings::list),
     ("map", nodes::map),
     ("node", nodes::node),
     ("queue", queue::page),
@@ -30,9 +33,7 @@ pub const READS: [(&str, Page); 9] = [
     ("usage", usage::trends),
 ];
 pub const NODE_READS: [(&str, Page); 2] = [("samples", job::samples), ("output", job::output)];
-pub const CHANGES: [(&str, Page); 1] = [("act", job::act)];
-
-const MAX_FINDINGS: usize = 50;
+pub const CHANGES: [(&str, Page); 1] = [("act", actions::act)];
 
 /// One request from a known user.
 pub struct Call<'a> {
@@ -79,17 +80,4 @@ impl Call<'_> {
     fn unknown(&self, name: &str) -> Failure {
         Code::NotSupported.because(format!("{name} cannot be {:?}", self.text(name)))
     }
-}
-
-fn findings(call: &Call) -> Result<Value, Failure> {
-    let examine = || {
-        let reply::Body::Findings(mut found) = call.ask(request::Body::Doctor(Empty {}))? else {
-            return Err(unexpected_reply());
-        };
-        found.findings.sort_by_key(|finding| !finding.is_problem);
-        let shown = found.findings.iter().take(MAX_FINDINGS);
-        let shown: Value = shown.map(|it| json!({ "isProblem": it.is_problem, "text": it.text })).collect();
-        Ok((json!({ "findings": shown, "more": found.findings.len().saturating_sub(MAX_FINDINGS) }), MAX_FINDINGS))
-    };
-    call.kept.findings.get(call.caller.uid, examine).map(|found| Value::clone(&found))
 }

@@ -1,13 +1,12 @@
 //! Utilization, waits and fair share over time, by account.
 
-use std::collections::HashMap;
-
 use drover_client::unexpected_reply;
-use drover_model::{Code, Failure};
-use drover_wire::command::{AccountTrend, ListShares, TrendQuery, reply, request};
+use drover_model::Failure;
+use drover_wire::command::{AccountTrend, TrendQuery, reply, request};
 use serde_json::{Value, json};
 
 use super::Call;
+use super::fair_share::FairShare;
 
 /// The name of each range, the seconds in one of its spans, and how many it has.
 const RANGES: [(&str, u32, u32); 4] =
@@ -20,41 +19,23 @@ pub fn trends(call: &Call) -> Result<Value, Failure> {
         let reply::Body::Trends(trends) = call.ask(request::Body::Trends(TrendQuery { step_seconds, count }))? else {
             return Err(unexpected_reply());
         };
-        let entitled = entitlements(call)?;
+        // A part of the whole cannot be told from one's own jobs.
+        let shares = if trends.is_partial { None } else { Some(FairShare::of(call, &trends, step_seconds)?) };
         let account = |it: &AccountTrend| {
             json!({
-                "name": (!it.is_rest).then_some(&it.account), "entitled": entitled.get(&it.account),
-                "cpu": it.cpu_seconds, "gpu": it.gpu_seconds, "billing": it.billing_seconds,
+                "name": (!it.is_rest).then_some(&it.account),
+                "entitled": shares.as_ref().and_then(|shares| shares.entitlement(it)),
+                "part": shares.as_ref().map(|shares| shares.parts(it)).unwrap_or_default(),
+                "cpu": it.cpu_seconds, "gpu": it.gpu_seconds,
                 "starts": it.starts, "waited": it.waited_seconds,
             })
         };
         let document = json!({
             "from": trends.from, "now": trends.now, "step": step_seconds, "count": count,
-            "cpu": trends.cpu_seconds, "gpu": trends.gpu_seconds, "halfLife": trends.half_life_seconds,
+            "cpu": trends.cpu_seconds, "gpu": trends.gpu_seconds,
             "isPartial": trends.is_partial, "accounts": trends.accounts.iter().map(account).collect::<Value>(),
         });
         Ok((document, trends.accounts.len() * count as usize))
     };
     call.kept.usage.get((call.caller.uid, step_seconds), gather).map(|document| Value::clone(&document))
-}
-
-/// The part of the whole cluster that each account's shares stand for.
-fn entitlements(call: &Call) -> Result<HashMap<String, f64>, Failure> {
-    let page = match call.client.shares(ListShares::default()) {
-        Err(failure) if failure.code() == Code::NotSupported => return Ok(HashMap::new()),
-        page => page?,
-    };
-    let mut parts = HashMap::new();
-    for share in page.shares.into_iter().filter(|share| share.user.is_empty()) {
-        let of_parent = parts.get(&share.parent_account).copied();
-        let part = match share.raw_shares {
-            _ if share.parent_account.is_empty() => Some(1.0),
-            None => of_parent,
-            // Fair Tree gives the part of the parent's, and the older formulas the part of the whole.
-            Some(_) if page.is_fair_tree => of_parent.map(|whole| whole * share.normalized_shares),
-            Some(_) => Some(share.normalized_shares),
-        };
-        parts.extend(part.map(|part| (share.account, part)));
-    }
-    Ok(parts)
 }

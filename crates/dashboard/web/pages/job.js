@@ -32,7 +32,8 @@ function particulars({ job, exit, qos, restarts, workDir, command }) {
 }
 
 export function job({ signal, settings }) {
-  const id = settings.get("id") ?? "";
+  // A step has no page of its own.
+  const id = (settings.get("id") ?? "").split(".")[0];
   const [heading, summary, details, steps, history] = [h(".name"), h(".card.summary", notice("Loading…")), h(""), h(""), h("")];
   const [actions, plots, output] = [jobActions(id, () => refresh()), jobPlots(signal), jobOutput(signal)];
   const stepsCard = card("Steps", null, steps);
@@ -58,6 +59,7 @@ export function job({ signal, settings }) {
   }
   function refused(error) {
     body.hidden = true;
+    actions.withdraw();
     update(heading, h("h1", `Job ${id}`));
     update(summary, sentence(`It cannot be shown: ${error.message}.`));
   }

@@ -6,20 +6,15 @@ import { count, duration, percent } from "../format.js";
 import { STEPS, chart } from "../parts/chart.js";
 
 const RANGES = [["hour", "Hour"], ["day", "Day"], ["week", "Week"], ["month", "30 days"]];
-const SERIES = ["cpu", "gpu", "billing", "starts", "waited"];
+const SERIES = ["cpu", "gpu", "starts", "waited"];
 const COLOURED = 7;
 
 const sum = (values) => values.reduce((a, b) => a + b, 0);
+const known = (part) => (part == null ? "–" : percent(part));
 
 function merge(accounts, name, colour) {
   const added = (key) => accounts[0][key].map((_, at) => sum(accounts.map((it) => it[key][at])));
   return { name, colour, ...Object.fromEntries(SERIES.map((key) => [key, added(key)])) };
-}
-
-/** What has been used up to each span, with the past fading as it does for fair share. */
-function decayed(values, { step, halfLife }) {
-  let total = 0;
-  return values.map((value) => (total = total * (halfLife ? 0.5 ** (step / halfLife) : 1) + value));
 }
 
 /** Without the spans from before the cluster began, but for one. */
@@ -28,7 +23,7 @@ function trimmed(trends) {
   let cut = 0;
   while (cut < trends.count - 2 && isBlank(cut) && isBlank(cut + 1)) cut += 1;
   const rest = (it, keys) => ({ ...it, ...Object.fromEntries(keys.map((key) => [key, it[key].slice(cut)])) });
-  const accounts = trends.accounts.map((it) => rest(it, SERIES));
+  const accounts = trends.accounts.map((it) => rest(it, [...SERIES, "part"]));
   return { ...rest(trends, ["cpu", "gpu"]), accounts, from: trends.from + cut * trends.step, count: trends.count - cut };
 }
 
@@ -39,7 +34,7 @@ export function usage({ signal, settings, remember }) {
     cpu: card("CPUs in use", null, cpus.element),
     gpu: card("GPUs in use", null, gpus.element),
     waits: card("Mean wait", h("p.muted.note", "From eligible to started"), waits.element),
-    shares: card("Fair share", h("p.muted.note", "Part of the use so far; dashed is the share"), shares.element),
+    shares: card("Fair share", h("p.muted.note", "Part of all usage, as sshare counts it; dashed is the share"), shares.element),
   };
   const body = h(".stack", { hidden: true }, stats, h(".columns", Object.values(cards)), card("Accounts", null, list));
   const range = () => RANGES.find(([name]) => name === settings.get("range"))?.[0] ?? "day";
@@ -73,10 +68,12 @@ export function usage({ signal, settings, remember }) {
     }
     const meanWaits = (it) => it.starts.map((starts, at) => (starts ? it.waited[at] / starts : null));
     waits.show({ times, format: duration, steps: STEPS.seconds, least: 4, series: each("line", meanWaits) });
-    const whole = decayed(all.billing, trends);
-    const parts = (it) => decayed(it.billing, trends).map((value, at) => (whole[at] ? value / whole[at] : null));
+    cards.shares.hidden = trends.isPartial;
+    cards.waits.classList.toggle("wide", cards.shares.hidden);
+    // An account's part has those of the accounts beneath it, so parts cannot be added up as "Others".
+    const parts = each("line", (it) => it.part ?? []).filter((it) => it.values.length);
     const due = each("dashed", (it) => times.map(() => it.entitled ?? null)).map((it) => ({ ...it, name: `${it.name}, share`, isUnlisted: true }));
-    shares.show({ times, format: percent, least: 0.1, series: [...each("line", parts), ...due] });
+    shares.show({ times, format: percent, least: 0.1, series: [...parts, ...due] });
 
     const [shown, hours] = [only ?? all, (values) => count(sum(values) / 3600)];
     const meanWait = (it) => (sum(it.starts) ? duration(sum(it.waited) / sum(it.starts)) : "–");
@@ -92,8 +89,8 @@ export function usage({ signal, settings, remember }) {
       ["GPU hours", "number.minor", (it) => hours(it.gpu)],
       ["Jobs started", "number.minor", (it) => count(sum(it.starts))],
       ["Mean wait", "number.minor", meanWait],
-      ["Part of use", "number", (it) => percent(parts(it).at(-1))],
-      ["Share", "number", (it) => (it.entitled === null ? "–" : percent(it.entitled))],
+      ["Part of usage", "number", (it) => known(it.part.at(-1))],
+      ["Share", "number", (it) => known(it.entitled)],
     ];
     update(list, table(columns, accounts, (it) => it.name));
   }

@@ -1,4 +1,4 @@
-// Holding, releasing and cancelling. The controller decides who may.
+// Holding, releasing and cancelling, for those who may.
 
 import { ask } from "../api.js";
 import { h, update } from "../dom.js";
@@ -13,9 +13,9 @@ export function jobActions(id, onChange) {
   const answers = [h("button", "Keep it"), h("button.danger", { onclick: () => act("cancel") }, "Cancel it")];
   const dialog = h("dialog", { "aria-label": "Cancel" }, h("h2", `Cancel job ${id}?`), h("p", "This cannot be undone."), h("form", { method: "dialog" }, answers));
 
-  function follow({ job, states, isHeld }) {
-    const toggle = states.PENDING && h("button", { onclick: () => act(isHeld ? "release" : "hold") }, isHeld ? "Release" : "Hold");
-    update(offered, toggle, job.phase !== "ended" && h("button.danger", { onclick: () => dialog.showModal() }, "Cancel…"));
+  function follow({ job, states, isHeld, may }) {
+    const toggle = may.hold && states.PENDING && h("button", { onclick: () => act(isHeld ? "release" : "hold") }, isHeld ? "Release" : "Hold");
+    update(offered, toggle, may.cancel && job.phase !== "ended" && h("button.danger", { onclick: () => dialog.showModal() }, "Cancel…"));
   }
-  return { buttons: h("", offered, dialog), outcome, follow };
+  return { buttons: h("", offered, dialog), outcome, follow, withdraw: () => update(offered) };
 }
