@@ -33,6 +33,15 @@ impl Client {
         self.job_pages(request::Body::ListJobs(query))
     }
 
+    /// Folds the jobs into a value as they come. It starts afresh if the listing is cut off.
+    pub fn gather_jobs<T: Default>(
+        &self,
+        query: ListJobs,
+        add: impl FnMut(&mut T, &SiteFacts, Job),
+    ) -> Result<(SiteFacts, T), Failure> {
+        self.fold_job_pages(request::Body::ListJobs(query), add)
+    }
+
     pub fn browse(&self, query: drover_wire::inspect::BrowseJobs) -> Result<(SiteFacts, Vec<Job>), Failure> {
         self.job_pages(request::Body::BrowseJobs(query))
     }
@@ -58,11 +67,19 @@ impl Client {
     }
 
     fn job_pages(&self, listing: request::Body) -> Result<(SiteFacts, Vec<Job>), Failure> {
-        let gather = |(site, jobs, ahead): &mut (SiteFacts, Vec<Job>, Vec<Step>), reply| {
-            jobs.extend(job_page(reply, site, ahead)?.into_jobs());
+        self.fold_job_pages(listing, |jobs: &mut Vec<Job>, _, job| jobs.push(job))
+    }
+
+    fn fold_job_pages<T: Default>(
+        &self,
+        listing: request::Body,
+        mut add: impl FnMut(&mut T, &SiteFacts, Job),
+    ) -> Result<(SiteFacts, T), Failure> {
+        let gather = |(site, value, ahead): &mut (SiteFacts, T, Vec<Step>), reply| {
+            job_page(reply, site, ahead)?.into_jobs().for_each(|job| add(value, site, job));
             Ok(())
         };
-        self.gather(listing, gather).map(|(site, jobs, _)| (site, jobs))
+        self.gather(listing, gather).map(|(site, value, _)| (site, value))
     }
 
     /// Passes each job to `each` as it comes. It fails if the listing is cut off after the first.

@@ -1,6 +1,7 @@
 //! `squeue`: the jobs that wait or run.
 
 mod fields;
+mod job_table;
 mod options;
 mod rows;
 #[cfg(test)]
@@ -11,15 +12,16 @@ use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use drover_client::{Client, Nodes};
+use drover_client::Nodes;
 use drover_model::{Code, Failure, Job, JobFilter};
-use drover_wire::command::{ListJobs, SiteFacts};
+use drover_wire::command::ListJobs;
 
-use crate::common::{Clock, Console, Error, Result, run};
+use crate::common::{Console, Error, Result, run};
 use crate::json::{self, Style};
 use crate::site::{Node, Site};
 use crate::table::{Format, Layout, Order};
-use fields::{Context, JOB_FIELDS, JobValue, STEP_FIELDS, StepValue};
+use fields::{Context, JOB_FIELDS, STEP_FIELDS, StepValue};
+use job_table::{Columns, JobTable};
 use options::Options;
 
 /// Pollers look for this before the reason.
@@ -30,22 +32,42 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
     run("squeue", |console| {
         let options = Options::read(words, console)?;
         let view = View::new(&options, console)?;
+        let task_text_bytes = env::var("SLURM_BITSTR_LEN").ok().and_then(|text| text.parse().ok());
+        let task_text_bytes = task_text_bytes.unwrap_or(DEFAULT_TASK_TEXT_BYTES);
         options.report.run(console, LOAD_ERROR, |client, clock, console| {
             let needs_nodes = options.splits_partitions
                 || !options.filter.nodes.is_empty()
                 || (options.report.style.is_some() && !options.only_states);
             let mut listing = if needs_nodes { client.nodes().map_err(load_error)? } else { Nodes::default() };
-            let (facts, mut jobs) = load_jobs(client, &options, &listing, view.needs_estimates(&options))?;
-            listing.site = facts;
-            rows::keep_chosen(&mut jobs, &options, listing.site.now);
-            view.print(jobs, &options, &listing, clock, console);
+            let query = query(&options, &listing, view.needs_estimates(&options))?;
+            let gathered;
+            (listing.site, gathered) = client
+                .gather_jobs(query, |gathered, site, job| {
+                    let partitions = &listing.partitions;
+                    view.take(gathered, job, &Context { options: &options, site, partitions, clock, task_text_bytes });
+                })
+                .map_err(load_error)?;
+            let Nodes { site, partitions, .. } = &listing;
+            view.print(
+                gathered,
+                &listing,
+                &Context { options: &options, site, partitions, clock, task_text_bytes },
+                console,
+            );
             Ok(())
         })
     })
 }
 
+/// What has come of a listing so far. Each view uses one of the two.
+#[derive(Default)]
+struct Gathered {
+    table: JobTable,
+    jobs: Vec<Job>,
+}
+
 enum View {
-    Jobs(Layout<JobValue>, Order<JobValue>),
+    Jobs(Columns),
     Steps(Layout<StepValue>, Order<StepValue>),
     Structured(Style),
 }
@@ -75,14 +97,17 @@ impl View {
             Ok(Self::Steps(Layout::new(&format, &STEP_FIELDS), order))
         } else {
             report.answer_help(&JOB_FIELDS, console)?;
-            Ok(Self::Jobs(Layout::new(&format, &JOB_FIELDS), Order::new(order, &JOB_FIELDS)?))
+            Ok(Self::Jobs(Columns {
+                layout: Layout::new(&format, &JOB_FIELDS),
+                order: Order::new(order, &JOB_FIELDS)?,
+            }))
         }
     }
 
     /// Estimates cost the controller a plan, so they are asked for only when they would show.
     fn needs_estimates(&self, options: &Options) -> bool {
         match self {
-            Self::Jobs(layout, order) => {
+            Self::Jobs(Columns { layout, order }) => {
                 layout.fields().chain(order.fields()).any(|field| "SeY".contains(field.letter))
             }
             Self::Steps(..) => false,
@@ -90,25 +115,25 @@ impl View {
         }
     }
 
-    fn print(&self, mut jobs: Vec<Job>, options: &Options, listing: &Nodes, clock: &Clock, console: &mut Console) {
-        let task_text_bytes = env::var("SLURM_BITSTR_LEN").ok().and_then(|text| text.parse().ok());
-        let context = Context { options, listing, task_text_bytes: task_text_bytes.unwrap_or(DEFAULT_TASK_TEXT_BYTES) };
+    fn take(&self, gathered: &mut Gathered, job: Job, context: &Context<'_>) {
         match self {
-            Self::Jobs(layout, order) => {
-                if !options.splits_arrays && !options.keeps_tasks_apart {
-                    rows::merge_waiting_tasks(&mut jobs);
-                }
-                let mut rows = rows::job_rows(&jobs, options);
-                order.sort(&mut rows, |field, row| (field.value)(*row, &context));
-                options.report.print(console, clock, layout, &rows, |field, row| (field.value)(*row, &context));
-            }
+            _ if !rows::is_chosen(&job, context.options, context.site.now) => {}
+            Self::Jobs(columns) => gathered.table.add(job, columns, context),
+            Self::Steps(..) | Self::Structured(_) => gathered.jobs.push(job),
+        }
+    }
+
+    fn print(&self, gathered: Gathered, listing: &Nodes, context: &Context<'_>, console: &mut Console) {
+        let options = context.options;
+        match self {
+            Self::Jobs(columns) => gathered.table.print(columns, context, console),
             Self::Steps(layout, order) => {
-                let steps = rows::step_rows(&jobs, &options.steps);
+                let steps = rows::step_rows(&gathered.jobs, &options.steps);
                 let mut rows: Vec<_> = steps.iter().collect();
-                order.sort(&mut rows, |field, row| (field.value)(row, &context));
-                options.report.print(console, clock, layout, &rows, |field, row| (field.value)(row, &context));
+                order.sort(&mut rows, |field, row| (field.value)(row, context));
+                options.report.print(console, context.clock, layout, &rows, |field, row| (field.value)(row, context));
             }
-            Self::Structured(style) => print_structured(*style, &jobs, options, &Site::new(listing), console),
+            Self::Structured(style) => print_structured(*style, &gathered.jobs, options, &Site::new(listing), console),
         }
     }
 }
@@ -126,7 +151,7 @@ fn print_structured(style: Style, jobs: &[Job], options: &Options, site: &Site<'
     }
 }
 
-fn load_jobs(client: &Client, options: &Options, listing: &Nodes, estimate: bool) -> Result<(SiteFacts, Vec<Job>)> {
+fn query(options: &Options, listing: &Nodes, estimate: bool) -> Result<ListJobs> {
     let mut filter = JobFilter { nodes: node_names(&options.filter.nodes, listing)?, ..options.filter.clone() };
     if filter.jobs.is_empty() {
         filter.jobs.clone_from(&options.steps);
@@ -141,9 +166,7 @@ fn load_jobs(client: &Client, options: &Options, listing: &Nodes, estimate: bool
         filter.jobs.extend(filter.jobs.first().cloned());
     }
     let hidden = options.shows_hidden || !filter.jobs.is_empty() || !filter.partitions.is_empty();
-    client
-        .jobs(ListJobs { filter: Some(filter), estimate_starts: estimate, hidden, with_steps: options.lists_steps })
-        .map_err(load_error)
+    Ok(ListJobs { filter: Some(filter), estimate_starts: estimate, hidden, with_steps: options.lists_steps })
 }
 
 /// The nodes that `typed` names, by their own names or by their hosts'.

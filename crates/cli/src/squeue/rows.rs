@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use drover_model::{IndexSet, Job, JobRef, JobState, Step, Timestamp};
+use drover_model::{IndexSet, Job, JobRef, Step, Timestamp};
 
 use super::options::Options;
 
@@ -23,57 +23,49 @@ pub struct StepRow<'a> {
 }
 
 /// Applies the filters that the controller does not know.
-pub fn keep_chosen(jobs: &mut Vec<Job>, options: &Options, now: Timestamp) {
-    jobs.retain(|job| {
-        let ran = |test: &dyn Fn(i64) -> bool| job.has_started() && test(job.elapsed(now));
-        options.excluded_uid != Some(job.request.uid())
-            && options.running_over.is_none_or(|least| ran(&|elapsed| elapsed > least))
-            && options.running_under.is_none_or(|most| ran(&|elapsed| elapsed < most))
-    });
+pub fn is_chosen(job: &Job, options: &Options, now: Timestamp) -> bool {
+    let ran = |test: &dyn Fn(i64) -> bool| job.has_started() && test(job.elapsed(now));
+    options.excluded_uid != Some(job.request.uid())
+        && options.running_over.is_none_or(|least| ran(&|elapsed| elapsed > least))
+        && options.running_under.is_none_or(|most| ran(&|elapsed| elapsed < most))
 }
 
 /// Puts tasks that were split off back on their array's line, if their name, partitions and reason are the same.
-pub fn merge_waiting_tasks(jobs: &mut Vec<Job>) {
+pub fn merge_waiting_tasks<T>(parts: &mut Vec<(T, Job)>) {
     let mut alike: HashMap<_, Vec<usize>> = HashMap::new();
-    for (place, job) in jobs.iter().enumerate() {
-        if job.status.array.is_some() && job.shown_state() == JobState::Pending {
-            let key = (job.submitted_id(), job.request.name.as_str(), job.status.reason.as_str(), job.partitions());
-            alike.entry(key).or_default().push(place);
-        }
+    for (place, (_, job)) in parts.iter().enumerate() {
+        let key = (job.submitted_id(), job.request.name.as_str(), job.status.reason.as_str(), job.partitions());
+        alike.entry(key).or_default().push(place);
     }
-    let mut is_merged = vec![false; jobs.len()];
+    let mut is_merged = vec![false; parts.len()];
     for places in alike.into_values().filter(|places| places.len() > 1).collect::<Vec<_>>() {
-        let Some(&line) = places.iter().find(|place| jobs[**place].waiting_tasks().is_some()) else { continue };
-        let members = places.iter().map(|place| &jobs[*place]);
+        let Some(&line) = places.iter().find(|place| parts[**place].1.waiting_tasks().is_some()) else { continue };
+        let members = places.iter().map(|place| &parts[*place].1);
         let tasks = members.flat_map(|job| job.waiting_tasks().into_iter().flat_map(IndexSet::iter).chain(job.task()));
         let tasks = tasks.collect();
-        if let Some(part) = &mut jobs[line].status.array {
+        if let Some(part) = &mut parts[line].1.status.array {
             part.waiting = Some(tasks);
         }
         places.iter().for_each(|place| is_merged[*place] = *place != line);
     }
     let mut is_merged = is_merged.into_iter();
-    jobs.retain(|_| is_merged.next() == Some(false));
+    parts.retain(|_| is_merged.next() == Some(false));
 }
 
-pub fn job_rows<'a>(jobs: &'a [Job], options: &Options) -> Vec<JobRow<'a>> {
-    let mut rows = Vec::with_capacity(jobs.len());
-    let wanted = &options.filter.partitions;
-    for job in jobs {
-        let mut add = |partition| match job.waiting_tasks() {
-            Some(tasks) if options.splits_arrays => {
-                rows.extend(tasks.iter().map(|task| JobRow { job, task: Some(task), partition }));
-            }
-            _ => rows.push(JobRow { job, task: job.task(), partition }),
-        };
-        if options.splits_partitions && !job.partitions().is_empty() {
-            let partitions = job.partitions().iter().filter(|name| wanted.is_empty() || wanted.contains(name));
-            partitions.for_each(|name| add(Some(name.as_str())));
-        } else {
-            add(None);
+pub fn each_row<'a>(job: &'a Job, options: &Options, mut each: impl FnMut(JobRow<'a>)) {
+    let mut add = |partition| match job.waiting_tasks() {
+        Some(tasks) if options.splits_arrays => {
+            tasks.iter().for_each(|task| each(JobRow { job, task: Some(task), partition }));
         }
+        _ => each(JobRow { job, task: job.task(), partition }),
+    };
+    if options.splits_partitions && !job.partitions().is_empty() {
+        let wanted = &options.filter.partitions;
+        let partitions = job.partitions().iter().filter(|name| wanted.is_empty() || wanted.contains(name));
+        partitions.for_each(|name| add(Some(name.as_str())));
+    } else {
+        add(None);
     }
-    rows
 }
 
 /// The steps that have not ended, of those that `wanted` names.

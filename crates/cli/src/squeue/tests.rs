@@ -9,10 +9,13 @@ fn options(line: &str) -> Result<Options> {
 
 /// What squeue prints when the controller answers with `jobs`, with `;` between lines.
 fn squeue(line: &str, jobs: &[Job]) -> String {
-    let (options, mut jobs, mut console) = (options(line).unwrap(), jobs.to_vec(), Console::new("squeue"));
-    rows::keep_chosen(&mut jobs, &options, NOW);
-    let site = listing(vec![], &[("debug", ""), ("long", "")]);
-    View::new(&options, &mut console).unwrap().print(jobs, &options, &site, &clock(), &mut console);
+    let (options, mut console) = (&options(line).unwrap(), Console::new("squeue"));
+    let listing = listing(vec![], &[("debug", ""), ("long", "")]);
+    let Nodes { site, partitions, .. } = &listing;
+    let context = Context { options, site, partitions, clock: &clock(), task_text_bytes: DEFAULT_TASK_TEXT_BYTES };
+    let (view, mut gathered) = (View::new(options, &mut console).unwrap(), Gathered::default());
+    jobs.iter().for_each(|job| view.take(&mut gathered, job.clone(), &context));
+    view.print(gathered, &listing, &context, &mut console);
     console.into_text().lines().collect::<Vec<_>>().join(";")
 }
 

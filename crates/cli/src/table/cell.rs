@@ -9,6 +9,9 @@ use drover_model::{Timestamp, UNLIMITED};
 
 use crate::common::Clock;
 
+/// Unlike `""`, it has a real address. Some processors take long to compare nothing at an unmapped one.
+const NO_TEXT: &str = " ".split_at(0).0;
+
 /// Values sort by rank, then by text.
 #[derive(Clone, Debug)]
 pub enum Cell<'a> {
@@ -90,25 +93,48 @@ impl<'a> Cell<'a> {
         }
     }
 
-    fn key(&self) -> (i64, &str) {
-        match self {
-            Self::Null => (i64::MIN, ""),
-            Self::Text(text) => (0, text),
-            Self::Hosts { first, .. } => (0, first),
-            Self::Ranked(rank, text) => (*rank, text),
-            Self::Number(rank) | Self::Fraction { rank, .. } | Self::Seconds(rank) | Self::Time(rank) => (*rank, ""),
+    pub(super) fn sort_key(&self) -> SortKey<'_> {
+        let (rank, text) = match self {
+            Self::Hosts { first, .. } => return SortKey { rank: None, text: first },
+            Self::Null => (i64::MIN, NO_TEXT),
+            Self::Text(text) => (0, &**text),
+            Self::Ranked(rank, text) => (*rank, &**text),
+            Self::Number(rank) | Self::Fraction { rank, .. } | Self::Seconds(rank) | Self::Time(rank) => {
+                (*rank, NO_TEXT)
+            }
+        };
+        SortKey { rank: Some(rank), text }
+    }
+}
+
+/// All that decides where a value sorts.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct SortKey<'a> {
+    /// A host's name has none, and comes after all that has.
+    pub rank: Option<i64>,
+    pub text: &'a str,
+}
+
+impl Ord for SortKey<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self.rank, other.rank) {
+            (None, None) => drover_hostlist::compare(self.text, other.text),
+            (None, Some(_)) => Ordering::Greater,
+            (Some(_), None) => Ordering::Less,
+            (Some(rank), Some(other_rank)) => (rank, self.text).cmp(&(other_rank, other.text)),
         }
+    }
+}
+
+impl PartialOrd for SortKey<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
 impl Ord for Cell<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            (Self::Hosts { first, .. }, Self::Hosts { first: second, .. }) => drover_hostlist::compare(first, second),
-            (Self::Hosts { .. }, _) => Ordering::Greater,
-            (_, Self::Hosts { .. }) => Ordering::Less,
-            _ => self.key().cmp(&other.key()),
-        }
+        self.sort_key().cmp(&other.sort_key())
     }
 }
 
@@ -128,6 +154,6 @@ impl Eq for Cell<'_> {}
 
 impl Hash for Cell<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.key().hash(state);
+        self.sort_key().hash(state);
     }
 }

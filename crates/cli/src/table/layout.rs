@@ -134,13 +134,19 @@ impl Size {
             _ if text.len() <= self.width => &text,
             _ => text.char_indices().nth(self.width).map_or(&*text, |(end, _)| &text[..end]),
         };
-        let padding = iter::repeat_n(' ', self.width.saturating_sub(shown.chars().count()));
+        let padding = self.width.saturating_sub(if shown.is_ascii() { shown.len() } else { shown.chars().count() });
         if self.is_right_aligned {
-            line.extend(padding);
+            pad(line, padding);
             line.push_str(shown);
         } else {
             line.push_str(shown);
-            line.extend(padding);
+            pad(line, padding);
         }
     }
+}
+
+fn pad(line: &mut String, spaces: usize) {
+    const SPACES: &str = "                                ";
+    line.extend(iter::repeat_n(SPACES, spaces / SPACES.len()));
+    line.push_str(&SPACES[..spaces % SPACES.len()]);
 }

@@ -3,6 +3,7 @@
 mod cell;
 mod layout;
 mod report;
+mod sheet;
 mod sort;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ mod tests;
 pub use cell::Cell;
 pub use layout::{Format, Layout};
 pub use report::{Report, ReportKey, split_list};
+pub use sheet::Sheet;
 pub use sort::Order;
 
 /// A column that a format can name. `V` is how its command gets the values.

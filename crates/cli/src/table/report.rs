@@ -129,6 +129,16 @@ impl Report {
         }
     }
 
+    /// With the mistakes in the format before it.
+    pub fn print_header<V>(&self, console: &mut Console, clock: &Clock, layout: &Layout<V>) {
+        layout.mistakes.iter().for_each(|mistake| console.report(mistake));
+        if !self.omits_header {
+            let mut line = String::new();
+            layout.header(&mut line, clock);
+            console.put(&line);
+        }
+    }
+
     pub fn print<'a, V, R>(
         &self,
         console: &mut Console,
@@ -137,12 +147,8 @@ impl Report {
         rows: &[R],
         cell: impl Fn(&Field<V>, &R) -> Cell<'a>,
     ) {
-        layout.mistakes.iter().for_each(|mistake| console.report(mistake));
+        self.print_header(console, clock, layout);
         let mut line = String::new();
-        if !self.omits_header {
-            layout.header(&mut line, clock);
-            console.put(&line);
-        }
         for row in rows {
             if console.is_closed() {
                 break;

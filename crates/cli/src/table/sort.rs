@@ -34,6 +34,11 @@ impl<V> Order<V> {
         self.0.iter().map(|(field, _)| *field)
     }
 
+    /// For each of the fields.
+    pub(super) fn descending(&self) -> impl Iterator<Item = bool> {
+        self.0.iter().map(|(_, is_descending)| *is_descending)
+    }
+
     /// Rows that tie keep their order. Each value is worked out once, and only one field's are held at a time.
     pub fn sort<'a, R>(&self, rows: &mut [R], cell: impl Fn(&Field<V>, &R) -> Cell<'a>) {
         for (field, is_descending) in self.0.iter().rev() {

@@ -34,7 +34,7 @@ const IDENTITY: &[Field<JobValue>] = &[
     field('v', "Reservation", "RESERVATION", |row, _| Cell::or_null(&row.job.request.reservation)),
     field('k', "Comment", "COMMENT", |row, _| Cell::or_null(&row.job.request.comment)),
     field(' ', "admin_comment", "ADMIN_COMMENT", |row, _| Cell::or_null(&row.job.request.admin_comment)),
-    field(' ', "Cluster", "CLUSTER", |_, context| Cell::text(&context.listing.site.cluster)),
+    field(' ', "Cluster", "CLUSTER", |_, context| Cell::text(&context.site.cluster)),
     field(' ', "AllocNodes", "ALLOC_NODES", |row, _| Cell::or_null(&row.job.request.submit_host)),
     field(' ', "AllocSID", "ALLOC_SID", |row, _| Cell::number(row.job.request.submit_session)),
     field(' ', "BatchFlag", "BATCH_FLAG", |row, _| Cell::Number(row.job.has_script().into())),
@@ -67,7 +67,7 @@ const TIMES: &[Field<JobValue>] = &[
     field('V', "SubmitTime", "SUBMIT_TIME", |row, _| Cell::Time(row.job.status.submit_time)),
     field('S', "StartTime", "START_TIME", |row, context| values::start(row.job, context)),
     field('e', "EndTime", "END_TIME", |row, _| values::end(row.job)),
-    field('M', "TimeUsed", "TIME", |row, context| Cell::Seconds(row.job.elapsed(context.listing.site.now))),
+    field('M', "TimeUsed", "TIME", |row, context| Cell::Seconds(row.job.elapsed(context.site.now))),
     field('l', "TimeLimit", "TIME_LIMIT", |row, _| Cell::limit(row.job.status.time_limit, "UNLIMITED")),
     field('L', "TimeLeft", "TIME_LEFT", |row, context| values::time_left(row.job, context)),
     field(' ', "MinTime", "TIME_MIN", |row, _| Cell::limit(row.job.request.time_min.unwrap_or(0), "UNLIMITED")),
@@ -76,7 +76,7 @@ const TIMES: &[Field<JobValue>] = &[
     field(' ', "Deadline", "DEADLINE", |row, _| Cell::time(row.job.request.deadline)),
     field(' ', "PendingTime", "PENDING_TIME", |row, context| values::pending_seconds(row.job, context)),
     // A waiting job is weighed at every event, so its last evaluation is never older than the listing.
-    field(' ', "LastSchedEval", "LAST_SCHED_EVAL", |row, context| Cell::Time(row.job.status.start_time.filter(|_| row.job.has_started()).unwrap_or(context.listing.site.now))),
+    field(' ', "LastSchedEval", "LAST_SCHED_EVAL", |row, context| Cell::Time(row.job.status.start_time.filter(|_| row.job.has_started()).unwrap_or(context.site.now))),
 ];
 
 #[rustfmt::skip]

@@ -54,7 +54,7 @@ pub fn partition<'a>(job: &'a Job, chosen: Option<&'a str>) -> Cell<'a> {
 
 /// With `-P`, the partition's tier counts before the job's priority.
 pub fn priority_rank(row: JobRow<'_>, context: &Context<'_>) -> i64 {
-    let mut partitions = context.listing.partitions.iter().filter_map(|info| info.partition.as_ref());
+    let mut partitions = context.partitions.iter().filter_map(|info| info.partition.as_ref());
     let partition = row.partition.and_then(|name| partitions.find(|partition| partition.name == name));
     let tier = partition.map_or(0, |partition| partition.priority_tier.min(u16::MAX.into()));
     i64::from(tier) << u32::BITS | i64::from(row.job.status.priority)
@@ -85,10 +85,8 @@ pub fn nodes_or_reason(job: &Job) -> Cell<'_> {
 
 /// A job that was cancelled while it waited counts as started then, and one that is put off starts no sooner.
 pub fn start<'a>(job: &Job, context: &Context<'_>) -> Cell<'a> {
-    let put_off = job
-        .request
-        .begin
-        .filter(|begin| *begin > context.listing.site.now && job.status.hold() == drover_model::Hold::None);
+    let put_off =
+        job.request.begin.filter(|begin| *begin > context.site.now && job.status.hold() == drover_model::Hold::None);
     Cell::time(job.status.start_time.or(job.status.end_time.filter(|_| job.is_finished())).or(put_off))
 }
 
@@ -99,7 +97,7 @@ pub fn end<'a>(job: &Job) -> Cell<'a> {
 
 pub fn time_left<'a>(job: &Job, context: &Context<'_>) -> Cell<'a> {
     match Cell::limit(job.status.time_limit, "UNLIMITED") {
-        Cell::Seconds(limit) => Cell::Seconds(limit - job.elapsed(context.listing.site.now)),
+        Cell::Seconds(limit) => Cell::Seconds(limit - job.elapsed(context.site.now)),
         unlimited => unlimited,
     }
 }
@@ -107,7 +105,7 @@ pub fn time_left<'a>(job: &Job, context: &Context<'_>) -> Cell<'a> {
 pub fn pending_seconds<'a>(job: &Job, context: &Context<'_>) -> Cell<'a> {
     let status = &job.status;
     let until = if job.has_started() { status.start_time } else { status.end_time.filter(|_| job.is_finished()) };
-    Cell::Number(until.unwrap_or(context.listing.site.now) - status.submit_time)
+    Cell::Number(until.unwrap_or(context.site.now) - status.submit_time)
 }
 
 fn size_text(mib: u64, context: &Context<'_>) -> String {
@@ -119,7 +117,7 @@ pub fn size<'a>(mib: u64, context: &Context<'_>) -> Cell<'a> {
 }
 
 pub fn tres<'a>(job: &Job, context: &Context<'_>) -> Cell<'a> {
-    Cell::text(job.tres().to_text(&context.listing.site.tracked_tres, TresOrder::Queue, size::format_mib))
+    Cell::text(job.tres().to_text(&context.site.tracked_tres, TresOrder::Queue, size::format_mib))
 }
 
 pub fn gres<'a>(job: &Job, scope: GresScope) -> Cell<'a> {
