@@ -88,6 +88,10 @@ impl Link {
         }
     }
 
+    pub fn awaits_answer(&self) -> bool {
+        matches!(self.state, State::Up { unanswered: 1.., .. })
+    }
+
     /// Counts a heartbeat, and says whether too many have gone unanswered.
     pub fn count_heartbeat(&mut self) -> bool {
         let State::Up { unanswered, .. } = &mut self.state else { return false };

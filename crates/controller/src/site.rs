@@ -39,7 +39,9 @@ pub fn welcome(config: &Config, epoch: u64) -> Welcome {
         task_prolog: config.launch.task_prolog.clone(),
         task_epilog: config.launch.task_epilog.clone(),
         files: config.files().into_iter().map(|(name, content)| ConfigFile { name, content }).collect(),
+        spare_beats: 0,
     }
+    .for_nodes(config.nodes.len())
 }
 
 /// A line for each of the controller's hooks that cannot be run. It looks at the disk.

@@ -5,6 +5,8 @@ mod findings;
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::iter::{Cycle, Rev};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -76,6 +78,8 @@ pub struct Agent<'a> {
     in_touch: watch::Sender<bool>,
     last_complaint: String,
     heartbeat: Interval,
+    /// Counts down to each beat that may not be left out.
+    rests: Cycle<Rev<RangeInclusive<u32>>>,
     inbox: mpsc::Receiver<Message>,
     to_inbox: mpsc::Sender<Message>,
 }
@@ -135,6 +139,7 @@ impl<'a> Agent<'a> {
             in_touch,
             last_complaint: String::new(),
             heartbeat: every(Welcome::default().heartbeat_period()),
+            rests: (0..=0).rev().cycle(),
             inbox,
         })
     }
@@ -179,6 +184,10 @@ impl<'a> Agent<'a> {
         self.staging.tidy(*self.in_touch.borrow());
         self.handle(Event::Tick);
         self.test_if_due();
+        // A stage must stop soon after the controller is lost, so its node never rests.
+        if self.rests.next() != Some(0) && !self.link.awaits_answer() && self.staging.is_idle() {
+            return;
+        }
         if self.link.count_heartbeat() {
             self.hang_up("the controller has stopped answering".to_owned());
         } else {

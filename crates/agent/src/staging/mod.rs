@@ -111,6 +111,10 @@ impl Staging {
             None => task.keep.is_some() || !task.done.is_finished(),
         });
     }
+
+    pub fn is_idle(&self) -> bool {
+        self.tasks.is_empty()
+    }
 }
 
 /// Starts a stager, leaving it in `slot` for the caller to end, and passes on its progress until it answers.

@@ -45,6 +45,7 @@ const WORDS: &[(&str, &[&str])] = &[
     ("burst buffers", &["Request.buffers", "Request.buffer_status", "Order.stage"]),
     ("Skip", &["EditReservation.skip"]),
     ("Prolog, Epilog and HealthCheckProgram", &["Welcome.hooks", "Order.run_hook", "Order.forget_hook"]),
+    ("fewer heartbeats in a large cluster", &["Welcome.spare_beats"]),
     ("standby controllers", &["Welcome.controllers", "Welcome.pulse_millis"]),
     ("a job's history", &["Request.job_history"]),
     ("scontrol takeover", &["Request.takeover"]),
