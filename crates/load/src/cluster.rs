@@ -3,11 +3,10 @@
 use std::fs::{self, File, Permissions};
 use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use drover_client::Client;
@@ -20,6 +19,7 @@ use drover_wire::command::{Empty, request};
 use tempfile::TempDir;
 
 use crate::Size;
+use crate::commands::Commands;
 
 pub const CPUS_PER_NODE: u32 = 32;
 /// The only node of the partition `free`, in which nothing waits.
@@ -100,14 +100,8 @@ impl Cluster {
         })
     }
 
-    /// Runs one of Slurm's commands, and returns how long it took and what it printed.
-    pub fn call(&self, uid: u32, words: &[&str]) -> Result<(Duration, String)> {
-        let mut command = Command::new(&self.binary);
-        command.args(words).env("DROVER_DIR", self.dir.root()).current_dir("/").uid(uid).gid(uid).stdin(Stdio::null());
-        let began = Instant::now();
-        let output = command.output().with_context(|| format!("cannot run {} as uid {uid}", self.binary.display()))?;
-        ensure!(output.status.success(), "{} failed: {}", words[0], String::from_utf8_lossy(&output.stderr));
-        Ok((began.elapsed(), String::from_utf8(output.stdout)?))
+    pub fn commands(&self) -> Commands {
+        Commands { binary: self.binary.clone(), dir: self.dir.root().to_owned() }
     }
 
     pub fn cpu_time(&self) -> Result<Duration> {

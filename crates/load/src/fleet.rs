@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use drover_model::{BATCH_STEP, Exit, Hardware, Load};
@@ -30,7 +30,8 @@ pub struct Tally {
     pub recorded: AtomicU32,
     pub launched_twice: AtomicU32,
     pub killed: AtomicU32,
-    pub last_free_launch: Mutex<Option<Instant>>,
+    /// When jobs reached the free node.
+    pub free_launches: Mutex<Vec<Duration>>,
     launched: Mutex<HashSet<RunKey>>,
 }
 
@@ -94,7 +95,7 @@ impl Node {
         };
         *is_welcome = true;
         self.tally.connected.fetch_add(1, Relaxed);
-        let period = welcome.heartbeat_period();
+        let period = welcome.heartbeat_period() * (welcome.spare_beats + 1);
         let mut heartbeat = interval_at(tokio::time::Instant::now() + period, period);
         let mut reports: Vec<_> = self.runs.iter().filter(|(_, ended)| **ended).map(|(key, _)| outcome(*key)).collect();
         loop {
@@ -122,7 +123,7 @@ impl Node {
                 tally.running.fetch_add(1, Relaxed);
                 tally.launched_twice.fetch_add((!tally.launched.lock().ok()?.insert(key)).into(), Relaxed);
                 if self.is_free {
-                    *tally.last_free_launch.lock().ok()? = Some(Instant::now());
+                    tally.free_launches.lock().ok()?.push(crate::probes::clock());
                     return self.end(key);
                 }
                 self.busy.send(self.endings.clone()).ok()?;

@@ -1,6 +1,7 @@
 //! Loads a real controller as a large site would. The agents are faked in this process, over real TLS.
 
 mod cluster;
+mod commands;
 mod fleet;
 mod probes;
 mod scenario;
@@ -30,6 +31,9 @@ pub struct Size {
     /// How long that lasts
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
+    /// For how many seconds CPU time is then measured at rest
+    #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    rest: u32,
     /// Clients that poll without pause while commands are timed again
     #[arg(long, default_value_t = 100)]
     pollers: u32,
@@ -39,6 +43,9 @@ pub struct Size {
 }
 
 fn main() -> anyhow::Result<()> {
+    if std::env::args_os().next().is_some_and(|name| name == probes::NAME) {
+        return probes::Probes::parse().run();
+    }
     let size = Size::parse();
     let files = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: files, maximum: files })?;

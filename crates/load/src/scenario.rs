@@ -27,7 +27,9 @@ pub async fn run(size: &Size) -> Result<()> {
     site.launch_on_every_node().await?;
     site.fill().await?;
     site.time_commands()?;
+    // The first jobs to end are of every size, and many more small ones take their places.
     site.turn_over().await?;
+    site.time_turnover().await?;
     site.idle().await?;
     show("peak memory", format_args!("{} MiB", site.cluster.peak_mib()?));
     site.restart().await?;
@@ -58,8 +60,8 @@ impl<'a> Site<'a> {
         reach(&self.tally().granted, self.size.nodes, "nodes have the step").await?;
         show("a step reaches every node", format_args!("{:.2?}", began.elapsed()));
         let began = Instant::now();
-        self.cluster.call(0, &["scancel", "--name", "wide"])?;
-        while !self.cluster.call(0, &["squeue", "-h"])?.1.is_empty() {
+        self.cluster.commands().call(0, &["scancel", "--name", "wide"])?;
+        while !self.cluster.commands().call(0, &["squeue", "-h"])?.is_empty() {
             ensure!(began.elapsed() < PATIENCE, "the job on every node did not end");
             sleep(Duration::from_millis(50)).await;
         }
@@ -80,19 +82,21 @@ impl<'a> Site<'a> {
     }
 
     fn time_commands(&self) -> Result<()> {
-        let (_, waiting) = self.cluster.call(FIRST_UID, &["squeue", "--me", "-h", "-o", "%i"])?;
+        let waiting = self.cluster.commands().call(FIRST_UID, &["squeue", "--me", "-h", "-o", "%i"])?;
         let job = waiting.lines().next().unwrap_or_default().to_owned();
-        let probes = Probes { cluster: &self.cluster, tally: self.tally(), users: self.size.users, job };
-        for ((name, alone), (_, crowded)) in probes.measure(0)?.into_iter().zip(probes.measure(self.size.pollers)?) {
+        let probes = Probes { commands: self.cluster.commands(), users: self.size.users, pollers: 0, job };
+        let alone = probes.measure(self.tally())?;
+        let crowded = Probes { pollers: self.size.pollers, ..probes }.measure(self.tally())?;
+        for ((name, alone), (_, crowded)) in alone.into_iter().zip(crowded) {
             show(name, format_args!("{alone:.1?}, and {crowded:.1?} beside {} pollers", self.size.pollers));
         }
         Ok(())
     }
 
     /// Jobs end and come at one rate, so the queue keeps its length.
-    async fn turn_over(&mut self) -> Result<()> {
+    async fn turn_over(&mut self) -> Result<u32> {
         let (jobs, gap) = (self.size.rate * self.size.seconds, Duration::from_secs(1) / self.size.rate);
-        let (recorded, used, began) = (self.tally().recorded.load(Relaxed), self.cluster.cpu_time()?, Instant::now());
+        let (recorded, began) = (self.tally().recorded.load(Relaxed), Instant::now());
         let ending = async {
             for number in 0..jobs {
                 sleep_until(began + gap * number).await;
@@ -101,14 +105,24 @@ impl<'a> Site<'a> {
             anyhow::Ok(())
         };
         tokio::try_join!(self.submitters.submit(jobs, gap), ending)?;
-        reach(&self.tally().recorded, recorded + jobs, "ends are on record").await?;
+        reach(&self.tally().recorded, recorded + jobs, "ends are on record").await.map(|()| jobs)
+    }
+
+    async fn time_turnover(&mut self) -> Result<()> {
+        let (running, used, began) = (self.tally().running.load(Relaxed), self.cluster.cpu_time()?, Instant::now());
+        show("warmed up", format_args!("{running} jobs run"));
+        let jobs = self.turn_over().await?;
+        let started = (jobs + self.tally().running.load(Relaxed)).saturating_sub(running);
         let (each, rate) = ((self.cluster.cpu_time()? - used) / jobs, f64::from(jobs) / began.elapsed().as_secs_f64());
-        show("CPU from submission to record", format_args!("{each:.0?} a job, at {rate:.0} jobs/s"));
+        show(
+            "CPU from submission to record",
+            format_args!("{each:.0?} a job, at {rate:.0} jobs/s; of {jobs}, {started} starts"),
+        );
         Ok(())
     }
 
     async fn idle(&self) -> Result<()> {
-        let (used, period) = (self.cluster.cpu_time()?, Duration::from_secs(self.size.seconds.into()));
+        let (used, period) = (self.cluster.cpu_time()?, Duration::from_secs(self.size.rest.into()));
         sleep(period).await;
         let share = (self.cluster.cpu_time()? - used).div_duration_f64(period);
         show("CPU while nothing happens", format_args!("{:.1}% of a core", 100.0 * share));
@@ -130,10 +144,12 @@ impl<'a> Site<'a> {
     fn check(&self) -> Result<()> {
         let (twice, killed) = (self.tally().launched_twice.load(Relaxed), self.tally().killed.load(Relaxed));
         ensure!(twice == 0 && killed == 0, "{twice} jobs were launched twice, and {killed} were killed");
-        let (_, states) = self.cluster.call(0, &["sacct", "-anPX", "-r", "main", "-S", "now-1days", "-o", "state"])?;
+        let states =
+            self.cluster.commands().call(0, &["sacct", "-anPX", "-r", "main", "-S", "now-1days", "-o", "state"])?;
         let count = |state| states.lines().filter(|line| *line == state).count();
         let (waiting, running, completed) = (count("PENDING"), count("RUNNING"), count("COMPLETED"));
-        let (submitted, ended) = (self.submitters.submitted as usize, (self.size.rate * self.size.seconds) as usize);
+        let (submitted, ended) =
+            (self.submitters.submitted as usize, (2 * self.size.rate * self.size.seconds) as usize);
         ensure!(
             waiting + running + completed == submitted && completed == ended,
             "of {submitted} jobs {ended} ended, but sacct has {waiting} waiting, {running} running and {completed} completed"

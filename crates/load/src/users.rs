@@ -33,9 +33,13 @@ pub fn add(cluster: &Cluster, size: &Size) -> Result<()> {
     let users: Vec<String> = (0..size.users).map(|user| (FIRST_UID + user).to_string()).collect();
     for (number, members) in users.chunks(USERS_PER_ACCOUNT as usize).enumerate() {
         let (name, shares) = (format!("group{number}"), format!("fairshare={}", 1 + number % 5));
-        cluster.call(0, &["sacctmgr", "-i", "add", "account", &name, &shares, &format!("GrpTRES=cpu={of_account}")])?;
+        cluster
+            .commands()
+            .call(0, &["sacctmgr", "-i", "add", "account", &name, &shares, &format!("GrpTRES=cpu={of_account}")])?;
         let (account, limit) = (format!("account={name}"), format!("GrpTRES=cpu={of_user}"));
-        cluster.call(0, &["sacctmgr", "-i", "add", "user", &members.join(","), &account, &limit, "MaxJobs=400"])?;
+        cluster
+            .commands()
+            .call(0, &["sacctmgr", "-i", "add", "user", &members.join(","), &account, &limit, "MaxJobs=400"])?;
     }
     Ok(())
 }
