@@ -6,15 +6,16 @@ mod programs;
 mod turns;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex};
 
 use drover_config::{Completion, Config};
 use drover_control::Notice;
-use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tracing::warn;
 
 use self::programs::Program;
 use self::turns::Turns;
+use crate::shared::lock;
 
 /// Beyond this many waiting, a notice is dropped and the log says so. The job's record is in the store regardless.
 const QUEUE_LENGTH: usize = 100_000;
@@ -23,9 +24,15 @@ type Work = (Notice, Arc<Config>);
 
 /// Each kind has its own queue, so that a flood of mail holds up neither completion records nor triggers.
 pub struct Notices {
-    completions: Sender<Work>,
-    mail: Sender<Work>,
-    triggers: Sender<Work>,
+    completions: Queue,
+    mail: Queue,
+    triggers: Queue,
+}
+
+struct Queue {
+    turns: Arc<Mutex<Turns<Work>>>,
+    /// Wakes the worker, which ends once this is dropped and nothing waits.
+    bell: SyncSender<()>,
 }
 
 impl Notices {
@@ -39,14 +46,12 @@ impl Notices {
             Notice::Mail { .. } => &self.mail,
             Notice::Trigger(_) => &self.triggers,
         };
-        if queue.try_send((notice, config)).is_err() {
-            note_loss();
+        if lock(&queue.turns).push(owner(&notice), (notice, config)).is_some() {
+            warn!("a completion record, mail or trigger was dropped: {QUEUE_LENGTH} are waiting for a slow program");
         }
+        // If it is full, it has already rung.
+        let _ = queue.bell.try_send(());
     }
-}
-
-fn note_loss() {
-    warn!("a completion record, mail or trigger was dropped: {QUEUE_LENGTH} are waiting for a slow program");
 }
 
 /// Whose turn it takes. Completion records keep one order.
@@ -58,20 +63,14 @@ fn owner(notice: &Notice) -> u32 {
     }
 }
 
-fn worker(name: &str) -> io::Result<Sender<Work>> {
-    // The standard library's bounded channel would take all of its memory at once.
-    let (sender, receiver) = channel(QUEUE_LENGTH);
-    std::thread::Builder::new().name(name.to_owned()).spawn(move || serve(receiver))?;
-    Ok(sender)
+fn worker(name: &str) -> io::Result<Queue> {
+    let (turns, (bell, rings)) = (Arc::new(Mutex::new(Turns::new(QUEUE_LENGTH))), sync_channel(1));
+    let queue = Queue { turns: turns.clone(), bell };
+    std::thread::Builder::new().name(name.to_owned()).spawn(move || serve(&turns, &rings)).map(|_| queue)
 }
 
-fn serve(mut queue: Receiver<Work>) {
-    let mut turns = Turns::new(QUEUE_LENGTH);
-    loop {
-        while let Ok(work) = queue.try_recv() {
-            turns.push(owner(&work.0), work).into_iter().for_each(|_| note_loss());
-        }
-        let Some((notice, config)) = turns.pop().or_else(|| queue.blocking_recv()) else { return };
+fn serve(turns: &Mutex<Turns<Work>>, rings: &Receiver<()>) {
+    for (notice, config) in rings.iter().flat_map(|()| std::iter::from_fn(|| lock(turns).pop())) {
         let (what, result) = match notice {
             Notice::Finished(job) if config.notices.completion == Some(Completion::Log) => {
                 ("write to JobCompLoc", completion::append(&job, &config))
