@@ -19,6 +19,7 @@ use crate::outage::Outage;
 use crate::{Client, LONGEST_OUTAGE, locate, say};
 
 const KEY_BYTES: usize = 16;
+const READ_BYTES: usize = 64 << 10;
 
 /// Whoever takes the replies to a request.
 pub trait Receiver {
@@ -151,7 +152,7 @@ impl Client {
         {
             return Err(self.broken(error.into(), None));
         }
-        let mut reader = BufReader::new(connection);
+        let mut reader = BufReader::with_capacity(READ_BYTES, connection);
         let hello: Hello = frame::read(&mut reader, Hello::MAX_BYTES).map_err(|error| self.broken(error, None))?;
         hello.shared_protocol()?;
         if is_wait {

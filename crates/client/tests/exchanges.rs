@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use drover_client::{Client, Patience};
 use drover_model::{Code, HistoryFilter, Job, JobStatus, RELEASE};
-use drover_wire::command::{Empty, ListJobs, Reply, Request, reply, request};
-use drover_wire::{ClusterDir, Hello, JobPager, frame, with_socket_path};
+use drover_wire::command::{Empty, JobEntry, JobPage, ListJobs, Reply, Request, reply, request};
+use drover_wire::{ClusterDir, Hello, frame, with_socket_path};
 use tempfile::TempDir;
 
 const PATIENT: Patience =
@@ -63,9 +63,9 @@ fn done() -> Reply {
 }
 
 fn page(id: u32, more: bool) -> Reply {
-    let mut pager = JobPager::default();
-    pager.push(Job { status: JobStatus { id, ..JobStatus::default() }, ..Job::default() });
-    Reply { more, ..reply::Body::Jobs(pager.finish()).into() }
+    let entries = vec![JobEntry { request: 0, status: Some(JobStatus { id, ..JobStatus::default() }) }];
+    let page = JobPage { requests: vec![Default::default()], entries, ..JobPage::default() };
+    Reply { more, ..reply::Body::Jobs(page).into() }
 }
 
 #[test]

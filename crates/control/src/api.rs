@@ -179,10 +179,11 @@ pub enum Effect {
         session: Session,
         failure: Failure,
     },
-    /// Send the launch, with the payload from the store filled in.
+    /// Send the launch, with `variables`, and the payload from the store, filled in.
     Launch {
         session: Session,
         launch: Box<Launch>,
+        variables: drover_model::Variables,
         payload_id: Vec<u8>,
     },
     Order {

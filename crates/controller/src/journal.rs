@@ -13,6 +13,7 @@ use crate::shared::{clock, lock};
 const KEPT: usize = 100_000;
 /// One look holds the lock for no more events than these.
 const PAGE: usize = 1000;
+const BLOCK: u64 = 100;
 
 pub struct Journal {
     ring: Mutex<Ring>,
@@ -22,10 +23,11 @@ pub struct Journal {
 struct Ring {
     /// Tells this numbering from that of a controller before.
     run: u64,
-    /// How many events came before the first that is kept.
-    dropped: u64,
-    /// Encoded, which takes a quarter of the room.
-    events: VecDeque<Box<[u8]>>,
+    /// Encoded end to end, which takes a fifth of the room. Each block but the last has `BLOCK` events.
+    blocks: VecDeque<Vec<u8>>,
+    /// How many events the blocks have had, and how many of those have gone with their blocks.
+    end: u64,
+    blocks_start: u64,
 }
 
 impl Default for Journal {
@@ -36,22 +38,41 @@ impl Default for Journal {
 
 impl Ring {
     fn new() -> Self {
-        Self { run: clock().as_micros() as u64, dropped: 0, events: VecDeque::new() }
+        Self { run: clock().as_micros() as u64, blocks: VecDeque::new(), end: 0, blocks_start: 0 }
+    }
+
+    /// How many events came before the first that is kept.
+    fn dropped(&self) -> u64 {
+        self.end.saturating_sub(KEPT as u64)
+    }
+
+    fn push(&mut self, change: &Change) {
+        if self.end.is_multiple_of(BLOCK) {
+            self.blocks.back_mut().into_iter().for_each(Vec::shrink_to_fit);
+            self.blocks.push_back(Vec::new());
+        }
+        let block = self.blocks.back_mut().expect("the first event has made one");
+        change.encode_length_delimited(block).expect("a vector grows");
+        self.end += 1;
+        if self.dropped() == self.blocks_start + BLOCK {
+            self.blocks.pop_front();
+            self.blocks_start += BLOCK;
+        }
     }
 
     /// How many events the cursor is past, and why that is not where it pointed.
     fn position(&self, cursor: &str) -> Result<(u64, String), Failure> {
-        let end = self.dropped + self.events.len() as u64;
+        let (dropped, end) = (self.dropped(), self.end);
         let read = |(run, count): (&str, &str)| Some((u64::from_str_radix(run, 16).ok()?, count.parse::<u64>().ok()?));
         Ok(match (cursor, cursor.split_once('-').and_then(read)) {
-            ("" | "oldest", _) => (self.dropped, String::new()),
+            ("" | "oldest", _) => (dropped, String::new()),
             ("now", _) => (end, String::new()),
             (_, Some((run, _))) if run != self.run => {
-                (self.dropped, "the controller has restarted since that cursor, and keeps no earlier events".into())
+                (dropped, "the controller has restarted since that cursor, and keeps no earlier events".into())
             }
-            (_, Some((_, count))) if count < self.dropped => {
-                let lost = self.dropped - count;
-                (self.dropped, format!("the cursor is too old: {lost} events are gone, as only {KEPT} are kept"))
+            (_, Some((_, count))) if count < dropped => {
+                let lost = dropped - count;
+                (dropped, format!("the cursor is too old: {lost} events are gone, as only {KEPT} are kept"))
             }
             (_, Some((_, count))) if count <= end => (count, String::new()),
             _ => return Err(Code::Other.because(format!("{cursor:.64?} is not `oldest`, `now` or an event's cursor"))),
@@ -66,13 +87,7 @@ impl Journal {
             return;
         }
         let mut ring = lock(&self.ring);
-        for change in changes {
-            if ring.events.len() == KEPT {
-                ring.events.pop_front();
-                ring.dropped += 1;
-            }
-            ring.events.push_back(change.encode_to_vec().into());
-        }
+        changes.for_each(|change| ring.push(&change));
         drop(ring);
         self.grown.notify_waiters();
     }
@@ -87,13 +102,14 @@ impl Journal {
     pub fn page(&self, cursor: &str) -> Result<ChangePage, Failure> {
         let ring = lock(&self.ring);
         let (run, (start, gap)) = (ring.run, ring.position(cursor)?);
-        let encoded: Vec<_> = ring.events.range((start - ring.dropped) as usize..).take(PAGE).cloned().collect();
+        let blocks = ring.blocks.iter().skip(((start - ring.blocks_start) / BLOCK) as usize);
+        let encoded = blocks.take(PAGE / BLOCK as usize + 1).map(Vec::as_slice).collect::<Vec<_>>().concat();
         drop(ring);
-        let after = |count: usize| format!("{run:x}-{}", start + count as u64);
-        let changes = encoded.iter().enumerate().filter_map(|(place, bytes)| {
-            Change::decode(&bytes[..]).ok().map(|change| Change { cursor: after(place + 1), ..change })
-        });
-        Ok(ChangePage { changes: changes.collect(), cursor: after(encoded.len()), gap, is_full: encoded.len() == PAGE })
+        let (mut rest, after) = (&encoded[..], |count: usize| format!("{run:x}-{}", start + count as u64));
+        let events = std::iter::from_fn(|| Change::decode_length_delimited(&mut rest).ok());
+        let numbered = events.skip((start % BLOCK) as usize).take(PAGE).zip(1..);
+        let changes: Vec<_> = numbered.map(|(change, count)| Change { cursor: after(count), ..change }).collect();
+        Ok(ChangePage { cursor: after(changes.len()), gap, is_full: changes.len() == PAGE, changes })
     }
 }
 

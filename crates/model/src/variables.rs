@@ -5,26 +5,31 @@ use std::fmt::{Display, Write};
 
 use crate::{NodeShare, NodeSpec};
 
-const USUAL_VALUE_BYTES: usize = 16;
-
-/// NAME=value entries.
-#[derive(Debug, Default)]
-pub struct Variables(Vec<String>);
+/// NAME=value entries, end to end in one string.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Variables {
+    text: String,
+    ends: Vec<usize>,
+}
 
 impl Variables {
-    pub fn entries(&self) -> &[String] {
-        &self.0
+    /// With room for those of a usual job.
+    pub fn for_job() -> Self {
+        Self { text: String::with_capacity(1536), ends: Vec::with_capacity(64) }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &str> {
+        self.ends.iter().scan(0, |start, end| Some(&self.text[std::mem::replace(start, *end)..*end]))
     }
 
     pub fn into_entries(self) -> Vec<String> {
-        self.0
+        self.entries().map(str::to_owned).collect()
     }
 
     pub fn set(&mut self, name: &str, value: impl Display) {
-        let mut entry = String::with_capacity(name.len() + USUAL_VALUE_BYTES);
-        entry.extend([name, "="]);
-        write!(entry, "{value}").expect("a string takes any text");
-        self.0.push(entry);
+        self.text.extend([name, "="]);
+        write!(self.text, "{value}").expect("a string takes any text");
+        self.ends.push(self.text.len());
     }
 
     pub fn set_some(&mut self, name: &str, value: Option<impl Display>) {

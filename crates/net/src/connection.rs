@@ -12,6 +12,8 @@ use crate::NetError;
 
 /// An idle connection keeps this much for each direction. A read asks for more only if a frame needs it.
 const IDLE_BYTES: usize = 4 << 10;
+/// The same, for one of thousands that last and say little.
+const QUIET_BYTES: usize = 256;
 const READ_BYTES: usize = 16 << 10;
 /// A buffer that one large frame has grown past this is given back, so that idle connections stay small.
 const KEPT_BYTES: usize = 128 << 10;
@@ -26,9 +28,14 @@ impl Connection {
     pub fn new(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> Self {
         let (source, sink) = tokio::io::split(stream);
         Self {
-            reader: FrameReader { source: Box::new(source), buffer: BytesMut::with_capacity(IDLE_BYTES) },
-            writer: FrameWriter { sink: Box::new(sink), queued: Cursor::default() },
+            reader: FrameReader { source: Box::new(source), buffer: BytesMut::new(), idle_bytes: IDLE_BYTES },
+            writer: FrameWriter { sink: Box::new(sink), queued: Cursor::default(), idle_bytes: IDLE_BYTES },
         }
+    }
+
+    pub fn keep_small(&mut self) {
+        self.reader.buffer = BytesMut::from(&self.reader.buffer[..]);
+        (self.reader.idle_bytes, self.writer.idle_bytes) = (QUIET_BYTES, QUIET_BYTES);
     }
 
     /// Sends our hello and reads theirs, which must share a protocol with it. The caller sets the deadline.
@@ -44,6 +51,7 @@ impl Connection {
 pub struct FrameReader {
     source: Box<dyn AsyncRead + Send + Unpin>,
     buffer: BytesMut,
+    idle_bytes: usize,
 }
 
 impl FrameReader {
@@ -88,7 +96,8 @@ impl FrameReader {
 
     async fn fill(&mut self, wanted: usize) -> Result<(), FrameError> {
         while self.buffer.len() < wanted {
-            self.buffer.reserve((wanted - self.buffer.len()).clamp(IDLE_BYTES / 2, READ_BYTES));
+            let least = if self.buffer.capacity() == 0 { self.idle_bytes } else { self.idle_bytes / 2 };
+            self.buffer.reserve((wanted - self.buffer.len()).clamp(least, READ_BYTES));
             match self.source.read_buf(&mut self.buffer).await {
                 Ok(1..) => {}
                 // Frames carry their own length, so TLS's closing notice adds nothing.
@@ -105,6 +114,7 @@ impl FrameReader {
 pub struct FrameWriter {
     sink: Box<dyn AsyncWrite + Send + Unpin>,
     queued: Cursor<Vec<u8>>,
+    idle_bytes: usize,
 }
 
 impl FrameWriter {
@@ -114,12 +124,12 @@ impl FrameWriter {
 
     /// Queues a frame whose body is already encoded.
     pub fn queue_raw(&mut self, body: &[u8]) -> Result<(), FrameError> {
-        if body.len() > frame::MAX_BYTES {
-            return Err(FrameError::TooLarge { size: body.len(), limit: frame::MAX_BYTES });
-        }
-        self.queued.get_mut().extend_from_slice(&(body.len() as u32).to_be_bytes());
-        self.queued.get_mut().extend_from_slice(body);
-        Ok(())
+        frame::begin(self.queued.get_mut(), body.len()).map(|()| self.queue_frames(body))
+    }
+
+    /// Queues whole frames, with their headers.
+    pub fn queue_frames(&mut self, frames: &[u8]) {
+        self.queued.get_mut().extend_from_slice(frames);
     }
 
     pub fn queued_bytes(&self) -> usize {
@@ -131,7 +141,7 @@ impl FrameWriter {
         self.sink.write_all_buf(&mut self.queued).await?;
         self.queued.set_position(0);
         self.queued.get_mut().clear();
-        self.queued.get_mut().shrink_to(IDLE_BYTES);
+        self.queued.get_mut().shrink_to(self.idle_bytes);
         Ok(self.sink.flush().await?)
     }
 

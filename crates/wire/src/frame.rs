@@ -24,13 +24,16 @@ pub enum FrameError {
 
 /// Adds `message` to `buffer` as a frame, so that several can go out in one write.
 pub fn append(buffer: &mut Vec<u8>, message: &impl Message) -> Result<(), FrameError> {
-    let size = message.encoded_len();
+    begin(buffer, message.encoded_len()).map(|()| message.encode_raw(buffer))
+}
+
+/// Adds the header of a frame whose body has `size` bytes.
+pub fn begin(buffer: &mut Vec<u8>, size: usize) -> Result<(), FrameError> {
     if size > MAX_BYTES {
         return Err(FrameError::TooLarge { size, limit: MAX_BYTES });
     }
     buffer.reserve(HEADER_BYTES + size);
     buffer.extend_from_slice(&(size as u32).to_be_bytes());
-    message.encode_raw(buffer);
     Ok(())
 }
 

@@ -11,6 +11,7 @@ mod opening;
 mod pages;
 mod progress;
 mod socket_path;
+mod splice;
 
 pub mod command {
     #![allow(clippy::large_enum_variant, reason = "generated, and each message is moved once")]

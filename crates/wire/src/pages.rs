@@ -1,52 +1,109 @@
 //! Listings travel in pages, and the tasks of an array send their request once a page.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use drover_model::{Failure, Job, JobRequest, Step};
 use prost::Message;
+use prost::encoding::{message, uint32};
 
-use crate::command::{JobEntry, JobPage, Reply, reply};
+use crate::command::{JobPage, Reply, SiteFacts, reply};
+use crate::frame::{self, FrameError};
+use crate::splice::{nest, nested_len, open};
 
 /// A page is sent once it has about this many bytes.
 pub const PAGE_BYTES: usize = 256 << 10;
+/// Few enough for a decoded page to stay in the reader's cache.
+const JOBS_PER_PAGE: usize = 32;
 
-/// Gathers jobs into pages.
+const JOBS_IN_REPLY: u32 = 14;
+const SITE_IN_PAGE: u32 = 1;
+const REQUESTS_IN_PAGE: u32 = 2;
+const ENTRIES_IN_PAGE: u32 = 3;
+const STEPS_AHEAD_IN_PAGE: u32 = 4;
+const REQUEST_IN_ENTRY: u32 = 1;
+const STATUS_IN_ENTRY: u32 = 2;
+
+/// Encodes each job as it comes, into the frames of a listing.
 #[derive(Default)]
 pub struct JobPager {
-    page: JobPage,
-    positions: BTreeMap<u64, u32>,
-    bytes: usize,
+    frames: Vec<u8>,
+    page: Vec<u8>,
+    jobs: usize,
+    /// Of the page's requests.
+    revisions: Vec<u64>,
+    scratch: Vec<u8>,
 }
 
 impl JobPager {
-    /// Adds a job, and returns the page if that has filled it.
-    pub fn push(&mut self, Job { request, status }: Job) -> Option<JobPage> {
-        let request = *self.positions.entry(request.revision).or_insert_with(|| {
-            self.bytes += request.encoded_len();
+    pub fn new(site: &SiteFacts) -> Self {
+        let mut pager = Self::default();
+        message::encode(SITE_IN_PAGE, site, &mut pager.page);
+        pager
+    }
+
+    /// Fails if the job is too large for a frame.
+    pub fn push(&mut self, mut job: Job) -> Result<(), FrameError> {
+        self.send_steps_ahead(&mut job.status.steps)?;
+        let position = self.position_of(&mut job.request);
+        self.scratch.clear();
+        job.status.encode_raw(&mut self.scratch);
+        let size = uint32::encoded_len(REQUEST_IN_ENTRY, &position) + nested_len(STATUS_IN_ENTRY, self.scratch.len());
+        open(ENTRIES_IN_PAGE, size, &mut self.page);
+        uint32::encode(REQUEST_IN_ENTRY, &position, &mut self.page);
+        nest(STATUS_IN_ENTRY, &self.scratch, &mut self.page);
+        self.jobs += 1;
+        if self.jobs == JOBS_PER_PAGE || self.page.len() >= PAGE_BYTES { self.end_page() } else { Ok(()) }
+    }
+
+    /// The frames so far, if they have at least `bytes`.
+    pub fn take_frames(&mut self, bytes: usize) -> Option<Vec<u8>> {
+        let room = self.frames.capacity().min(2 * bytes);
+        (self.frames.len() >= bytes).then(|| std::mem::replace(&mut self.frames, Vec::with_capacity(room)))
+    }
+
+    /// The rest of the frames, and the reply that ends the listing.
+    pub fn finish(mut self) -> Result<(Vec<u8>, Reply), FrameError> {
+        self.end_page()?;
+        Ok((self.frames, reply::Body::Jobs(JobPage::default()).into()))
+    }
+
+    fn position_of(&mut self, request: &mut Arc<JobRequest>) -> u32 {
+        let known = self.revisions.iter().position(|revision| *revision == request.revision);
+        known.unwrap_or_else(|| {
             // The id names another user's script, and a listing has no use for it.
-            self.page.requests.push(JobRequest { payload_id: Vec::new(), ..Arc::unwrap_or_clone(request) });
-            self.page.requests.len() as u32 - 1
-        });
-        self.bytes += status.encoded_len();
-        self.page.entries.push(JobEntry { request, status: Some(status) });
-        (self.bytes >= PAGE_BYTES).then(|| std::mem::take(self).finish())
+            Arc::make_mut(request).payload_id.clear();
+            self.scratch.clear();
+            request.encode_raw(&mut self.scratch);
+            nest(REQUESTS_IN_PAGE, &self.scratch, &mut self.page);
+            self.revisions.push(request.revision);
+            self.revisions.len() - 1
+        }) as u32
     }
 
-    /// If the job has too many steps for one page, ends this page with some of them. Call it before `push`.
-    pub fn split_steps(&mut self, job: &mut Job) -> Option<JobPage> {
-        let steps = &mut job.status.steps;
-        let mut bytes = 0;
-        let count = steps.iter().position(|step| {
+    /// Ends pages with some of a job's steps, until one page can hold those that are left.
+    fn send_steps_ahead(&mut self, steps: &mut Vec<Step>) -> Result<(), FrameError> {
+        let (mut sent, mut bytes) = (0, 0);
+        for (position, step) in steps.iter().enumerate() {
             bytes += step.encoded_len();
-            bytes >= PAGE_BYTES
-        })?;
-        Some(JobPage { steps_ahead: steps.drain(..=count).collect(), ..std::mem::take(self).finish() })
+            if bytes >= PAGE_BYTES {
+                message::encode_repeated(STEPS_AHEAD_IN_PAGE, &steps[sent..=position], &mut self.page);
+                self.end_page()?;
+                (sent, bytes) = (position + 1, 0);
+            }
+        }
+        steps.drain(..sent);
+        Ok(())
     }
 
-    /// The last page, which may be empty.
-    pub fn finish(self) -> JobPage {
-        self.page
+    fn end_page(&mut self) -> Result<(), FrameError> {
+        let more = Reply { more: true, ..Reply::default() };
+        frame::begin(&mut self.frames, more.encoded_len() + nested_len(JOBS_IN_REPLY, self.page.len()))?;
+        more.encode_raw(&mut self.frames);
+        nest(JOBS_IN_REPLY, &self.page, &mut self.frames);
+        self.page.clear();
+        self.revisions.clear();
+        self.jobs = 0;
+        Ok(())
     }
 }
 
@@ -93,15 +150,38 @@ mod tests {
             Job { status: JobStatus { id, steps, ..JobStatus::default() }, ..Job::default() }
         };
         let sent = [job(1, 2), job(2, 2000), job(3, 700), job(4, 0)];
-        let (mut pager, mut pages) = (JobPager::default(), Vec::new());
-        for mut job in sent.clone() {
-            pages.extend(std::iter::from_fn(|| pager.split_steps(&mut job)));
-            pages.extend(pager.push(job));
-        }
-        pages.push(pager.finish());
+        let mut pages = paged(&sent);
         assert!(pages.iter().all(|page| page.encoded_len() < 3 * PAGE_BYTES));
         let mut ahead = Vec::new();
         pages.iter_mut().for_each(|page| page.join_steps(&mut ahead));
         assert_eq!(pages.into_iter().flat_map(JobPage::into_jobs).collect::<Vec<_>>(), sent);
+    }
+
+    #[test]
+    fn a_page_has_each_request_once_and_without_the_id_of_its_script() {
+        let job = |id: u32, payload_id: &[u8]| Job {
+            request: JobRequest { revision: (id / 20).into(), payload_id: payload_id.into(), ..Default::default() }
+                .into(),
+            status: JobStatus { id, ..JobStatus::default() },
+        };
+        let pages = paged(&(0..70).map(|id| job(id, b"secret")).collect::<Vec<_>>());
+        let shape = |page: &JobPage| (page.site.is_some(), page.requests.len(), page.entries.len());
+        assert_eq!(pages.iter().map(shape).collect::<Vec<_>>(), [(true, 2, 32), (false, 3, 32), (false, 1, 6)]);
+        assert!(pages.into_iter().flat_map(JobPage::into_jobs).eq((0..70).map(|id| job(id, b""))));
+    }
+
+    fn paged(jobs: &[Job]) -> Vec<JobPage> {
+        let (mut pager, mut bytes) = (JobPager::new(&SiteFacts::default()), Vec::new());
+        for job in jobs {
+            pager.push(job.clone()).unwrap();
+            bytes.extend(pager.take_frames(100).unwrap_or_default());
+        }
+        bytes.extend(pager.finish().unwrap().0);
+        let mut bytes = &bytes[..];
+        let page = |reply| match reply {
+            Reply { more: true, body: Some(reply::Body::Jobs(page)), .. } => page,
+            other => panic!("{other:?}"),
+        };
+        std::iter::from_fn(|| frame::read(&mut bytes, frame::MAX_BYTES).ok()).map(page).collect()
     }
 }

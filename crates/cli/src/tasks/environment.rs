@@ -41,7 +41,7 @@ pub(super) fn of_step(granted: &Granted, parts: &[Part], part: &Part) -> Vec<Vec
     let inherited = inherited.iter().rev().map(Vec::as_slice).filter(|entry| !is_unset(entry));
     let of_job = part.variables.iter().chain(&granted.variables).map(String::as_bytes);
     // The first entry of a name counts. Within its job, a script's changes to the job's variables are kept.
-    let mut entries: Vec<&[u8]> = own.entries().iter().map(String::as_bytes).collect();
+    let mut entries: Vec<&[u8]> = own.entries().map(str::as_bytes).collect();
     let own_count = entries.len();
     if is_within_job {
         entries.extend(inherited.chain(of_job))
@@ -109,11 +109,11 @@ pub(super) fn of_node(shared: &[Vec<u8>], part: &Part, node: &Node) -> Vec<Vec<u
     variables.describe_share(node.spec, node.share, "SLURM_STEP_GPUS");
     variables.set("SLURM_NODEID", node.id);
     variables.set("SLURM_GTIDS", list(node.task_ids.iter().map(|id| part.first_task + id)));
-    shared.iter().cloned().chain(variables.into_entries().into_iter().map(String::into_bytes)).collect()
+    shared.iter().cloned().chain(variables.entries().map(Vec::from)).collect()
 }
 
 pub(super) fn of_task(id: u32, local_id: usize, mut variables: Variables) -> Vec<Vec<u8>> {
     variables.set("SLURM_PROCID", id);
     variables.set("SLURM_LOCALID", local_id);
-    variables.into_entries().into_iter().map(String::into_bytes).collect()
+    variables.entries().map(Vec::from).collect()
 }

@@ -74,7 +74,7 @@ pub(crate) fn of_allocation(site: &Site, jobs: &JobTable, leader: &Job) -> Vec<S
 }
 
 fn component(site: &Site, job: &Job) -> Variables {
-    let mut variables = Variables::default();
+    let mut variables = Variables::for_job();
     identity(&mut variables, site, job);
     array(&mut variables, job);
     options(&mut variables, job);
@@ -87,9 +87,10 @@ fn component(site: &Site, job: &Job) -> Variables {
 fn allocation(site: &Site, jobs: &JobTable, leader: &Job) -> Variables {
     let mut variables = component(site, leader);
     variables.set_some("SLURM_HET_SIZE", leader.status.het.map(|het| het.size));
-    for job in leader.family().filter_map(|id| jobs.get(id)).filter(|job| job.has_started()) {
+    let family = leader.family().filter(|_| leader.status.het.is_some());
+    for job in family.filter_map(|id| jobs.get(id)).filter(|job| job.has_started()) {
         let Some(het) = job.status.het else { continue };
-        for (name, value) in of_component(site, job).iter().filter_map(|entry| entry.split_once('=')) {
+        for (name, value) in component(site, job).entries().filter_map(|entry| entry.split_once('=')) {
             variables.set(&format!("{name}_HET_GROUP_{}", het.offset), value);
         }
     }
@@ -98,7 +99,7 @@ fn allocation(site: &Site, jobs: &JobTable, leader: &Job) -> Variables {
     variables
 }
 
-pub(super) fn of_script(site: &Site, jobs: &JobTable, job: &Job) -> Vec<String> {
+pub(super) fn of_script(site: &Site, jobs: &JobTable, job: &Job) -> Variables {
     let mut variables = allocation(site, jobs, job);
     variables.set("ENVIRONMENT", "BATCH");
     if let Some(share) = job.status.allocation.as_ref().and_then(|allocation| allocation.batch()) {
@@ -110,7 +111,7 @@ pub(super) fn of_script(site: &Site, jobs: &JobTable, job: &Job) -> Vec<String> 
             variables.set(name, 0);
         }
     }
-    variables.into_entries()
+    variables
 }
 
 /// The names to take out of the submitter's environment.

@@ -71,16 +71,14 @@ impl Control {
     pub(crate) fn send_launch(&mut self, job: &Job) {
         let Some(session) = self.script_session(job) else { return };
         let request = &job.request;
-        let (set_variables, unset_variables) =
-            (environment::of_script(&self.site, &self.jobs, job), environment::inherited(job));
         let launch = Launch {
             key: Some(script_key(job)),
             boot_id: job.status.script.as_ref().map(|run| run.boot_id.clone()).unwrap_or_default(),
             owner: request.owner.clone(),
             user_name: request.user_name.clone(),
             payload: None,
-            set_variables,
-            unset_variables,
+            set_variables: Vec::new(),
+            unset_variables: environment::inherited(job),
             work_dir: request.work_dir.clone(),
             stdin: job.path(Stream::Input),
             stdout: job.path(Stream::Output),
@@ -91,6 +89,7 @@ impl Control {
         self.out.effects.push(Effect::Launch {
             session,
             launch: Box::new(launch),
+            variables: environment::of_script(&self.site, &self.jobs, job),
             payload_id: request.payload_id.clone(),
         });
     }

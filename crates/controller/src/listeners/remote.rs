@@ -115,7 +115,7 @@ async fn meet(shared: Arc<Shared>, gate: Arc<Gate>, stream: TcpStream, peer: IpA
         (Some(open::Purpose::Register(register)), Ok(member)) => {
             let register = drover_wire::agent::Register { peer_address: peer.to_string(), ..register };
             let dismissal = watch.dismissal_of(member.name.clone());
-            session::run(&shared, member.name, hello, register, connection, dismissal).await;
+            session::begin(shared.clone(), member.name, hello, register, connection, dismissal).await;
         }
         (Some(open::Purpose::Renew(key)), Ok(member)) => {
             membership::renew(&shared, &member.name, shown, key, &mut connection).await;

@@ -1,5 +1,7 @@
 //! One agent's connection: reports up, orders down.
 
+use std::mem::take;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -7,16 +9,15 @@ use drover_control::Session;
 use drover_model::{Code, Failure, LaunchFailure, RELEASE};
 use drover_net::{Connection, FrameReader, FrameWriter};
 use drover_wire::Hello;
-use drover_wire::agent::{Launch, Order, Outcome, Register, Report, order, report};
+use drover_wire::agent::{Order, Outcome, Register, Report, order, report};
 use drover_wire::frame::{self, FrameError};
 use drover_wire::novelties::{self, Kind};
-use prost::encoding::{WireType, encode_key, encode_varint, key_len};
-use prost::{Message, length_delimiter_len};
+use prost::Message;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tracing::info;
 
-use crate::owner::{Input, OUTBOX_LENGTH, Outgoing};
+use crate::owner::{Input, Launching, OUTBOX_LENGTH, Outgoing};
 use crate::payloads;
 use crate::shared::{Shared, now};
 use crate::succession::PULSE;
@@ -44,21 +45,22 @@ enum End {
     Broken(#[from] FrameError),
 }
 
-struct Link<'a> {
-    shared: &'a Shared,
-    node: &'a str,
+struct Link {
+    shared: Arc<Shared>,
+    node: String,
     session: Session,
     /// Its hello, if it does not know all that an order may hold.
     older: Option<Hello>,
 }
 
-pub async fn run(
-    shared: &Shared,
+/// Returns once the session has a task of its own, which keeps nothing of the opening.
+pub async fn begin(
+    shared: Arc<Shared>,
     node: String,
     hello: Hello,
     register: Register,
-    connection: Connection,
-    dismissal: impl Future<Output = ()>,
+    mut connection: Connection,
+    dismissal: impl Future<Output = ()> + Send + 'static,
 ) {
     let session = NEXT_SESSION.fetch_add(1, Ordering::Relaxed);
     let (outbox, orders) = mpsc::channel(OUTBOX_LENGTH);
@@ -66,59 +68,46 @@ pub async fn run(
         shared.agents.arrive(&node, session, &hello, register.start_time, &outbox);
     }
     let older = (!hello.knows_our_schema()).then(|| hello.clone());
-    shared.tell(Input::Connected { node: node.clone(), session, hello, register: register.into(), outbox }).await;
-    let link = Link { shared, node: &node, session, older };
-    let dismissed = async {
-        dismissal.await;
-        Err::<(), _>(End::StruckOff)
-    };
-    let Err(end) =
-        tokio::try_join!(dismissed, link.pass_reports(connection.reader), link.pass_orders(connection.writer, orders))
-    else {
-        return;
-    };
-    shared.agents.leave(&node, session);
-    if !matches!(end, End::Dismissed) {
-        info!("{node} is disconnected: {end}");
+    shared
+        .tell(Input::Connected { node: node.clone(), session, hello: hello.into(), register: register.into(), outbox })
+        .await;
+    connection.keep_small();
+    let link = Link { shared, node, session, older };
+    tokio::spawn(async move {
+        let end = tokio::select! {
+            biased;
+            () = dismissal => End::StruckOff,
+            Err(end) = link.pass_reports(connection.reader) => end,
+            Err(end) = link.pass_orders(connection.writer, orders) => end,
+        };
+        link.close(end).await;
+    });
+}
+
+impl Link {
+    async fn close(&self, end: End) {
+        let Self { shared, node, session, .. } = self;
+        shared.agents.leave(node, *session);
+        if !matches!(end, End::Dismissed) {
+            info!("{node} is disconnected: {end}");
+        }
+        let silent_seconds = if let End::Silent(seconds) = end { seconds } else { 0 };
+        shared.tell(Input::Disconnected { node: node.clone(), session: *session, silent_seconds }).await;
     }
-    let silent_seconds = if let End::Silent(seconds) = end { seconds } else { 0 };
-    shared.tell(Input::Disconnected { node, session, silent_seconds }).await;
-}
 
-/// The `Order` of a launch whose payload is already encoded, which spares a copy of each of its variables.
-fn encode_launch(launch: &Launch, payload: &[u8]) -> Vec<u8> {
-    const LAUNCH_IN_ORDER: u32 = 3;
-    const PAYLOAD_IN_LAUNCH: u32 = 5;
-    let size = launch.encoded_len() + key_len(PAYLOAD_IN_LAUNCH) + length_delimiter_len(payload.len()) + payload.len();
-    let mut order = Vec::with_capacity(key_len(LAUNCH_IN_ORDER) + length_delimiter_len(size) + size);
-    let open = |field, size: usize, order: &mut Vec<u8>| {
-        encode_key(field, WireType::LengthDelimited, order);
-        encode_varint(size as u64, order);
-    };
-    open(LAUNCH_IN_ORDER, size, &mut order);
-    launch.encode_raw(&mut order);
-    open(PAYLOAD_IN_LAUNCH, payload.len(), &mut order);
-    order.extend_from_slice(payload);
-    order
-}
-
-impl Link<'_> {
     async fn pass_reports(&self, mut reader: FrameReader) -> Result<(), End> {
         loop {
             let seconds = self.node_timeout();
             let patience = if seconds == 0 { Duration::MAX } else { Duration::from_secs(seconds.into()) };
-            let mut heard = timeout(patience, reader.read(frame::MAX_BYTES)).await;
+            let mut heard = timeout(patience, reader.read_raw(frame::MAX_BYTES)).await;
             if heard.is_err() {
-                heard = timeout(SECOND_LOOK, reader.read(frame::MAX_BYTES)).await;
+                heard = timeout(SECOND_LOOK, reader.read_raw(frame::MAX_BYTES)).await;
             }
             match heard {
-                Ok(Ok(Report { body: Some(report::Body::NotRestarted(why)) })) => {
-                    self.shared.agents.object(self.node, why)
+                Ok(bytes) => {
+                    let report = Box::new(Report::decode(bytes?).map_err(FrameError::from)?);
+                    self.report(report).await;
                 }
-                Ok(Ok(Report { body: Some(report::Body::Inspected(answer)) })) => {
-                    self.shared.agents.hear(self.node, answer)
-                }
-                Ok(report) => self.report(report?).await,
                 // The agent has been told of a new timeout since, and beats to that.
                 Err(_) if self.node_timeout() != seconds => {}
                 Err(_) => return Err(End::Silent(seconds)),
@@ -152,9 +141,9 @@ impl Link<'_> {
                 writer.queue_raw(&encoded)
             }
             Outgoing::Order(body) => self.queue_order(writer, *body),
-            Outgoing::Launch { launch, payload_id } => {
-                let key = launch.key;
-                if let Err(failure) = self.queue_launch(writer, *launch, &payload_id).await {
+            Outgoing::Launch(parts) => {
+                let key = parts.launch.key;
+                if let Err(failure) = self.queue_launch(writer, &parts).await {
                     // The database is away. The launch is ordered again when the node next registers.
                     if failure.code() == Code::Unreachable {
                         return Err(std::io::Error::other(failure.detail).into());
@@ -168,15 +157,17 @@ impl Link<'_> {
                         remedy: "Submit the job again".to_owned(),
                     };
                     let outcome = Outcome { key, end_time: now(), failure: Some(failure), ..Outcome::default() };
-                    self.report(Report { body: Some(report::Body::Ended(outcome)) }).await;
+                    let report = Box::new(Report { body: Some(report::Body::Ended(outcome)) });
+                    self.report(report).await;
                 }
                 Ok(())
             }
         }
     }
 
-    async fn queue_launch(&self, writer: &mut FrameWriter, launch: Launch, payload_id: &[u8]) -> Result<(), Failure> {
-        let order = encode_launch(&launch, &payloads::fetch_encoded(self.shared, payload_id).await?);
+    async fn queue_launch(&self, writer: &mut FrameWriter, parts: &Launching) -> Result<(), Failure> {
+        let payload = payloads::fetch_encoded(&self.shared, &parts.payload_id).await?;
+        let order = parts.launch.order_with(&parts.variables, &payload);
         self.note_losses(|| order.clone());
         writer.queue_raw(&order).map_err(|error| Code::TooLarge.because(error.to_string()))
     }
@@ -198,28 +189,16 @@ impl Link<'_> {
         }
     }
 
-    async fn report(&self, report: Report) {
-        self.shared.tell(Input::Reported { node: self.node.to_owned(), session: self.session, report }).await;
+    async fn report(&self, mut report: Box<Report>) {
+        match &mut report.body {
+            Some(report::Body::NotRestarted(why)) => return self.shared.agents.object(&self.node, take(why)),
+            Some(report::Body::Inspected(answer)) => return self.shared.agents.hear(&self.node, take(answer)),
+            _ => {}
+        }
+        self.shared.tell(Input::Reported { node: self.node.clone(), session: self.session, report }).await;
     }
 
     fn node_timeout(&self) -> u32 {
         self.shared.view().config().node_timeout
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use drover_model::Payload;
-
-    use super::*;
-
-    #[test]
-    fn a_launch_with_an_encoded_payload_reads_as_any_other() {
-        for size in [0, 100, 100_000] {
-            let payload = Payload { script: vec![b'#'; size], ..Payload::default() };
-            let launch = Launch { boot_id: "boot".into(), append: true, ..Launch::default() };
-            let order = Order::decode(&encode_launch(&launch, &payload.encode_to_vec())[..]).unwrap();
-            assert_eq!(order.body, Some(order::Body::Launch(Launch { payload: Some(payload), ..launch })));
-        }
     }
 }

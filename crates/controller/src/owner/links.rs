@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use drover_control::Session;
-use drover_model::Failure;
+use drover_model::{Failure, Variables};
 use drover_wire::agent::{Launch, Order, Welcome, order};
 use prost::Message;
 use tokio::sync::mpsc::{self, error::TrySendError};
@@ -16,11 +16,15 @@ pub const OUTBOX_LENGTH: usize = 16_384;
 pub enum Outgoing {
     /// Encoded once for all nodes.
     Welcome(Arc<[u8]>),
-    Launch {
-        launch: Box<Launch>,
-        payload_id: Vec<u8>,
-    },
+    Launch(Box<Launching>),
     Order(Box<order::Body>),
+}
+
+/// The parts of an order to launch.
+pub struct Launching {
+    pub launch: Box<Launch>,
+    pub variables: Variables,
+    pub payload_id: Vec<u8>,
 }
 
 impl Outgoing {

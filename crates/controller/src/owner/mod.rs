@@ -31,7 +31,7 @@ use crate::shared::{Shared, clock, lock, now, stopping};
 use crate::site;
 use disk::Disk;
 use links::Links;
-pub use links::{OUTBOX_LENGTH, Outgoing};
+pub use links::{Launching, OUTBOX_LENGTH, Outgoing};
 
 /// Commands can fill half of it (see `Quotas`), so there is always room for reports.
 pub const QUEUE_LENGTH: usize = 4096;
@@ -50,14 +50,14 @@ pub enum Input {
     Connected {
         node: String,
         session: Session,
-        hello: Hello,
+        hello: Box<Hello>,
         register: Box<Register>,
         outbox: mpsc::Sender<Outgoing>,
     },
     Reported {
         node: String,
         session: Session,
-        report: Report,
+        report: Box<Report>,
     },
     Disconnected {
         node: String,
@@ -194,13 +194,13 @@ impl Owner {
             }
             Input::Connected { node, session, hello, register, outbox } => {
                 self.links.open(&node, session, outbox);
-                Event::NodeConnected { node, session, hello, register }
+                Event::NodeConnected { node, session, hello: *hello, register }
             }
             Input::Reported { node, session, report } => {
                 if matches!(report.body, Some(report::Body::Load(_))) {
                     self.links.send(session, Outgoing::alive());
                 }
-                Event::NodeReported { node, session, report }
+                Event::NodeReported { node, session, report: *report }
             }
             Input::Disconnected { node, session, silent_seconds } => {
                 self.links.close(session);
@@ -262,8 +262,8 @@ impl Owner {
                 }
                 Effect::Admit { session } => self.links.admit(session),
                 Effect::Refuse { session, failure } => self.links.refuse(session, failure),
-                Effect::Launch { session, launch, payload_id } => {
-                    self.links.send(session, Outgoing::Launch { launch, payload_id });
+                Effect::Launch { session, launch, variables, payload_id } => {
+                    self.links.send(session, Outgoing::Launch(Box::new(Launching { launch, variables, payload_id })));
                 }
                 Effect::Order { session, order } => self.links.send(session, Outgoing::Order(order)),
                 Effect::Finished(job) => self.shared.waiters.wake(job),

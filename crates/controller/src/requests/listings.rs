@@ -5,23 +5,27 @@ use std::ops::ControlFlow;
 use drover_control::Caller;
 use drover_model::{Failure, HistoryFilter, Job, NodeInfo};
 use drover_net::FrameWriter;
-use drover_wire::command::{JobPage, ListJobs, NodePage, Reply, SiteFacts, UsagePage, UsageQuery, reply};
-use drover_wire::frame::FrameError;
+use drover_wire::command::{ListJobs, NodePage, Reply, SiteFacts, UsagePage, UsageQuery, reply};
+use drover_wire::frame::{self, FrameError};
 use drover_wire::inspect::BrowseJobs;
 use drover_wire::{JobPager, PAGE_BYTES};
 use prost::Message;
 use tokio::sync::mpsc;
 
-use super::{Call, send, with_reader};
+use super::transport::{flush, too_large};
+use super::{Call, with_reader};
 use crate::shared::{Shared, now};
+
+/// Pages of jobs are written together, once they have this many bytes.
+const WRITE_BYTES: usize = 48 << 10;
 
 /// The last reply of a listing, unless the connection broke first.
 pub(super) type Listed = Result<Result<Reply, Failure>, FrameError>;
 
 impl Call<'_> {
     pub(super) async fn list_jobs(&self, query: ListJobs, writer: &mut FrameWriter) -> Listed {
-        if let Some(reply) = self.list_few_jobs(&query).transpose() {
-            return Ok(reply);
+        if self.shared.view().lists_few(&query) {
+            return Ok(self.list_few_jobs(&query, writer));
         }
         self.stream(writer, move |shared, caller, pages| {
             let (view, now) = (shared.view(), now());
@@ -33,10 +37,13 @@ impl Call<'_> {
     }
 
     /// On a busy machine, the trip to another thread and back takes longer than listing a few jobs.
-    fn list_few_jobs(&self, query: &ListJobs) -> Result<Option<Reply>, Failure> {
-        let (view, now, mut pager) = (self.shared.view(), now(), JobPager::default());
-        let fits = view.lists_few(query) && view.jobs(query, &self.caller, now)?.all(|job| pager.push(job).is_none());
-        Ok(fits.then(|| reply::Body::Jobs(JobPage { site: Some(view.site_facts(now)), ..pager.finish() }).into()))
+    fn list_few_jobs(&self, query: &ListJobs, writer: &mut FrameWriter) -> Result<Reply, Failure> {
+        let (view, now) = (self.shared.view(), now());
+        let mut pager = JobPager::new(&view.site_facts(now));
+        view.jobs(query, &self.caller, now)?.try_for_each(|job| pager.push(job)).map_err(too_large)?;
+        let (frames, last) = pager.finish().map_err(too_large)?;
+        writer.queue_frames(&frames);
+        Ok(last)
     }
 
     pub(super) async fn browse_jobs(&self, query: BrowseJobs, writer: &mut FrameWriter) -> Listed {
@@ -119,11 +126,12 @@ impl Call<'_> {
         writer: &mut FrameWriter,
         list: impl FnOnce(&Shared, &Caller, &Pages) -> Result<Reply, Failure> + Send + 'static,
     ) -> Listed {
-        let (sender, mut pages) = mpsc::channel(1);
+        let (sender, mut pages) = mpsc::channel(2);
         let listing = async { Ok(self.read(move |shared, caller| list(shared, caller, &Pages(sender))).await) };
         let sending = async move {
-            while let Some(page) = pages.recv().await {
-                send(writer, &page).await?;
+            while let Some(frames) = pages.recv().await {
+                writer.queue_frames(&frames);
+                flush(writer).await?;
             }
             Ok(())
         };
@@ -131,41 +139,51 @@ impl Call<'_> {
     }
 }
 
-/// Takes every page but the last.
-pub(super) struct Pages(mpsc::Sender<Reply>);
+/// Takes every page but the last, and encodes it on the thread that made it.
+pub(super) struct Pages(mpsc::Sender<Vec<u8>>);
 
 impl Pages {
-    /// Breaks if the command has gone.
+    /// Breaks if the command has gone, or will go because it is told of a failure.
     pub fn send(&self, page: reply::Body) -> ControlFlow<()> {
-        let is_sent = self.0.blocking_send(Reply { more: true, ..page.into() }).is_ok();
-        if is_sent { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        let mut frames = Vec::new();
+        match frame::append(&mut frames, &Reply { more: true, ..page.into() }) {
+            Ok(()) => self.send_frames(frames),
+            Err(error) => self.give_up(error),
+        }
+    }
+
+    fn send_frames(&self, frames: Vec<u8>) -> ControlFlow<()> {
+        if self.0.blocking_send(frames).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    fn give_up(&self, error: FrameError) -> ControlFlow<()> {
+        let mut frames = Vec::new();
+        if frame::append(&mut frames, &Reply::from(too_large(error))).is_ok() {
+            self.send_frames(frames)?;
+        }
+        ControlFlow::Break(())
     }
 }
 
 pub(super) struct JobListing<'a> {
     pager: JobPager,
-    /// Until the first page has taken them.
-    site: Option<SiteFacts>,
     pages: &'a Pages,
 }
 
 impl<'a> JobListing<'a> {
     pub(super) fn new(site: SiteFacts, pages: &'a Pages) -> Self {
-        Self { pager: JobPager::default(), site: Some(site), pages }
+        Self { pager: JobPager::new(&site), pages }
     }
 
-    pub(super) fn push(&mut self, mut job: Job) -> ControlFlow<()> {
-        while let Some(page) = self.pager.split_steps(&mut job) {
-            self.send(page)?;
+    pub(super) fn push(&mut self, job: Job) -> ControlFlow<()> {
+        if let Err(error) = self.pager.push(job) {
+            return self.pages.give_up(error);
         }
-        self.pager.push(job).map_or(ControlFlow::Continue(()), |page| self.send(page))
-    }
-
-    fn send(&mut self, page: JobPage) -> ControlFlow<()> {
-        self.pages.send(reply::Body::Jobs(JobPage { site: self.site.take(), ..page }))
+        self.pager.take_frames(WRITE_BYTES).map_or(ControlFlow::Continue(()), |frames| self.pages.send_frames(frames))
     }
 
     pub(super) fn finish(self) -> Reply {
-        reply::Body::Jobs(JobPage { site: self.site, ..self.pager.finish() }).into()
+        let sent = self.pager.finish().map(|(frames, last)| (self.pages.send_frames(frames), last));
+        sent.map_or_else(|error| too_large(error).into(), |(_, last)| last)
     }
 }

@@ -31,7 +31,15 @@ pub fn unreadable(error: FrameError) -> Option<Failure> {
 
 pub async fn send(writer: &mut FrameWriter, reply: &Reply) -> Result<(), FrameError> {
     if let Err(error) = writer.queue(reply) {
-        writer.queue(&Reply::from(Code::TooLarge.because(format!("the answer does not fit: {error}"))))?;
+        writer.queue(&Reply::from(too_large(error)))?;
     }
+    flush(writer).await
+}
+
+pub fn too_large(error: FrameError) -> Failure {
+    Code::TooLarge.because(format!("the answer does not fit: {error}"))
+}
+
+pub async fn flush(writer: &mut FrameWriter) -> Result<(), FrameError> {
     timeout(WRITE_TIME, writer.flush()).await.map_err(io::Error::from)?
 }

@@ -221,7 +221,7 @@ impl World {
             Effect::Reply { ticket, reply } => self.on_reply(ticket as usize, *reply),
             Effect::Admit { session } => self.admit(session as usize),
             Effect::Refuse { failure, .. } => panic!("an agent of this very release was refused: {failure}"),
-            Effect::Launch { session, launch, payload_id } => {
+            Effect::Launch { session, launch, payload_id, .. } => {
                 let payload = self.disk.payloads.get(&payload_id).map(|payload| Payload::clone(payload));
                 self.order(session as usize, order::Body::Launch(Launch { payload, ..*launch }));
             }
