@@ -117,8 +117,8 @@ impl Changes {
 /// All that `control` needs in order to start.
 #[derive(Clone, Debug, Default)]
 pub struct Stored {
-    /// The last attempt of every job that is not finished or that ended lately, by id.
-    /// Jobs with one revision share their request.
+    /// The last attempt of every job that is not finished or that ended lately. Any order will do, but by owner is
+    /// the quickest to index. Jobs with one revision share their request.
     pub jobs: Vec<PackedJob>,
     /// Those that have not ended.
     pub steps: Vec<StepRecord>,

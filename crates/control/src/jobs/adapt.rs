@@ -11,9 +11,7 @@ impl Control {
         if job.status.state() != JobState::Pending {
             return holds_resources(job);
         }
-        let mut refitted = job.clone();
-        self.refit(&mut refitted);
-        job.status.dependency.is_some() || refitted.status != job.status || self.site.bound_late(&job.request).is_some()
+        job.status.dependency.is_some() || !self.is_fitted(job) || self.site.bound_late(&job.request).is_some()
     }
 
     /// Brings a job into line with a configuration that may have changed under it.

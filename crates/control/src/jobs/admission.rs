@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use drover_config::EnforceLimits;
-use drover_model::{Code, Failure, Job, JobRequest, Partition, UNLIMITED};
+use drover_model::{Code, Failure, Job, JobRequest, Memory, Partition, Totals, UNLIMITED};
 
 use crate::queue::Fit;
 use crate::state::Site;
@@ -67,15 +67,27 @@ impl Control {
             apply_fit(job, &fit);
         }
     }
+
+    /// Whether `refit` would leave the job as it is.
+    pub(crate) fn is_fitted(&mut self, Job { request, status }: &Job) -> bool {
+        let fit = request.partitions.first().map(|partition| self.index.queue.fit(&self.site, request, partition));
+        fit.is_none_or(|fit| {
+            let amounts = (status.memory, status.requested, status.requested_billing);
+            status.time_limit == fit.time_limit && amounts_of(&fit).is_none_or(|fitted| fitted == amounts)
+        })
+    }
 }
 
-pub(super) fn apply_fit(job: &mut Job, fit: &Fit) {
-    job.status.time_limit = fit.time_limit;
-    if let Ok(demand) = &fit.demand {
-        job.status.memory = demand.memory();
-        job.status.requested = Some(demand.totals());
-        job.status.requested_billing = Some(fit.tres.billing).filter(|billing| *billing != fit.tres.cpus);
+pub(super) fn apply_fit(Job { status, .. }: &mut Job, fit: &Fit) {
+    status.time_limit = fit.time_limit;
+    if let Some(amounts) = amounts_of(fit) {
+        (status.memory, status.requested, status.requested_billing) = amounts;
     }
+}
+
+fn amounts_of(fit: &Fit) -> Option<(Option<Memory>, Option<Totals>, Option<u64>)> {
+    let billing = Some(fit.tres.billing).filter(|billing| *billing != fit.tres.cpus);
+    fit.demand.as_ref().ok().map(|demand| (demand.memory(), Some(demand.totals()), billing))
 }
 
 /// Only an administrator may move a job forward in the queue.

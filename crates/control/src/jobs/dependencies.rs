@@ -76,22 +76,21 @@ fn awaited(job: &Job) -> impl Iterator<Item = (JobId, Part, JobId)> {
 }
 
 impl Dependents {
-    pub fn insert(&mut self, job: &Job) {
-        self.waiting.extend(awaited(job));
-        if !job.is_finished() {
-            self.namesakes.insert(name_key(job));
+    pub fn refile(&mut self, old: Option<&Job>, job: &Job) {
+        let name = |job: &Job| (!job.is_finished()).then(|| name_key(job));
+        let (old_name, new_name) = (old.and_then(name), name(job));
+        if old_name != new_name {
+            old_name.map(|key| self.namesakes.remove(&key));
+            self.namesakes.extend(new_name);
         }
+        if let Some(old) = old.filter(|old| !conditions(old).is_empty()) {
+            awaited(old).for_each(|entry| _ = self.waiting.remove(&entry));
+            self.singletons.remove(&singleton_key(old));
+        }
+        self.waiting.extend(awaited(job));
         if conditions(job).iter().any(|condition| condition.kind() == DependencyKind::Singleton) {
             self.singletons.insert(singleton_key(job));
         }
-    }
-
-    pub fn remove(&mut self, job: &Job) {
-        for entry in awaited(job) {
-            self.waiting.remove(&entry);
-        }
-        self.namesakes.remove(&name_key(job));
-        self.singletons.remove(&singleton_key(job));
     }
 
     pub fn wake(&mut self, id: JobId) {

@@ -238,8 +238,8 @@ impl Control {
         }
         let (allocated_cpus, allocated_memory_mib, allocated_gres) = self.index.inventory.in_use(node);
         // Slurm shows what a completing job holds as free, though nobody else can have it yet.
-        let jobs = self.index.jobs_by_node[node].iter().filter_map(|id| self.jobs.get(*id));
-        let shares = jobs.filter(|job| job.status.completing).flat_map(|job| job.shares());
+        let ids = self.index.leaving.range((node, 0)..=(node, drover_model::JobId::MAX));
+        let shares = ids.filter_map(|(_, id)| self.jobs.get(*id)).flat_map(|job| job.shares());
         let leaving: Vec<_> = shares.filter(|share| share.node == spec.name).collect();
         NodeInfo {
             spec: Some(whereabouts::located(spec, record.whereabouts.as_ref())),

@@ -252,8 +252,7 @@ impl Control {
             Budget if self.site.config.priority.half_life_seconds > 0 => Some(DECAY_RETRY_SECONDS),
             _ => None,
         };
-        let retry = wait.map(|wait| self.now.saturating_add(wait.max(1)));
-        policy.next_try = policy.next_try.into_iter().chain(retry).min();
+        wait.into_iter().for_each(|wait| policy.try_again_by(self.now.saturating_add(wait.max(1))));
         Err(Obstacle::Limit(rule.clone()))
     }
 

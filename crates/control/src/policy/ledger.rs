@@ -26,7 +26,7 @@ const YEAR_MINUTES: u32 = 365 * 24 * 60;
 const PARTS: f64 = 1e6;
 
 /// Jobs that are counted together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Scope {
     /// With those beneath it.
     Association(AssociationId),
@@ -55,7 +55,8 @@ pub(crate) struct Tally {
     pub accruing: i64,
     /// With the number of jobs on each.
     nodes: BTreeMap<NodeIndex, i64>,
-    lines: BTreeMap<String, Line>,
+    /// A handful, in the order of their names.
+    lines: Vec<(String, Line)>,
     at: Timestamp,
     /// Seconds; at 0 nothing decays.
     half_life: i64,
@@ -63,14 +64,16 @@ pub(crate) struct Tally {
 
 impl Tally {
     fn line(&self, resource: &str) -> Line {
-        self.lines.get(resource).copied().unwrap_or_default()
+        self.lines.iter().find(|(name, _)| name == resource).map(|(_, line)| *line).unwrap_or_default()
     }
 
     fn line_mut(&mut self, resource: &str) -> &mut Line {
-        if !self.lines.contains_key(resource) {
-            self.lines.insert(resource.to_owned(), Line::default());
-        }
-        self.lines.get_mut(resource).expect("it has just been added")
+        let position = self.lines.iter().position(|(name, _)| name == resource).unwrap_or_else(|| {
+            let position = self.lines.partition_point(|(name, _)| name.as_str() < resource);
+            self.lines.insert(position, (resource.to_owned(), Line::default()));
+            position
+        });
+        &mut self.lines[position].1
     }
 
     /// A node counts once, however many of the jobs share it.
@@ -101,7 +104,7 @@ impl Tally {
     fn advance(&mut self, now: Timestamp) {
         if now > self.at {
             let (kept, span) = decay(self.half_life, now - self.at);
-            self.lines.values_mut().for_each(|line| line.used = line.used * kept + line.rate as f64 / PARTS * span);
+            self.lines.iter_mut().for_each(|(_, line)| line.used = line.used * kept + line.rate as f64 / PARTS * span);
             self.at = now;
         }
     }
@@ -117,9 +120,12 @@ fn decay(half_life: i64, seconds: i64) -> (f64, f64) {
     (exponent.exp(), -exponent.exp_m1() * mean_life)
 }
 
+#[expect(clippy::disallowed_types, reason = "its hasher has no seed, so its order is the same in every run")]
+type Tallies = std::collections::HashMap<Scope, Tally, rustc_hash::FxBuildHasher>;
+
 #[derive(Default)]
 pub(crate) struct Ledger {
-    tallies: BTreeMap<Scope, Tally>,
+    tallies: Tallies,
     /// Those whose rates have changed since their usage was stored.
     unsaved: BTreeSet<Payer>,
     /// When a job last started or stopped.
@@ -129,12 +135,12 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub fn tally(&self, scope: Scope) -> &Tally {
         static NOTHING: Tally =
-            Tally { submitted: 0, accruing: 0, nodes: BTreeMap::new(), lines: BTreeMap::new(), at: 0, half_life: 0 };
+            Tally { submitted: 0, accruing: 0, nodes: BTreeMap::new(), lines: Vec::new(), at: 0, half_life: 0 };
         self.tallies.get(&scope).unwrap_or(&NOTHING)
     }
 
     pub fn scopes(&self) -> impl Iterator<Item = Scope> {
-        self.tallies.keys().copied()
+        self.tallies.keys().copied().collect::<BTreeSet<_>>().into_iter()
     }
 
     fn tally_mut(&mut self, site: &Site, scope: Scope) -> &mut Tally {
@@ -164,11 +170,11 @@ impl Ledger {
         if !(is_charged(job) || limits && is_submitted) {
             return;
         }
-        let tres = job.allocated_tres();
+        let tres = is_charged(job).then(|| job.allocated_tres());
         let mut charges = Vec::new();
-        if is_charged(job) {
+        if let Some(tres) = &tres {
             let amounts = tres.entries(&site.config.tracked_tres, TresOrder::Queue).into_iter().chain([(WALL, 1)]);
-            let raw = (RAW, 0, site.billing(&status.partition, &tres));
+            let raw = (RAW, 0, site.billing(&status.partition, tres));
             let factor = site.accounts.qos(job.request.qos_id).map_or(1.0, |qos| qos.usage_factor);
             let all = amounts.map(|(name, amount)| (name, amount, amount as f64)).chain([raw]);
             charges.extend(all.map(|(name, held, rate)| (name, charge(job, held, rate * factor))));
@@ -240,7 +246,7 @@ impl Ledger {
     pub fn settle(&mut self, records: &UsageRecords, now: Timestamp) {
         for payer in records.keys().chain(&self.unsaved.clone()) {
             let tally = scope_of(*payer).and_then(|scope| self.tallies.get_mut(&scope));
-            if let Some(tally) = tally.filter(|tally| tally.lines.values().any(|line| line.rate != 0)) {
+            if let Some(tally) = tally.filter(|tally| tally.lines.iter().any(|(_, line)| line.rate != 0)) {
                 tally.advance(now);
                 self.unsaved.insert(*payer);
             }
@@ -251,7 +257,7 @@ impl Ledger {
     #[cfg(test)]
     pub fn counts(&self, with_waiting: bool) -> Vec<(Scope, String, [i128; 3])> {
         let mut counts = Vec::new();
-        for (scope, tally) in &self.tallies {
+        for (scope, tally) in self.tallies.iter().collect::<BTreeMap<_, _>>() {
             let jobs = [tally.submitted, tally.accruing, tally.nodes.len() as i64].map(i128::from);
             counts.extend(with_waiting.then(|| (*scope, "jobs".to_owned(), jobs)));
             counts.extend(tally.lines.iter().map(|(name, it)| (*scope, name.clone(), [it.held, it.rate, it.promised])));
@@ -264,7 +270,7 @@ impl Ledger {
     pub fn record(&self, site: &Site, payer: Payer, now: Timestamp) -> UsageRecord {
         let Some(scope) = scope_of(payer) else { return UsageRecord::empty(payer, now) };
         let tally = self.tally(scope);
-        let seconds = tally.lines.keys().map(|name| (name.clone(), tally.used(name, now))).collect();
+        let seconds = tally.lines.iter().map(|(name, _)| (name.clone(), tally.used(name, now))).collect();
         UsageRecord { half_life: half_life(site, scope), seconds, ..UsageRecord::empty(payer, now) }
     }
 

@@ -107,7 +107,7 @@ impl Control {
         if fresh.differs(&self.site.fair_share, priority.weight_fair_share) {
             self.site = self.site.with_fair_share(fresh);
             match self.index.queue.due_after_drift().filter(|due| *due > now) {
-                Some(due) => policy.next_try = policy.next_try.into_iter().chain([due]).min(),
+                Some(due) => policy.try_again_by(due),
                 None => self.index.queue.touch(),
             }
             self.out.stale = true;
@@ -116,6 +116,10 @@ impl Control {
 }
 
 impl Policy {
+    fn try_again_by(&mut self, time: Timestamp) {
+        self.next_try = self.next_try.into_iter().chain([time]).min();
+    }
+
     /// Decay alone changes nobody's share, so an idle cluster is never ranked again.
     fn ranks_are_stale(&self) -> bool {
         self.tree.is_some() && self.ledger.has_moved_since(self.ranked_at)

@@ -11,6 +11,7 @@ use super::easy::Shadow;
 use super::plan::NEVER;
 use super::{ClassKey, Fit, Obstacle, Planner, Rank, end_of};
 use crate::Control;
+use crate::state::Site;
 
 /// Of a class that waits for a quota, so that a long line for a licence does not spend the whole plan's budget.
 const MAX_QUOTA_BOOKINGS: u32 = 16;
@@ -42,9 +43,19 @@ pub(super) struct Pass {
     is_settled: bool,
     /// A job that it preempted had no processes, so no event will say that its room is free.
     pub has_made_room: bool,
+    /// The last nodes that a class lacked, and their hostlist. Most classes lack the same.
+    unavailable: (NodeSet, Arc<str>),
 }
 
 impl Pass {
+    pub fn name_unavailable(&mut self, site: &Site, nodes: NodeSet) -> Arc<str> {
+        if self.unavailable.0 != nodes {
+            let names = site.hostlist(nodes.iter());
+            self.unavailable = (nodes, names.into());
+        }
+        self.unavailable.1.clone()
+    }
+
     /// A blocked job that needs a licence, or room under a limit, of which this one would take some.
     pub fn rival_of(&self, fit: &Fit) -> Option<JobId> {
         let is_rival = |other: &&Blocked| fit.shares_license_with(&other.fit) || fit.counts_against(&other.fit);

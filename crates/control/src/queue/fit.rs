@@ -24,7 +24,7 @@ pub(crate) enum Obstacle {
     /// Its account or its QOS is no longer good. It holds Slurm's reason, and ours.
     Barred(&'static str, String),
     /// It needs some of these nodes, which are out of service.
-    NodesUnavailable(String),
+    NodesUnavailable(std::sync::Arc<str>),
     /// Its own reservation has not begun.
     Reservation,
     ReservationGone,

@@ -35,8 +35,8 @@ pub(crate) struct ClassKey {
     pub uid: u32,
     partition: String,
     reservation: Option<String>,
-    /// The encoded `Resources`.
-    shape: Vec<u8>,
+    /// The encoded `Resources`, if not empty: to compare two empty vectors takes some processors longer than any others.
+    shape: Option<Vec<u8>>,
     time_limit: Option<u32>,
     time_min: Option<u32>,
     nice: i32,
@@ -58,7 +58,7 @@ impl ClassKey {
             uid: request.uid(),
             partition: partition.to_owned(),
             reservation: Some(&request.reservation).filter(|name| !name.is_empty()).cloned(),
-            shape: request.shape().encode_to_vec(),
+            shape: Some(request.shape().encode_to_vec()).filter(|shape| !shape.is_empty()),
             time_limit: request.time_limit,
             time_min: request.time_min,
             nice: request.nice,
@@ -130,6 +130,8 @@ pub(crate) struct Queue {
     pub booked: Arc<NodeSet>,
     /// A pass has run that the daemon has not timed.
     pub has_passed: bool,
+    /// Since the last batch.
+    pub starts: usize,
 }
 
 impl Queue {

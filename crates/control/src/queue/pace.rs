@@ -15,12 +15,23 @@ const WORK_PER_ENDING: usize = 4;
 const WORK_PER_SECOND: usize = 30_000;
 /// While no job comes, starts or ends, a long pass is repeated no more often than this.
 const QUIET_SECONDS: Timestamp = 30;
+/// A pass is cut short once a batch has so many starts, and the next batch begins it again. That bounds the wait for
+/// a reply, and the memory of a batch.
+const STARTS_PER_BATCH: usize = 1024;
+/// Beginning again may cost a look at every running job, so a batch may have a start for this many of those.
+const HOLDERS_PER_START: usize = 32;
+
+pub(super) fn most_starts(holders: usize) -> usize {
+    STARTS_PER_BATCH.max(holders / HOLDERS_PER_START)
+}
 
 #[derive(Default)]
 pub(super) struct Pace {
     time: Timestamp,
     work: usize,
     endings: usize,
+    /// The last pass was cut short, so the next is due at once.
+    pub is_cut: bool,
     /// What the last whole pass left blocked.
     pub standing: Pass,
 }
@@ -28,7 +39,7 @@ pub(super) struct Pace {
 impl Pace {
     pub fn after(pass: Pass, work: usize, now: Timestamp) -> Self {
         let standing = if work > SMALL_WORK { pass.settled() } else { Pass::default() };
-        Self { time: now, work, endings: 0, standing }
+        Self { time: now, work, endings: 0, is_cut: false, standing }
     }
 
     pub fn count_ending(&mut self) {
@@ -40,7 +51,7 @@ impl Pace {
     }
 
     pub fn due(&self) -> Timestamp {
-        self.time + 1 + (self.work / WORK_PER_SECOND) as i64
+        if self.is_cut { self.time } else { self.time + 1 + (self.work / WORK_PER_SECOND) as i64 }
     }
 
     pub fn due_after_drift(&self) -> Option<Timestamp> {

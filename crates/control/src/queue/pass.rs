@@ -9,7 +9,7 @@ use drover_model::{Allocation, Job, JobRequest};
 use drover_sched::{Demand, NodeSet};
 
 use super::backfill::Pass;
-use super::pace::Pace;
+use super::pace::{Pace, most_starts};
 use super::{ClassKey, Fit, Obstacle, Rank, Verdict, end_of};
 use crate::Control;
 use crate::reservations::Access;
@@ -19,7 +19,9 @@ impl Control {
         // A start can meet an `after` dependency, and so call for another pass.
         loop {
             let queue = &self.index.queue;
-            if queue.needs_pass && queue.pace.allows_pass(self.now) {
+            if self.is_batch_full() {
+                return;
+            } else if queue.needs_pass && queue.pace.allows_pass(self.now) {
                 self.wake_sleepers();
                 self.statistics.passes += 1;
                 self.grant_buffers();
@@ -30,8 +32,15 @@ impl Control {
             } else {
                 return;
             }
+            if self.is_batch_full() {
+                (self.index.queue.needs_pass, self.index.queue.pace.is_cut) = (true, true);
+            }
             self.settle_dependents();
         }
+    }
+
+    fn is_batch_full(&self) -> bool {
+        self.index.queue.starts >= most_starts(self.index.holders.len())
     }
 
     fn try_newcomers(&mut self) {
@@ -62,7 +71,9 @@ impl Control {
     fn try_classes(&mut self, pass: &mut Pass, keys: Vec<Arc<ClassKey>>) {
         let heads = keys.into_iter().filter_map(|key| Some(Reverse((self.first_rank(&key)?, key))));
         let mut line: BinaryHeap<_> = heads.collect();
-        while let Some(Reverse((rank, key))) = line.pop() {
+        while let Some(Reverse((rank, key))) = line.pop()
+            && !self.is_batch_full()
+        {
             self.statistics.depth += 1;
             // The first job may have started in another of its partitions since it was ranked.
             if self.first_rank(&key) == Some(rank)
@@ -117,13 +128,14 @@ impl Control {
         match self.try_start(pass, &job, &fit, demand, rank) {
             Ok(None) => {}
             Ok(Some(started)) => {
+                self.index.queue.starts += started.len();
                 self.note_passing(pass, &fit, started);
                 return Ok(());
             }
             Err(obstacle) => return Err(self.wait_for_quota(pass, key, rank, nodes, obstacle)),
         }
         if let Some(nodes) = self.index.inventory.unavailable(demand) {
-            return Err(Obstacle::NodesUnavailable(self.site.hostlist(nodes)));
+            return Err(Obstacle::NodesUnavailable(pass.name_unavailable(&self.site, nodes)));
         }
         let in_the_way = access.obstacles.iter().max_by_key(|it| it.has("MAINT"));
         if let Some(other) = in_the_way.filter(|_| access.shuts_out(&self.index.inventory, demand)) {

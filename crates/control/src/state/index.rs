@@ -28,6 +28,8 @@ pub(crate) struct Indexes {
     /// The suspended jobs that wait for their CPUs.
     pub sleepers: BTreeSet<JobId>,
     pub jobs_by_node: Vec<BTreeSet<JobId>>,
+    /// Those of them that are completing.
+    pub leaving: BTreeSet<(NodeIndex, JobId)>,
     pub queue: Queue,
     pub policy: Policy,
     pub dependents: Dependents,
@@ -35,7 +37,8 @@ pub(crate) struct Indexes {
     /// A node's self-test no longer agrees with the site.
     pub abilities_changed: bool,
     pub timers: Timers,
-    finished: BTreeSet<(Timestamp, JobId)>,
+    /// By when they ended, each with whether it is part of an array.
+    finished: BTreeSet<(Timestamp, JobId, bool)>,
     pub node_infos: imbl::Vector<Arc<NodeInfo>>,
     pub sorting: Sorting,
     /// Those whose entry in `node_infos` is out of date.
@@ -50,6 +53,7 @@ impl Indexes {
             holders: OrdSet::new(),
             sleepers: BTreeSet::new(),
             jobs_by_node: vec![BTreeSet::new(); site.nodes.len()],
+            leaving: BTreeSet::new(),
             queue: Queue::default(),
             policy: Policy::default(),
             dependents: Dependents::default(),
@@ -87,7 +91,9 @@ impl Indexes {
             self.stale_nodes.insert(node);
             if held {
                 self.jobs_by_node[node].insert(job.id());
+                self.leaving.extend(job.status.completing.then(|| (node, job.id())));
             } else {
+                self.leaving.remove(&(node, job.id()));
                 self.jobs_by_node[node].remove(&job.id());
             }
         }
@@ -98,8 +104,8 @@ pub(crate) fn holds_resources(job: &Job) -> bool {
     job.has_started() && !job.is_finished()
 }
 
-fn finish_key(job: &Job) -> Option<(Timestamp, JobId)> {
-    job.is_cleared().then(|| (job.status.end_time.unwrap_or_default(), job.id()))
+fn finish_key(job: &Job) -> Option<(Timestamp, JobId, bool)> {
+    job.is_cleared().then(|| (job.status.end_time.unwrap_or_default(), job.id(), job.status.array.is_some()))
 }
 
 impl Control {
@@ -145,14 +151,13 @@ impl Control {
         let index = &mut self.index;
         if let Some(old) = old {
             index.queue.remove(&self.site, old);
-            index.dependents.remove(old);
             finish_key(old).map(|key| index.finished.remove(&key));
             if holds_resources(old) {
                 index.release(old);
             }
         }
         index.queue.insert(&self.site, job, self.now);
-        index.dependents.insert(job);
+        index.dependents.refile(old, job);
         index.finished.extend(finish_key(job));
         if holds_resources(job) {
             index.claim(job);
@@ -191,16 +196,16 @@ impl Control {
     }
 
     pub(super) fn next_forgetting(&self) -> Option<Timestamp> {
-        let (ended, _) = self.index.finished.first()?;
+        let (ended, ..) = self.index.finished.first()?;
         let age = self.site.config.min_job_age;
         (age > 0).then(|| ended + i64::from(age) + 1)
     }
 
     pub(super) fn forget_old_jobs(&mut self) {
         while (self.index.finished.len() > MAX_FINISHED || self.next_forgetting().is_some_and(|due| due <= self.now))
-            && let Some((_, id)) = self.index.finished.pop_first()
+            && let Some((_, id, is_of_array)) = self.index.finished.pop_first()
         {
-            self.jobs.forget(id);
+            self.jobs.forget(id, is_of_array);
             self.out.stale = true;
         }
     }

@@ -26,6 +26,7 @@ pub(crate) use table::JobTable;
 pub(crate) use timers::Timer;
 
 use self::receipts::Receipts;
+use self::record::Record;
 use crate::buffers::Buffers;
 use crate::editions::Editions;
 use crate::nodes::{Link, PowerDesk};
@@ -88,10 +89,11 @@ impl Control {
             &BTreeMap::new(),
             Default::default(),
         ));
+        let records: Vec<_> = stored.jobs.into_iter().map(Record::packed).collect();
         let mut control = Self {
             now,
             index: Indexes::new(&site),
-            jobs: JobTable::default(),
+            jobs: JobTable::holding(&records),
             steps: StepTable::restore(stored.steps),
             editions: Editions::restore(stored.scripts),
             buffers: Buffers::restore(stored.buffers),
@@ -117,12 +119,14 @@ impl Control {
         let config = control.with_edited_settings(control.site.config.clone());
         let (accounts, mut attended, mut outdated) = (control.accounts_under(&config), Vec::new(), Vec::new());
         control.begin_indexes(config, accounts);
-        for packed in stored.jobs {
-            let job = control.jobs.restore(packed);
+        let mut job = Job::default();
+        for record in records {
+            control.jobs.restore(&record, &mut job);
             attended.extend(Subject::awaiting(&job));
             outdated.extend(control.index_afresh(&job));
         }
         stored.failed_tasks.iter().for_each(|(array, failed)| control.jobs.restore_failures(*array, failed));
+        outdated.sort_unstable();
         control.expect_all_attendants(attended);
         control.complete_indexes(outdated);
         control.resume_boots();
@@ -168,6 +172,7 @@ impl Control {
             self.start_what_can_start();
         }
         self.conclude_policy();
+        self.index.queue.starts = 0;
         self.out.changes.only_steps = !self.out.jobs_moved && self.out.changes.could_be_only_steps();
         for id in take(&mut self.out.edited_jobs) {
             let Some(job) = self.jobs.read(id) else { continue };

@@ -9,7 +9,7 @@ use prost::Message;
 /// Thirty seconds of retries at over 10,000 requests a second. Beyond it the oldest go early.
 const MAX_RECEIPTS: usize = 400_000;
 
-type Key = (u32, [u8; 32]);
+type Key = (u32, [u8; 16]);
 
 #[derive(Default)]
 pub(super) struct Receipts {
@@ -50,9 +50,9 @@ impl Receipts {
     }
 }
 
-/// A request with no key, or an overlong one, gets no receipt.
+/// A request with no key, or one of over 32 bytes, gets no receipt. Keys are random, so a long one is folded in half.
 fn fixed_key(uid: u32, key: &[u8]) -> Option<Key> {
     let mut padded = [0; 32];
     padded.get_mut(..key.len())?.copy_from_slice(key);
-    (!key.is_empty()).then_some((uid, padded))
+    (!key.is_empty()).then(|| (uid, std::array::from_fn(|at| padded[at] ^ padded[at + 16])))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use drover_model::{Job, PackedJob};
+use drover_model::{Job, JobId, PackedJob};
 
 #[derive(Clone)]
 pub(super) enum Record {
@@ -13,6 +13,21 @@ pub(super) enum Record {
 impl Record {
     pub fn packed(job: PackedJob) -> Self {
         Self::Packed(Arc::new((job, OnceLock::new())))
+    }
+
+    pub fn id(&self) -> JobId {
+        match self {
+            Self::Whole(job) => job.id(),
+            Self::Packed(packed) => packed.0.id(),
+        }
+    }
+
+    /// As `read`, reusing the memory of the job before.
+    pub fn read_into(&self, job: &mut Job) {
+        match self {
+            Self::Whole(whole) => job.clone_from(whole),
+            Self::Packed(packed) => packed.0.unpack_into(job),
+        }
     }
 
     /// For a job that is asked for by itself, and so will probably be asked for again.

@@ -12,7 +12,7 @@ use super::holds_resources;
 use super::record::Record;
 
 /// A table that is no larger is not worth packing.
-const SMALL: usize = 1000;
+const SMALL: usize = 200;
 
 #[derive(Clone, Default)]
 pub(crate) struct JobTable {
@@ -102,12 +102,17 @@ impl Array {
 }
 
 impl JobTable {
-    /// Adds a stored job, and returns it unpacked.
-    pub fn restore(&mut self, packed: PackedJob) -> Job {
-        let job = packed.unpack();
-        self.count(None, &job);
-        self.records.insert(job.id(), Record::packed(packed));
-        job
+    /// A table of stored jobs, each of which must then be counted with `restore`.
+    pub(super) fn holding(jobs: &[Record]) -> Self {
+        let mut records: Vec<_> = jobs.iter().map(|record| (record.id(), record.clone())).collect();
+        records.sort_unstable_by_key(|(id, _)| *id);
+        Self { records: records.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Counts a stored job, and unpacks it into `job`.
+    pub(super) fn restore(&mut self, record: &Record, job: &mut Job) {
+        record.read_into(job);
+        self.count(None, job);
     }
 
     pub fn restore_failures(&mut self, array: JobId, failed: &IndexSet) {
@@ -258,9 +263,9 @@ impl JobTable {
         }
     }
 
-    /// Drops a record that has finished.
-    pub fn forget(&mut self, id: JobId) {
-        let Some(job) = self.records.remove(&id).map(|record| record.read()) else { return };
+    /// Drops a record that has finished. Only one that is part of an array need be unpacked for that.
+    pub fn forget(&mut self, id: JobId, is_of_array: bool) {
+        let Some(job) = self.records.remove(&id).filter(|_| is_of_array).map(|record| record.read()) else { return };
         let Some(array) = self.arrays.get_mut(&job.submitted_id()).map(Arc::make_mut) else { return };
         array.remove(&job);
         if array.tasks.is_empty() && array.groups.is_empty() {

@@ -1,6 +1,8 @@
-//! A queue of so many classes that whole passes are rationed.
+//! A queue so large that whole passes are rationed, or cut short.
 
-use super::cluster::Cluster;
+use drover_config::Config;
+
+use super::cluster::{Cluster, SITE};
 
 /// Job 1 fills n1, and 1,020 jobs that differ in their niceness wait for that node.
 fn crowded() -> Cluster {
@@ -29,4 +31,23 @@ fn a_job_that_is_in_nobodys_way_starts_at_once() {
     let mut c = crowded();
     let id = c.submit("-wn2 -t60");
     assert_eq!(running(&c), [1, id]);
+}
+
+#[test]
+fn a_flood_of_starts_goes_out_in_batches_and_in_order() {
+    let site = SITE.replace("CPUs=4 RealMemory=1000", "CPUs=700 RealMemory=100000");
+    let mut c = Cluster::with_config(Config::parse(&site).unwrap(), Vec::new());
+    c.submit("-N2 --exclusive");
+    c.submit_all(&["--nice=5 --array=1-600", "--array=1-1000"]);
+    let tasks = |c: &Cluster| {
+        let started = c.unfinished().into_iter().filter(|job| job.has_started());
+        started.fold([0, 0], |[first, second], job| match job.submitted_id() {
+            2 => [first + 1, second],
+            _ => [first, second + 1],
+        })
+    };
+    c.end("1", 0);
+    assert_eq!((tasks(&c), c.next_deadline()), ([24, 1000], Some(c.now)));
+    c.commit();
+    assert_eq!(tasks(&c), [400, 1000]);
 }

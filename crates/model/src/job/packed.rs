@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use prost::{DecodeError, Message};
 
-use crate::{Job, JobRequest, JobStatus};
+use crate::{Job, JobId, JobRequest, JobStatus};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PackedJob {
@@ -12,7 +12,8 @@ pub struct PackedJob {
     shared_request: Option<Arc<JobRequest>>,
     /// The status, and then any other request.
     bytes: Box<[u8]>,
-    status_length: usize,
+    status_length: u32,
+    id: JobId,
 }
 
 impl PackedJob {
@@ -23,32 +24,54 @@ impl PackedJob {
         let mut bytes = Vec::with_capacity(status_length + own_request.map_or(0, |request| request.encoded_len()));
         job.status.encode_raw(&mut bytes);
         own_request.into_iter().for_each(|request| request.encode_raw(&mut bytes));
-        Self { shared_request, bytes: bytes.into(), status_length }
+        Self { shared_request, bytes: bytes.into(), status_length: status_length as u32, id: job.id() }
     }
 
-    /// From the encodings of a status and a request, which are checked here. `share` finds an array task's request.
+    /// From the encodings of a status and a request, which are checked by unpacking them into `job`. `share` finds an
+    /// array task's request.
     pub fn from_encoded(
-        bytes: Box<[u8]>,
-        status_length: usize,
-        share: impl FnOnce(Job) -> Arc<JobRequest>,
+        (bytes, status_length): (Box<[u8]>, usize),
+        job: &mut Job,
+        share: impl FnOnce(&Job) -> Arc<JobRequest>,
     ) -> Result<Self, DecodeError> {
-        let packed = Self { shared_request: None, bytes, status_length };
-        let job = packed.decode()?;
-        if !shares_request(&job) {
+        let packed = Self { shared_request: None, bytes, status_length: status_length as u32, id: 0 };
+        packed.decode_into(job)?;
+        let packed = Self { id: job.id(), ..packed };
+        if !shares_request(job) {
             return Ok(packed);
         }
-        Ok(Self { shared_request: Some(share(job)), bytes: packed.bytes[..status_length].into(), status_length })
+        Ok(Self { shared_request: Some(share(job)), bytes: packed.bytes[..status_length].into(), ..packed })
+    }
+
+    pub fn id(&self) -> JobId {
+        self.id
+    }
+
+    /// As `unpack`, reusing the memory of a job that has been read.
+    pub fn unpack_into(&self, job: &mut Job) {
+        self.decode_into(job).expect("these bytes have been encoded or checked");
+    }
+
+    fn decode_into(&self, job: &mut Job) -> Result<(), DecodeError> {
+        let (status, request) = self.bytes.split_at(self.status_length as usize);
+        match (&self.shared_request, Arc::get_mut(&mut job.request)) {
+            (Some(shared), _) => job.request = shared.clone(),
+            (None, Some(own)) => replace(own, request)?,
+            (None, None) => job.request = Arc::new(JobRequest::decode(request)?),
+        }
+        replace(&mut job.status, status)
     }
 
     pub fn unpack(&self) -> Job {
-        self.decode().expect("these bytes have been encoded or checked")
+        let mut job = Job { request: self.shared_request.clone().unwrap_or_default(), status: JobStatus::default() };
+        self.unpack_into(&mut job);
+        job
     }
+}
 
-    fn decode(&self) -> Result<Job, DecodeError> {
-        let (status, request) = self.bytes.split_at(self.status_length);
-        let request = self.shared_request.clone().map_or_else(|| JobRequest::decode(request).map(Arc::new), Ok)?;
-        Ok(Job { request, status: JobStatus::decode(status)? })
-    }
+fn replace(message: &mut impl Message, bytes: &[u8]) -> Result<(), DecodeError> {
+    message.clear();
+    message.merge(bytes)
 }
 
 /// An array from which no task has been split off is a single record.

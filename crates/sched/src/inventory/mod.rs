@@ -78,7 +78,7 @@ impl Inventory {
     }
 
     /// The candidates that are unavailable or cannot be made ready, if the demand would not fit without them even with every other node empty.
-    pub fn unavailable(&self, demand: &Demand) -> Option<Vec<NodeIndex>> {
+    pub fn unavailable(&self, demand: &Demand) -> Option<NodeSet> {
         let (candidates, mut usable) = (demand.candidates(), NodeSet::default());
         if demand.over_limit().is_some() || (self.is_prompt_for(demand) && candidates.is_subset(&self.available)) {
             return None;
@@ -91,8 +91,9 @@ impl Inventory {
             usable.union_with(&nodes);
         }
         // Where each node would do for one of several modes, none is more to blame than another.
-        let all_are_usable = candidates.is_subset(&usable);
-        Some(candidates.iter().filter(|node| all_are_usable || !usable.contains(*node)).collect())
+        let mut lacking = candidates.clone();
+        lacking.subtract(&usable);
+        Some(if lacking.is_empty() { candidates.clone() } else { lacking })
     }
 
     /// The CPUs, memory (MiB) and generic resources that jobs hold. Memory that is not consumable is never held.

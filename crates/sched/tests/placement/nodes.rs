@@ -128,7 +128,8 @@ fn unavailable_nodes_are_blamed_only_when_the_job_cannot_do_without_them() {
     for (options, expected) in
         [("-N2", None), ("-N3", Some(vec![1, 3])), ("-wn2", Some(vec![1])), ("-G3", Some(vec![3]))]
     {
-        assert_eq!(cluster.inventory.unavailable(&cluster.demand(options).unwrap()), expected, "{options}");
+        let lacking = cluster.inventory.unavailable(&cluster.demand(options).unwrap());
+        assert_eq!(lacking.map(|nodes| nodes.iter().collect()), expected, "{options}");
     }
 }
 

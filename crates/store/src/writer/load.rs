@@ -43,10 +43,10 @@ pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<S
     })
 }
 
-/// In the order of their ids, with the arrays that they belong to.
+/// By owner and then by id, with the arrays that they belong to.
 fn jobs(connection: &Connection, ended_since: Timestamp) -> Result<(Vec<PackedJob>, BTreeSet<JobId>), Cause> {
     let query = format!(
-        "SELECT record, attempts.revision, status, request
+        "SELECT attempts.revision, status, request
          FROM attempts LEFT JOIN requests ON requests.revision = attempts.revision
          WHERE finished BETWEEN $1 AND $2 AND {} ORDER BY finished DESC, submitted DESC LIMIT $3",
         is_last_attempt()
@@ -71,7 +71,6 @@ fn jobs(connection: &Connection, ended_since: Timestamp) -> Result<(Vec<PackedJo
 }
 
 struct Encoded {
-    record: i64,
     /// The status, and then the request.
     bytes: Box<[u8]>,
     status_length: usize,
@@ -79,22 +78,24 @@ struct Encoded {
 
 impl Encoded {
     fn read(row: &Row<'_>) -> Result<Self, Cause> {
-        let (status, revision) = (row.bytes(2)?, row.get::<u64>(1)?);
-        let request = row.bytes(3).map_err(|_| Cause::Damaged(format!("request {revision} is missing")))?;
-        Ok(Self { record: row.get(0)?, bytes: [status, request].concat().into(), status_length: status.len() })
+        let (status, revision) = (row.bytes(1)?, row.get::<u64>(0)?);
+        let request = row.bytes(2).map_err(|_| Cause::Damaged(format!("request {revision} is missing")))?;
+        Ok(Self { bytes: [status, request].concat().into(), status_length: status.len() })
     }
 }
 
 fn check(rows: impl Iterator<Item = Encoded>) -> Result<(Vec<PackedJob>, BTreeSet<JobId>), Cause> {
     let (mut jobs, mut arrays, mut requests) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
-    for Encoded { record, bytes, status_length } in rows {
-        let share = |task: Job| {
+    let mut job = Job::default();
+    for Encoded { bytes, status_length } in rows {
+        let share = |task: &Job| {
             arrays.insert(task.submitted_id());
-            Arc::clone(requests.entry(task.request.revision).or_insert(task.request))
+            Arc::clone(requests.entry(task.request.revision).or_insert_with(|| task.request.clone()))
         };
-        jobs.push((record, PackedJob::from_encoded(bytes, status_length, share)?));
+        let packed = PackedJob::from_encoded((bytes, status_length), &mut job, share)?;
+        jobs.push((job.request.uid(), packed));
     }
-    jobs.sort_unstable_by_key(|(record, _)| *record);
+    jobs.sort_unstable_by_key(|(uid, job)| (*uid, job.id()));
     Ok((jobs.into_iter().map(|(_, job)| job).collect(), arrays))
 }
 
