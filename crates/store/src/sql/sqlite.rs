@@ -29,6 +29,7 @@ const NETWORK_FILE_SYSTEMS: [u32; 11] = [
 ];
 /// With less room than this, an input/output error is put down to the lack of it.
 const NEARLY_FULL_BYTES: u64 = 64 << 10;
+const LEAST_CACHE_KIB: i64 = 1 << 10;
 
 #[derive(Clone)]
 pub struct File {
@@ -70,7 +71,7 @@ impl File {
         connection.pragma_update(None, "temp_store", "MEMORY")?;
         connection.pragma_update(None, "query_only", only_reads)?;
         // A reader's cache is emptied by every commit, and the kernel has the pages anyway.
-        connection.pragma_update(None, "cache_size", if only_reads { -256 } else { -4096 })?;
+        connection.pragma_update(None, "cache_size", if only_reads { -256 } else { -LEAST_CACHE_KIB })?;
         Ok(connection)
     }
 
@@ -82,6 +83,13 @@ impl File {
     pub fn is_nearly_full(&self) -> bool {
         rustix::fs::statvfs(&self.dir).is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < NEARLY_FULL_BYTES)
     }
+}
+
+/// Gives the writer of a large file more cache, and a longer log, since its commits touch pages all over.
+pub fn fit_to_size(connection: &Connection) -> Result<(), Cause> {
+    let pages: i64 = connection.pragma_query_value(None, "page_count", |row| row.get(0))?;
+    connection.pragma_update(None, "cache_size", -(pages / 4).clamp(LEAST_CACHE_KIB, 32 << 10))?;
+    Ok(connection.pragma_update(None, "wal_autocheckpoint", (pages / 16).clamp(1000, 4000))?)
 }
 
 fn prepare<'a>(connection: &'a Connection, text: &str) -> Result<CachedStatement<'a>, Cause> {

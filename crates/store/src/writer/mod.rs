@@ -15,6 +15,8 @@ use crate::{Cause, Location, Reader, StoreError, Term, schema};
 use commit::Written;
 pub use load::MAX_ENDED_JOBS;
 
+const COMMITS_PER_FITTING: u64 = 1024;
+
 #[derive(prost::Message)]
 struct EditedPartitions {
     #[prost(message, repeated, tag = "1")]
@@ -32,6 +34,7 @@ pub struct Store {
     /// Whether the connection syncs each commit.
     syncs: bool,
     is_synced: bool,
+    commits: u64,
 }
 
 impl Store {
@@ -66,6 +69,7 @@ impl Store {
             whole_archive: None,
             syncs: true,
             is_synced: true,
+            commits: 0,
         })
     }
 
@@ -112,6 +116,12 @@ impl Store {
     }
 
     fn write(&mut self, changes: &Changes) -> Result<(), Cause> {
+        if let Connection::Sqlite(file) = &self.connection
+            && self.commits.is_multiple_of(COMMITS_PER_FITTING)
+        {
+            sql::sqlite::fit_to_size(file)?;
+        }
+        self.commits += 1;
         let syncs = !changes.only_steps || self.connection.is_postgres();
         if syncs != self.syncs {
             self.connection.script(if syncs { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
