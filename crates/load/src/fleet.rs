@@ -95,8 +95,8 @@ impl Node {
         };
         *is_welcome = true;
         self.tally.connected.fetch_add(1, Relaxed);
-        let period = welcome.heartbeat_period() * (welcome.spare_beats + 1);
-        let mut heartbeat = interval_at(tokio::time::Instant::now() + period, period);
+        let period = welcome.heartbeat_period();
+        let mut heartbeat = interval_at(tokio::time::Instant::now() + period, period * (welcome.spare_beats + 1));
         let mut reports: Vec<_> = self.runs.iter().filter(|(_, ended)| **ended).map(|(key, _)| outcome(*key)).collect();
         loop {
             reports.drain(..).try_for_each(|body| writer.queue(&Report { body: Some(body) }))?;

@@ -134,6 +134,13 @@ impl<'a> Replay<'a> {
     }
 
     fn schedule(&mut self) {
+        self.take_batch();
+        while self.control.has_pass_to_finish() {
+            self.take_batch();
+        }
+    }
+
+    fn take_batch(&mut self) {
         let Some(batch) = self.control.take_batch(self.now) else { return };
         let mut cpus = BTreeMap::new();
         for job in &batch.changes.jobs {

@@ -94,7 +94,7 @@ impl Agent<'_> {
             warn!("jobs will find an old configuration, or none: {error:#}");
         }
         self.heartbeat = every(welcome.heartbeat_period());
-        self.rests = (0..=welcome.spare_beats).rev().cycle();
+        self.rests = (0..=welcome.spare_beats).cycle();
         self.hooks.configure(&welcome);
         self.runs.configure(self.dir, welcome);
         self.note_unenforced();

@@ -5,7 +5,7 @@ mod findings;
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::iter::{Cycle, Rev};
+use std::iter::Cycle;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -78,8 +78,8 @@ pub struct Agent<'a> {
     in_touch: watch::Sender<bool>,
     last_complaint: String,
     heartbeat: Interval,
-    /// Counts down to each beat that may not be left out.
-    rests: Cycle<Rev<RangeInclusive<u32>>>,
+    /// Is 0 at each beat that may not be left out, such as the first after a welcome.
+    rests: Cycle<RangeInclusive<u32>>,
     inbox: mpsc::Receiver<Message>,
     to_inbox: mpsc::Sender<Message>,
 }
@@ -139,7 +139,7 @@ impl<'a> Agent<'a> {
             in_touch,
             last_complaint: String::new(),
             heartbeat: every(Welcome::default().heartbeat_period()),
-            rests: (0..=0).rev().cycle(),
+            rests: (0..=0).cycle(),
             inbox,
         })
     }

@@ -78,7 +78,7 @@ impl Control {
     }
 
     fn start_or_give_up(&mut self, id: JobId) {
-        self.schedule();
+        self.schedule_to_the_end();
         if let Some(job) = self.jobs.get(id).filter(|job| job.status.state() == JobState::Pending).cloned() {
             self.end(&job, Ending::GaveUp { reason: self.pending_reason(&job) });
         }

@@ -35,7 +35,7 @@ pub(crate) struct ClassKey {
     pub uid: u32,
     partition: String,
     reservation: Option<String>,
-    /// The encoded `Resources`, if not empty: to compare two empty vectors takes some processors longer than any others.
+    /// The encoded `Resources`, unless empty: some processors are slow to compare empty vectors.
     shape: Option<Vec<u8>>,
     time_limit: Option<u32>,
     time_min: Option<u32>,

@@ -39,6 +39,20 @@ impl Control {
         }
     }
 
+    /// However many jobs that starts.
+    pub(crate) fn schedule_to_the_end(&mut self) {
+        self.schedule();
+        while self.is_batch_full() {
+            self.index.queue.starts = 0;
+            self.schedule();
+        }
+    }
+
+    /// Whether the last batch left jobs untried, so that another is due at once.
+    pub fn has_pass_to_finish(&self) -> bool {
+        self.index.queue.pace.is_cut
+    }
+
     fn is_batch_full(&self) -> bool {
         self.index.queue.starts >= most_starts(self.index.holders.len())
     }
@@ -148,6 +162,7 @@ impl Control {
             pass.forget_plan();
             let allocation = allocation.ok_or(Obstacle::Resources)?;
             let limit = self.limit_on_allocation(&job, &fit, &allocation, fit.least_time_limit)?;
+            self.index.queue.starts += 1;
             return self.start(&job, &fit, allocation, limit).map(drop).ok_or(Obstacle::Resources);
         }
         pass.has_made_room |= self.index.holders.len() < holders;
