@@ -11,7 +11,8 @@ use drover_wire::channel::AWAITS_CONTROLLER;
 use drover_wire::command::{Bearer, Reply, Request, reply, request};
 use drover_wire::frame::{self, FrameError};
 use drover_wire::novelties::{self, Kind};
-use prost::Message;
+use prost::bytes::Bytes;
+use prost::{DecodeError, Message};
 use rustix::rand::{GetRandomFlags, getrandom};
 
 use crate::connection::Connection;
@@ -24,6 +25,11 @@ const READ_BYTES: usize = 64 << 10;
 /// Whoever takes the replies to a request.
 pub trait Receiver {
     fn take(&mut self, reply: Reply) -> Result<(), Failure>;
+
+    /// Returns true if it has taken, as it is, a reply that is not the last.
+    fn take_encoded(&mut self, _reply: &Bytes) -> Result<bool, DecodeError> {
+        Ok(false)
+    }
 
     /// Forgets the replies so far, since they are about to come again. False if they cannot be taken back.
     fn start_over(&mut self) -> bool;
@@ -159,8 +165,12 @@ impl Client {
             reader.get_ref().lift_deadline().map_err(|error| self.broken(error.into(), None))?;
         }
         loop {
-            let mut reply =
-                frame::read(&mut reader, frame::MAX_BYTES).map_err(|error| self.broken(error, Some(&hello)))?;
+            let broken = |error| self.broken(error, Some(&hello));
+            let encoded = Bytes::from(frame::read_raw(&mut reader, frame::MAX_BYTES).map_err(broken)?);
+            if receiver.take_encoded(&encoded).map_err(|error| broken(error.into()))? {
+                continue;
+            }
+            let mut reply = Reply::decode(&encoded[..]).map_err(|error| broken(error.into()))?;
             self.deputy.iter().for_each(|deputy| deputy.keep_remarks(&mut reply));
             let reply = checked(reply, &hello)?;
             let more = reply.more;

@@ -1,10 +1,13 @@
 //! The requests that are answered in pages.
 
 use drover_model::{Code, Failure, HistoryFilter, Job, NodeInfo, Step};
+use drover_wire::PlainPage;
 use drover_wire::command::{
     AccountPage, ChangePage, Empty, JobPage, ListAccounts, ListChanges, ListJobs, ListShares, PartitionInfo,
     PriorityPage, Reply, ScopeUse, SharePage, SiteFacts, UsagePage, UsageQuery, reply, request,
 };
+use prost::DecodeError;
+use prost::bytes::Bytes;
 
 use crate::exchange::Receiver;
 use crate::{Client, unexpected_reply};
@@ -37,9 +40,11 @@ impl Client {
     pub fn gather_jobs<T: Default>(
         &self,
         query: ListJobs,
-        add: impl FnMut(&mut T, &SiteFacts, Job),
+        add: impl FnMut(&mut T, &SiteFacts, &Job),
     ) -> Result<(SiteFacts, T), Failure> {
-        self.fold_job_pages(request::Body::ListJobs(query), add)
+        let (site, value, steps_ahead, job) = Default::default();
+        let mut fold = Fold { site, value, steps_ahead, job, add };
+        self.exchange(request::Body::ListJobs(query), &mut fold).map(|()| (fold.site, fold.value))
     }
 
     pub fn browse(&self, query: drover_wire::inspect::BrowseJobs) -> Result<(SiteFacts, Vec<Job>), Failure> {
@@ -67,19 +72,11 @@ impl Client {
     }
 
     fn job_pages(&self, listing: request::Body) -> Result<(SiteFacts, Vec<Job>), Failure> {
-        self.fold_job_pages(listing, |jobs: &mut Vec<Job>, _, job| jobs.push(job))
-    }
-
-    fn fold_job_pages<T: Default>(
-        &self,
-        listing: request::Body,
-        mut add: impl FnMut(&mut T, &SiteFacts, Job),
-    ) -> Result<(SiteFacts, T), Failure> {
-        let gather = |(site, value, ahead): &mut (SiteFacts, T, Vec<Step>), reply| {
-            job_page(reply, site, ahead)?.into_jobs().for_each(|job| add(value, site, job));
+        let gather = |(site, jobs, ahead): &mut (SiteFacts, Vec<Job>, Vec<Step>), reply| {
+            jobs.extend(job_page(reply, site, ahead)?.into_jobs());
             Ok(())
         };
-        self.gather(listing, gather).map(|(site, value, _)| (site, value))
+        self.gather(listing, gather).map(|(site, jobs, _)| (site, jobs))
     }
 
     /// Passes each job to `each` as it comes. It fails if the listing is cut off after the first.
@@ -168,6 +165,33 @@ impl Client {
             all.reservations.extend(page.reservations);
             Ok(())
         })
+    }
+}
+
+struct Fold<T, F> {
+    site: SiteFacts,
+    value: T,
+    steps_ahead: Vec<Step>,
+    /// The last that was read, whose memory the next reuses.
+    job: Job,
+    add: F,
+}
+
+impl<T: Default, F: FnMut(&mut T, &SiteFacts, &Job)> Receiver for Fold<T, F> {
+    fn take(&mut self, reply: Reply) -> Result<(), Failure> {
+        let page = job_page(reply, &mut self.site, &mut self.steps_ahead)?;
+        page.into_jobs().for_each(|job| (self.add)(&mut self.value, &self.site, &job));
+        Ok(())
+    }
+
+    fn take_encoded(&mut self, reply: &Bytes) -> Result<bool, DecodeError> {
+        let Some(page) = PlainPage::of(reply).filter(|_| self.steps_ahead.is_empty()) else { return Ok(false) };
+        page.each_job(&mut self.job, |job| (self.add)(&mut self.value, &self.site, job)).map(|()| true)
+    }
+
+    fn start_over(&mut self) -> bool {
+        (self.value, self.steps_ahead) = Default::default();
+        true
     }
 }
 

@@ -45,6 +45,11 @@ pub fn body_size(header: [u8; HEADER_BYTES], limit: usize) -> Result<usize, Fram
 
 /// Blocks until a whole frame of at most `limit` bytes has come.
 pub fn read<M: Message + Default>(reader: &mut impl Read, limit: usize) -> Result<M, FrameError> {
+    Ok(M::decode(&read_raw(reader, limit)?[..])?)
+}
+
+/// As `read`, and returns the body as it is.
+pub fn read_raw(reader: &mut impl Read, limit: usize) -> Result<Vec<u8>, FrameError> {
     let mut take = |size: usize| {
         let mut bytes = Vec::with_capacity(size);
         reader.by_ref().take(size as u64).read_to_end(&mut bytes).map(|_| bytes)
@@ -58,5 +63,5 @@ pub fn read<M: Message + Default>(reader: &mut impl Read, limit: usize) -> Resul
     if body.len() < size {
         return Err(FrameError::Truncated);
     }
-    Ok(M::decode(&body[..])?)
+    Ok(body)
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use drover_model::{Failure, Job, JobRequest, Step};
 use prost::Message;
-use prost::encoding::{message, uint32};
+use prost::encoding::message;
 
-use crate::command::{JobPage, Reply, SiteFacts, reply};
+use crate::command::{JobEntry, JobPage, Reply, SiteFacts, reply};
 use crate::frame::{self, FrameError};
 use crate::splice::{nest, nested_len, open};
 
@@ -20,7 +20,6 @@ const SITE_IN_PAGE: u32 = 1;
 const REQUESTS_IN_PAGE: u32 = 2;
 const ENTRIES_IN_PAGE: u32 = 3;
 const STEPS_AHEAD_IN_PAGE: u32 = 4;
-const REQUEST_IN_ENTRY: u32 = 1;
 const STATUS_IN_ENTRY: u32 = 2;
 
 /// Encodes each job as it comes, into the frames of a listing.
@@ -41,15 +40,15 @@ impl JobPager {
         pager
     }
 
-    /// Fails if the job is too large for a frame.
-    pub fn push(&mut self, mut job: Job) -> Result<(), FrameError> {
+    /// May take from the job. Fails if that is too large for a frame.
+    pub fn push(&mut self, job: &mut Job) -> Result<(), FrameError> {
         self.send_steps_ahead(&mut job.status.steps)?;
         let position = self.position_of(&mut job.request);
         self.scratch.clear();
         job.status.encode_raw(&mut self.scratch);
-        let size = uint32::encoded_len(REQUEST_IN_ENTRY, &position) + nested_len(STATUS_IN_ENTRY, self.scratch.len());
-        open(ENTRIES_IN_PAGE, size, &mut self.page);
-        uint32::encode(REQUEST_IN_ENTRY, &position, &mut self.page);
+        let entry = JobEntry { request: position, status: None };
+        open(ENTRIES_IN_PAGE, entry.encoded_len() + nested_len(STATUS_IN_ENTRY, self.scratch.len()), &mut self.page);
+        entry.encode_raw(&mut self.page);
         nest(STATUS_IN_ENTRY, &self.scratch, &mut self.page);
         self.jobs += 1;
         if self.jobs == JOBS_PER_PAGE || self.page.len() >= PAGE_BYTES { self.end_page() } else { Ok(()) }
@@ -142,6 +141,7 @@ mod tests {
     use drover_model::JobStatus;
 
     use super::*;
+    use crate::PlainPage;
 
     #[test]
     fn a_job_with_more_steps_than_a_page_holds_arrives_whole() {
@@ -170,10 +170,31 @@ mod tests {
         assert!(pages.into_iter().flat_map(JobPage::into_jobs).eq((0..70).map(|id| job(id, b""))));
     }
 
+    #[test]
+    fn a_page_of_nothing_but_jobs_is_read_in_place() {
+        let job = |id: u32| Job {
+            request: JobRequest {
+                revision: (id / 3).into(),
+                name: "x".repeat(id as usize / 3 % 2),
+                ..Default::default()
+            }
+            .into(),
+            status: JobStatus { id, end_time: id.is_multiple_of(2).then_some(5), ..JobStatus::default() },
+        };
+        let (sent, mut read, mut scratch) = ((0..70).map(job).collect::<Vec<_>>(), Vec::new(), Job::default());
+        for (number, page) in paged(&sent).into_iter().enumerate() {
+            let frame = Reply { more: true, ..reply::Body::Jobs(page).into() }.encode_to_vec();
+            let plain = PlainPage::of(&frame.into());
+            assert_eq!(plain.is_some(), number > 0, "the first has the site's facts");
+            plain.iter().for_each(|page| page.each_job(&mut scratch, |job| read.push(job.clone())).unwrap());
+        }
+        assert_eq!(read, sent[JOBS_PER_PAGE..]);
+    }
+
     fn paged(jobs: &[Job]) -> Vec<JobPage> {
         let (mut pager, mut bytes) = (JobPager::new(&SiteFacts::default()), Vec::new());
         for job in jobs {
-            pager.push(job.clone()).unwrap();
+            pager.push(&mut job.clone()).unwrap();
             bytes.extend(pager.take_frames(100).unwrap_or_default());
         }
         bytes.extend(pager.finish().unwrap().0);

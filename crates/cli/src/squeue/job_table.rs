@@ -21,14 +21,14 @@ pub struct JobTable {
 }
 
 impl JobTable {
-    pub fn add(&mut self, job: Job, columns: &Columns, context: &Context<'_>) {
+    pub fn add(&mut self, job: &Job, columns: &Columns, context: &Context<'_>) {
         let options = context.options;
         let is_part = job.task().is_some() || job.waiting_tasks() != job.request.indexes();
         self.count += 1;
         if is_part && job.shown_state() == JobState::Pending && !options.splits_arrays && !options.keeps_tasks_apart {
-            self.parts.push((self.count, job));
+            self.parts.push((self.count, job.clone()));
         } else {
-            self.add_lines(self.count, &job, columns, context);
+            self.add_lines(self.count, job, columns, context);
         }
     }
 

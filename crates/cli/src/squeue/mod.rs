@@ -115,11 +115,11 @@ impl View {
         }
     }
 
-    fn take(&self, gathered: &mut Gathered, job: Job, context: &Context<'_>) {
+    fn take(&self, gathered: &mut Gathered, job: &Job, context: &Context<'_>) {
         match self {
-            _ if !rows::is_chosen(&job, context.options, context.site.now) => {}
+            _ if !rows::is_chosen(job, context.options, context.site.now) => {}
             Self::Jobs(columns) => gathered.table.add(job, columns, context),
-            Self::Steps(..) | Self::Structured(_) => gathered.jobs.push(job),
+            Self::Steps(..) | Self::Structured(_) => gathered.jobs.push(job.clone()),
         }
     }
 

@@ -14,7 +14,7 @@ fn squeue(line: &str, jobs: &[Job]) -> String {
     let Nodes { site, partitions, .. } = &listing;
     let context = Context { options, site, partitions, clock: &clock(), task_text_bytes: DEFAULT_TASK_TEXT_BYTES };
     let (view, mut gathered) = (View::new(options, &mut console).unwrap(), Gathered::default());
-    jobs.iter().for_each(|job| view.take(&mut gathered, job.clone(), &context));
+    jobs.iter().for_each(|job| view.take(&mut gathered, job, &context));
     view.print(gathered, &listing, &context, &mut console);
     console.into_text().lines().collect::<Vec<_>>().join(";")
 }

@@ -21,12 +21,12 @@ use drover_model::{
 use drover_wire::command::{Empty, Reply, Statistics, reply};
 
 pub(crate) use index::{Indexes, holds_resources};
+pub(crate) use record::Record;
 pub(crate) use site::Site;
 pub(crate) use table::JobTable;
 pub(crate) use timers::Timer;
 
 use self::receipts::Receipts;
-use self::record::Record;
 use crate::buffers::Buffers;
 use crate::editions::Editions;
 use crate::nodes::{Link, PowerDesk};

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use drover_model::{Job, JobId, PackedJob};
 
 #[derive(Clone)]
-pub(super) enum Record {
+pub(crate) enum Record {
     Whole(Arc<Job>),
     Packed(Arc<(PackedJob, OnceLock<Arc<Job>>)>),
 }

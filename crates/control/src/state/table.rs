@@ -132,8 +132,16 @@ impl JobTable {
         self.records.get(&id).map(Record::read)
     }
 
+    pub fn record(&self, id: JobId) -> Option<&Record> {
+        self.records.get(&id)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.records.values()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Arc<Job>> {
-        self.records.values().map(Record::read)
+        self.records().map(Record::read)
     }
 
     pub fn newest_first(&self) -> impl Iterator<Item = Arc<Job>> {
@@ -145,13 +153,17 @@ impl JobTable {
     }
 
     /// In the order of their ids. With no `uids`, everyone's.
-    pub fn unfinished_of<'a>(&'a self, uids: &[u32]) -> Box<dyn Iterator<Item = Arc<Job>> + 'a> {
+    pub fn unfinished_of(&self, uids: &[u32]) -> impl Iterator<Item = Arc<Job>> + use<'_> {
+        self.unfinished_ids(uids).filter_map(|id| self.read(id))
+    }
+
+    fn unfinished_ids<'a>(&'a self, uids: &[u32]) -> Box<dyn Iterator<Item = JobId> + 'a> {
         if uids.is_empty() {
-            return Box::new(self.unfinished());
+            return Box::new(self.unfinished.iter().copied());
         }
         let of_user = |uid: &u32| self.unfinished_ids_of(*uid);
         let ids: BTreeSet<JobId> = uids.iter().collect::<BTreeSet<_>>().into_iter().flat_map(of_user).collect();
-        Box::new(ids.into_iter().filter_map(|id| self.read(id)))
+        Box::new(ids.into_iter())
     }
 
     pub fn unfinished_records(&self) -> usize {
@@ -168,9 +180,14 @@ impl JobTable {
 
     /// Those that `squeue` lists.
     pub fn in_queue<'a>(&'a self, uids: &'a [u32]) -> impl Iterator<Item = Arc<Job>> {
+        self.records_in_queue(uids).map(Record::read)
+    }
+
+    pub fn records_in_queue<'a>(&'a self, uids: &'a [u32]) -> impl Iterator<Item = &'a Record> {
         let is_listed =
             |job: &&Arc<Job>| job.is_staging_out() && (uids.is_empty() || uids.contains(&job.request.uid()));
-        self.unfinished_of(uids).chain(self.with_buffers().filter(is_listed).cloned())
+        let staging_out = self.with_buffers().filter(is_listed).map(|job| job.id());
+        self.unfinished_ids(uids).chain(staging_out).filter_map(|id| self.record(id))
     }
 
     /// Whether `in_queue` reads no more than `most` records for one user.

@@ -9,6 +9,7 @@ use drover_wire::command::ListJobs;
 use super::reasons::Annotator;
 use super::{View, forecast, is_hidden};
 use crate::Caller;
+use crate::state::Record;
 
 impl View {
     /// The jobs of a listing, with their reasons and priorities.
@@ -18,14 +19,28 @@ impl View {
         caller: &'a Caller,
         now: Timestamp,
     ) -> Result<impl Iterator<Item = Job> + 'a, Failure> {
+        let mut read_next = self.job_reader(list, caller, now)?;
+        Ok(std::iter::from_fn(move || {
+            let mut job = Job::default();
+            read_next(&mut job).then_some(job)
+        }))
+    }
+
+    /// As `jobs`, but each call reads the next into the memory of the one before, and says whether there was one.
+    pub fn job_reader<'a>(
+        &'a self,
+        list: &'a ListJobs,
+        caller: &'a Caller,
+        now: Timestamp,
+    ) -> Result<impl FnMut(&mut Job) -> bool + 'a, Failure> {
         static ANY: std::sync::LazyLock<JobFilter> = std::sync::LazyLock::new(JobFilter::default);
         let filter = list.filter.as_ref().unwrap_or(&ANY);
-        let candidates: Box<dyn Iterator<Item = Arc<Job>>> = if !filter.jobs.is_empty() {
-            Box::new(self.named(&filter.jobs)?.into_values().cloned())
+        let mut candidates: Box<dyn Iterator<Item = &Record>> = if !filter.jobs.is_empty() {
+            Box::new(self.named(&filter.jobs)?.into_keys().filter_map(|id| self.jobs.record(id)))
         } else if filter.states().any(JobState::has_ended) {
-            Box::new(self.jobs.iter())
+            Box::new(self.jobs.records())
         } else {
-            Box::new(self.jobs.in_queue(&filter.uids))
+            Box::new(self.jobs.records_in_queue(&filter.uids))
         };
         let sees_all = list.hidden || caller.is_operator() || !filter.jobs.is_empty() || !filter.partitions.is_empty();
         let hidden: Vec<_> = self.site.partitions.iter().filter(|it| !sees_all && is_hidden(it, caller)).collect();
@@ -39,20 +54,27 @@ impl View {
         };
         let mut annotator = Annotator::new(self, now);
         let forecast = std::cell::LazyCell::new(move || self.forecast(now));
-        Ok(candidates.filter(move |job| in_state(job) && filter.admits(job) && is_visible(job)).map(move |job| {
-            let mut job = narrowed(Arc::unwrap_or_clone(job), &filter.jobs);
-            annotator.annotate(&mut job);
+        Ok(move |job: &mut Job| {
+            let is_found = candidates.any(|record| {
+                record.read_into(job);
+                in_state(job) && filter.admits(job) && is_visible(job)
+            });
+            if !is_found {
+                return false;
+            }
+            narrow(job, &filter.jobs);
+            annotator.annotate(job);
             if list.with_steps {
                 job.status.steps = self.listed_steps(job.id());
             }
             if list.estimate_starts
-                && crate::queue::is_eligible(&job, now)
+                && crate::queue::is_eligible(job, now)
                 && let Some(slot) = forecast.get(&job.id())
             {
-                forecast::show(&mut job, slot);
+                forecast::show(job, slot);
             }
-            job
-        }))
+            true
+        })
     }
 
     /// Whether a listing is sure to read only a few jobs, and to make no plan.
@@ -84,20 +106,21 @@ impl View {
     /// The records in memory that `name` names.
     pub fn find(&self, name: &JobRef) -> Vec<Job> {
         let names = std::slice::from_ref(name);
-        self.named(names).unwrap_or_default().into_values().map(|job| narrowed(Job::clone(job), names)).collect()
+        let mut jobs: Vec<_> = self.named(names).unwrap_or_default().into_values().map(|job| Job::clone(job)).collect();
+        jobs.iter_mut().for_each(|job| narrow(job, names));
+        jobs
     }
 }
 
-/// The record, standing only for the tasks that were named.
-fn narrowed(mut job: Job, names: &[JobRef]) -> Job {
-    let Some(waiting) = job.waiting_tasks() else { return job };
+/// Has the record stand only for the tasks that were named.
+fn narrow(job: &mut Job, names: &[JobRef]) {
+    let Some(waiting) = job.waiting_tasks() else { return };
     let named: Option<Vec<&IndexSet>> =
-        names.iter().filter(|name| name.names(&job)).map(|name| name.tasks.as_ref()).collect();
+        names.iter().filter(|name| name.names(job)).map(|name| name.tasks.as_ref()).collect();
     if let Some(named) = named.filter(|named| !named.is_empty()) {
         let tasks: IndexSet =
             named.into_iter().flat_map(IndexSet::iter).filter(|task| waiting.contains(*task)).collect();
         let part = job.status.array.get_or_insert_default();
         (part.task, part.waiting) = if tasks.len() == 1 { (tasks.first(), None) } else { (None, Some(tasks)) };
     }
-    job
 }

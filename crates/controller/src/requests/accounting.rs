@@ -94,9 +94,9 @@ impl Call<'_> {
             }
             let mut listing = JobListing::new(shared.view().site_facts(now()), pages);
             for (id, attempt) in suspects {
-                each_stored(shared, &JobRef::whole(id), true, |job| {
+                each_stored(shared, &JobRef::whole(id), true, |mut job| {
                     if (job.id(), job.status.attempt) == (id, attempt) {
-                        listing.push(job)
+                        listing.push(&mut job)
                     } else {
                         ControlFlow::Continue(())
                     }

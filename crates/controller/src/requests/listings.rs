@@ -30,7 +30,8 @@ impl Call<'_> {
         self.stream(writer, move |shared, caller, pages| {
             let (view, now) = (shared.view(), now());
             let mut listing = JobListing::new(view.site_facts(now), pages);
-            let _ = view.jobs(&query, caller, now)?.try_for_each(|job| listing.push(job));
+            let (mut read_next, mut job) = (view.job_reader(&query, caller, now)?, Job::default());
+            while read_next(&mut job) && listing.push(&mut job).is_continue() {}
             Ok(listing.finish())
         })
         .await
@@ -40,7 +41,7 @@ impl Call<'_> {
     fn list_few_jobs(&self, query: &ListJobs, writer: &mut FrameWriter) -> Result<Reply, Failure> {
         let (view, now) = (self.shared.view(), now());
         let mut pager = JobPager::new(&view.site_facts(now));
-        view.jobs(query, &self.caller, now)?.try_for_each(|job| pager.push(job)).map_err(too_large)?;
+        view.jobs(query, &self.caller, now)?.try_for_each(|mut job| pager.push(&mut job)).map_err(too_large)?;
         let (frames, last) = pager.finish().map_err(too_large)?;
         writer.queue_frames(&frames);
         Ok(last)
@@ -50,7 +51,7 @@ impl Call<'_> {
         self.stream(writer, move |shared, caller, pages| {
             let (view, now) = (shared.view(), now());
             let mut listing = JobListing::new(view.site_facts(now), pages);
-            let _ = view.browse(&query, caller, now).into_iter().try_for_each(|job| listing.push(job));
+            let _ = view.browse(&query, caller, now).iter_mut().try_for_each(|job| listing.push(job));
             Ok(listing.finish())
         })
         .await
@@ -65,7 +66,7 @@ impl Call<'_> {
                     return ControlFlow::Continue(());
                 }
                 view.annotate(&mut job, now);
-                listing.push(job)
+                listing.push(&mut job)
             };
             with_reader(shared, |reader| Ok(reader.history(&filter, now, each)?))?;
             Ok(listing.finish())
@@ -175,7 +176,7 @@ impl<'a> JobListing<'a> {
         Self { pager: JobPager::new(&site), pages }
     }
 
-    pub(super) fn push(&mut self, job: Job) -> ControlFlow<()> {
+    pub(super) fn push(&mut self, job: &mut Job) -> ControlFlow<()> {
         if let Err(error) = self.pager.push(job) {
             return self.pages.give_up(error);
         }
