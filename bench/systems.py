@@ -195,3 +195,21 @@ class Lab(System):
     def history(self, job: str | None = None) -> int:
         rows = self.call(*self.SACCT, *(["-j", job] if job else [])).splitlines()
         return sum("." not in row.partition("|")[0] and "|COMPLETED|" in row for row in rows)
+
+
+class Contained(Lab):
+    """Drover with each job in cgroups of its own, as `drover up` sets up a private cluster."""
+
+    SETTINGS = "ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup\nJobAcctGatherType=jobacct_gather/cgroup\n"
+
+    def __init__(self, _name: str, folder: Path, conf: Path) -> None:
+        super().__init__("drover", folder, conf)
+
+    def start(self) -> None:
+        super().start()
+        with open(self.cluster / "slurm.conf", "a") as conf:
+            conf.write(self.SETTINGS)
+        (self.cluster / "cgroup.conf").write_text("ConstrainCores=yes\nConstrainRAMSpace=yes\nConstrainDevices=yes\n")
+        self.call("scontrol", "reconfigure")
+        if "/job_" not in self.call("srun", "cat", "/proc/self/cgroup"):
+            raise Failure(f"jobs get no cgroups here; `drover doctor --dir {self.cluster}/cluster` says why")
