@@ -6,7 +6,13 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use libmimalloc_sys::{mi_free, mi_is_in_heap_region, mi_malloc_aligned, mi_realloc_aligned};
+use libmimalloc_sys::{
+    mi_free, mi_is_in_heap_region, mi_malloc_aligned, mi_option_set, mi_option_t, mi_realloc_aligned,
+};
+
+/// `mi_option_purge_delay`, which the crate does not name, and its default.
+const PURGE_DELAY: mi_option_t = 15;
+const USUAL_PURGE_MILLIS: std::ffi::c_long = 1000;
 
 static USES_MIMALLOC: AtomicBool = AtomicBool::new(false);
 
@@ -15,6 +21,12 @@ pub struct Allocator;
 /// For the rest of the process. Call it before any thread is started.
 pub fn prefer_throughput() {
     USES_MIMALLOC.store(true, Relaxed);
+}
+
+/// Whether free pages go back to the kernel at once. That makes a small heap a quarter smaller, and a large one slow.
+pub fn set_thrifty(is_thrifty: bool) {
+    // SAFETY: the option is one word, and a thread that reads its old value only purges at another time.
+    unsafe { mi_option_set(PURGE_DELAY, if is_thrifty { 0 } else { USUAL_PURGE_MILLIS }) };
 }
 
 fn is_of_mimalloc(block: *mut u8) -> bool {

@@ -166,6 +166,10 @@ impl JobTable {
         Box::new(ids.into_iter())
     }
 
+    pub fn size(&self) -> usize {
+        self.records.len()
+    }
+
     pub fn unfinished_records(&self) -> usize {
         self.unfinished.len()
     }

@@ -89,6 +89,11 @@ impl View {
         self.next_job.max(self.config().first_job_id).max(1)
     }
 
+    /// How many records of jobs are in memory.
+    pub fn records(&self) -> usize {
+        self.jobs.size()
+    }
+
     pub fn accounts(&self) -> &Arc<Accounts> {
         &self.site.accounts
     }

@@ -37,6 +37,8 @@ pub use links::{Launching, OUTBOX_LENGTH, Outgoing};
 pub const QUEUE_LENGTH: usize = 4096;
 /// Handled between two looks at the commit and the sockets.
 const EVENTS_AT_ONCE: usize = 512;
+/// From so many jobs in memory on, speed counts for more than the last few megabytes.
+const MANY_RECORDS: usize = 40_000;
 /// A timer is checked against the wall clock this often, in case that has been set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
@@ -236,6 +238,7 @@ impl Owner {
 
     fn conclude(&mut self, view: View, effects: Vec<Effect>) {
         let config = view.config().clone();
+        drover_sys::allocator::set_thrifty(view.records() < MANY_RECORDS);
         if !Arc::ptr_eq(self.shared.publish(Arc::new(view)).config(), &config) {
             *lock(&self.shared.read_time) = now();
             self.shared.callers.forget_all();
