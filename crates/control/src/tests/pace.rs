@@ -38,7 +38,7 @@ fn a_flood_of_starts_goes_out_in_batches_and_in_order() {
     let site = SITE.replace("CPUs=4 RealMemory=1000", "CPUs=700 RealMemory=100000");
     let mut c = Cluster::with_config(Config::parse(&site).unwrap(), Vec::new());
     c.submit("-N2 --exclusive");
-    c.submit_all(&["--nice=5 --array=1-600", "--array=1-1000"]);
+    c.submit_all(&["--nice=5 -a1-600", "-a1-1000"]);
     let tasks = |c: &Cluster| {
         let started = c.unfinished().into_iter().filter(|job| job.has_started());
         started.fold([0, 0], |[first, second], job| match job.submitted_id() {

@@ -61,7 +61,7 @@ fn only_the_latest_of_very_many_ended_jobs_are_loaded() {
     let jobs = (1..=MAX_ENDED_JOBS + 5).map(|id| ended(id, Completed, 20, 20 + i64::from(id)));
     let (_dir, mut store) = store_of(jobs.collect());
     let jobs = jobs_in(&store.load(100_000, 100_000).unwrap());
-    assert_eq!((jobs.len(), jobs[0].id()), (MAX_ENDED_JOBS as usize, 6));
+    assert_eq!((jobs.len(), jobs.iter().map(|job| job.id()).min()), (MAX_ENDED_JOBS as usize, Some(6)));
 }
 
 #[test]
