@@ -33,10 +33,25 @@ fn a_job_that_is_in_nobodys_way_starts_at_once() {
     assert_eq!(running(&c), [1, id]);
 }
 
+/// Two nodes of 700 CPUs.
+fn roomy() -> Cluster {
+    let site = SITE.replace("CPUs=4 RealMemory=1000", "CPUs=700 RealMemory=100000");
+    Cluster::with_config(Config::parse(&site).unwrap(), Vec::new())
+}
+
+#[test]
+fn a_job_that_cannot_wait_is_tried_behind_a_flood() {
+    let mut c = roomy();
+    c.submit_all(&["-N2 --exclusive", "-a1-1000", "-a1-100"]);
+    let hasty = c.salloc("--immediate=5");
+    c.now += 5;
+    c.end("1", 0);
+    assert_eq!((running(&c).len(), running(&c).contains(&hasty)), (1101, true));
+}
+
 #[test]
 fn a_flood_of_starts_goes_out_in_batches_and_in_order() {
-    let site = SITE.replace("CPUs=4 RealMemory=1000", "CPUs=700 RealMemory=100000");
-    let mut c = Cluster::with_config(Config::parse(&site).unwrap(), Vec::new());
+    let mut c = roomy();
     c.submit("-N2 --exclusive");
     c.submit_all(&["--nice=5 -a1-600", "-a1-1000"]);
     let tasks = |c: &Cluster| {
