@@ -24,6 +24,7 @@ mod shared;
 mod site;
 mod succession;
 mod term;
+mod thrift;
 mod trends;
 mod usage;
 mod waiters;

@@ -39,7 +39,7 @@ use crate::{containment, folders, self_test};
 
 const MAX_IDLE_SUPERVISORS: usize = 256;
 const MAX_JOIN_BYTES: usize = 8 << 10;
-const IDLE_LIFETIME: Duration = Duration::from_secs(30);
+const IDLE_LIFETIME: Duration = Duration::from_secs(5);
 
 struct Run {
     slot: Slot,
