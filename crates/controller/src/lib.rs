@@ -24,7 +24,6 @@ mod shared;
 mod site;
 mod succession;
 mod term;
-mod thrift;
 mod trends;
 mod usage;
 mod waiters;

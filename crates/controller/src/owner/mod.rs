@@ -29,7 +29,6 @@ use crate::buffers::BufferCalls;
 use crate::errands::{Errands, Serial};
 use crate::shared::{Shared, clock, lock, now, stopping};
 use crate::site;
-use crate::thrift::Spender;
 use disk::Disk;
 use links::Links;
 pub use links::{Launching, OUTBOX_LENGTH, Outgoing};
@@ -109,8 +108,6 @@ pub struct Owner {
     last_reload: Option<Instant>,
     /// A commit that reported a failure may yet have reached the disk, and its effects are lost.
     may_have_missed_ends: bool,
-    /// Until the first batch, and while there are many records.
-    spender: Option<Spender>,
 }
 
 impl Owner {
@@ -131,7 +128,6 @@ impl Owner {
             next_ticket: 0,
             last_reload: None,
             may_have_missed_ends: false,
-            spender: Some(Spender::new()),
         })
     }
 
@@ -242,7 +238,7 @@ impl Owner {
 
     fn conclude(&mut self, view: View, effects: Vec<Effect>) {
         let config = view.config().clone();
-        self.spender = (view.records() >= MANY_RECORDS).then(|| self.spender.take().unwrap_or_else(Spender::new));
+        drover_sys::allocator::set_thrifty(view.records() < MANY_RECORDS);
         if !Arc::ptr_eq(self.shared.publish(Arc::new(view)).config(), &config) {
             *lock(&self.shared.read_time) = now();
             self.shared.callers.forget_all();

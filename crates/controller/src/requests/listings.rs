@@ -15,7 +15,6 @@ use tokio::sync::mpsc;
 use super::transport::{flush, too_large};
 use super::{Call, with_reader};
 use crate::shared::{Shared, now};
-use crate::thrift::Spender;
 
 /// Pages of jobs are written together, once they have this many bytes.
 const WRITE_BYTES: usize = 48 << 10;
@@ -61,7 +60,7 @@ impl Call<'_> {
     pub(super) async fn history(&self, filter: HistoryFilter, writer: &mut FrameWriter) -> Listed {
         self.stream(writer, move |shared, caller, pages| {
             let (view, now) = (shared.view(), now());
-            let (mut listing, _spender) = (JobListing::new(view.site_facts(now), pages), Spender::new());
+            let mut listing = JobListing::new(view.site_facts(now), pages);
             let each = |mut job| {
                 if !view.shows(&job, caller) {
                     return ControlFlow::Continue(());

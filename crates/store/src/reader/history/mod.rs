@@ -85,7 +85,7 @@ impl Pages<'_> {
              WHERE (submitted, task, record) >= ($1, $2, $3) AND (submitted, task) <= ($4, $5)
                AND finished + 0 >= $6 AND submit_time <= $7 AND owner = COALESCE($8, owner) AND state <> $9
              ORDER BY submitted, task, record LIMIT $10";
-        let (Window { from, until, .. }, mut attempts) = (self.window, Vec::new());
+        let (Window { from, until, .. }, mut attempts) = (self.window, Vec::with_capacity(PAGE_ROWS));
         while attempts.len() < PAGE_ROWS
             && let Some(Span { first, record, last }) = self.spans.pop_front()
         {
