@@ -9,9 +9,9 @@ use drover_config::Config;
 use drover_control::{Caller, Command, Control, Effect, Event, View};
 use drover_model::{Code, Identity, JobRequest, Payload, Stored, Timestamp};
 use drover_wire::command::request::Body;
-use drover_wire::command::{JobPage, ListJobs, NodePage, Reply, Request, reply};
+use drover_wire::command::{JobEntry, JobPage, ListJobs, NodePage, Reply, Request, reply};
 use drover_wire::frame::{self, FrameError};
-use drover_wire::{ClusterDir, Hello, JobPager};
+use drover_wire::{ClusterDir, Hello};
 
 const SITE: &str = "ClusterName=lab\nGresTypes=gpu\nLicenses=matlab:4\nScronParameters=enable
 BurstBufferType=burst_buffer/directory
@@ -117,8 +117,11 @@ impl Cluster {
     }
 
     fn jobs(&self, list: &ListJobs) -> Option<Reply> {
-        let mut pager = JobPager::default();
-        self.view.jobs(list, &self.root, NOW).ok()?.for_each(|job| drop(pager.push(job)));
-        Some(reply::Body::Jobs(JobPage { site: Some(self.view.site_facts(NOW)), ..pager.finish() }).into())
+        let mut page = JobPage { site: Some(self.view.site_facts(NOW)), ..JobPage::default() };
+        for job in self.view.jobs(list, &self.root, NOW).ok()? {
+            page.entries.push(JobEntry { request: page.requests.len() as u32, status: Some(job.status) });
+            page.requests.push(JobRequest::clone(&job.request));
+        }
+        Some(reply::Body::Jobs(page).into())
     }
 }
