@@ -54,8 +54,8 @@ An array's tasks are told of and awaited one by one. PrivateData hides the other
 A follower outlasts the controller, and is told that it may have missed something. The new controller logs in JSON,
 to a file that can be moved away.
 
-  $ old=$(cat "$DROVER_DIR/run/controller.pid"); scontrol shutdown slurmctld; while [ -e "/proc/$old/exe" ]; do sleep 0.1; done
-  $ export DROVER_LOG_FORMAT=json; until drover up 2>&1 | grep -q 'tarted.*controller'; do sleep 0.2; done
+  $ export DROVER_LOG_FORMAT=json; scontrol shutdown slurmctld; drover up 2>&1 | grep -o '^Started the controller'
+  Started the controller
   $ sbatch -Q -H -J late --wrap true; await 1 grep -c late followed; kill $follower; grep -c '"event":"gap"' followed
   1
   $ drover events --after "$first" >/dev/null

@@ -62,6 +62,8 @@ impl Call<'_> {
 
     pub(super) fn shutdown(self) -> Result<Reply, Failure> {
         self.require_admin("stop the controller")?;
+        // Before the reply, so that a `drover up` that follows it does not find this controller answering.
+        self.shared.post.socket.withdraw();
         self.shared.shutdown.notify_one();
         Ok(reply::Body::Done(Empty {}).into())
     }

@@ -30,7 +30,7 @@ pub fn launch(dir: &ClusterDir, has_controller: bool, nodes: &[String], console:
     let client = requests::impatient(Client::at(dir.clone()));
     let mut launch = Launch { dir, started: Vec::new(), console };
     if has_controller {
-        launch.start(CONTROLLER, &["controller"])?;
+        launch.start(CONTROLLER)?;
         launch.wait(CONTROLLER_WAIT, || {
             let answer = client.call(request::Body::Ping(Empty {}));
             Ok(unless_away(answer)?.map_or_else(|| vec![CONTROLLER.to_owned()], |_| Vec::new()))
@@ -39,7 +39,7 @@ pub fn launch(dir: &ClusterDir, has_controller: bool, nodes: &[String], console:
     let now = drover_sys::clock::now();
     let mut not_before = Vec::new();
     for node in nodes {
-        not_before.push(if launch.start(node, &["agent", "--node", node])? { now } else { 0 });
+        not_before.push(if launch.start(node)? { now } else { 0 });
     }
     let mut invalid = Vec::new();
     launch.wait(AGENTS_WAIT, || {
@@ -65,9 +65,9 @@ pub fn launch(dir: &ClusterDir, has_controller: bool, nodes: &[String], console:
 /// Starts the controller, and the agents that have certificates, and waits for none.
 pub fn start_only(dir: &ClusterDir, nodes: &[String], console: &mut Console) -> Result<()> {
     let mut launch = Launch { dir, started: Vec::new(), console };
-    launch.start(CONTROLLER, &["controller"])?;
+    launch.start(CONTROLLER)?;
     let mut enrolled = nodes.iter().filter(|node| dir.node(node).exists());
-    enrolled.try_for_each(|node| launch.start(node, &["agent", "--node", node]).map(drop))
+    enrolled.try_for_each(|node| launch.start(node).map(drop))
 }
 
 /// What the controller remembers of an agent that has died does not count.
@@ -95,7 +95,7 @@ struct Daemon {
 
 impl Launch<'_> {
     /// Says whether it had to be started.
-    fn start(&mut self, name: &str, words: &[&str]) -> Result<bool> {
+    fn start(&mut self, name: &str) -> Result<bool> {
         if daemons::is_running(self.dir, name) {
             return Ok(false);
         }
@@ -103,6 +103,7 @@ impl Launch<'_> {
         let file = OpenOptions::new().append(true).create(true).mode(0o600).open(&log);
         let file = file.with_context(|| format!("cannot write {}", log.display()))?;
         let log_offset = file.metadata()?.len();
+        let words: &[&str] = if name == CONTROLLER { &["controller"] } else { &["agent", "--node", name] };
         let mut command = Command::new(std::env::current_exe()?);
         command.args(words).arg("--detach").arg("--dir").arg(self.dir.root()).current_dir("/");
         let process = command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file).spawn();
@@ -119,6 +120,12 @@ impl Launch<'_> {
             for daemon in &mut self.started {
                 if let Some(status) = daemon.process.try_wait()? {
                     bail!("{} did not start ({status}). {}", daemons::describe([&daemon.name]), daemon.last_words());
+                }
+            }
+            // One that was found running may have been on its way out.
+            for name in &late {
+                if !self.started.iter().any(|daemon| daemon.name == *name) {
+                    self.start(name)?;
                 }
             }
             let Some(first) = late.first() else { return Ok(()) };
