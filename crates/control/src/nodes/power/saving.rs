@@ -23,6 +23,10 @@ impl Control {
         if due > self.now {
             return Some(due);
         }
+        // A job that has yet to be tried may need it.
+        if self.has_pass_to_finish() {
+            return Some(self.now + 1);
+        }
         if self.is_staging(&self.site.nodes[node].name) {
             return Some(self.now + STAGING_CHECK_SECONDS);
         }

@@ -1,10 +1,11 @@
 //! Powering nodes down and up.
 
+use drover_config::Config;
 use drover_model::{Code, Power};
 use drover_wire::agent::Register;
 use drover_wire::command::{Action, PowerChange, Setting};
 
-use super::{Cluster, HELPERS, REBOOTS, SAVING};
+use super::{Cluster, HELPERS, REBOOTS, SAVING, SITE};
 use crate::{Command, Event, ProgramResult};
 
 const NOTHING: [&str; 0] = [];
@@ -39,6 +40,19 @@ fn idle_nodes_are_powered_down_unless_excluded() {
         c.wait(1);
         assert_eq!(c.programs(), expected, "{settings}");
     }
+}
+
+#[test]
+fn a_node_stays_up_for_a_job_behind_a_flood_of_starts() {
+    let site = SITE.replace("CPUs=4 RealMemory=1000", "CPUs=1100 RealMemory=200000");
+    let mut c = Cluster::with_config(Config::parse(&format!("{site}{SAVING}SuspendTime=30")).unwrap(), Vec::new());
+    c.submit_all(&["-wn1 --exclusive", "-wn1 -a1-1000", "-wn1 -a1-100"]);
+    let last = c.submit("-wn2 --nice=5 -dafterany:1");
+    c.now += 30;
+    c.end("1", 0);
+    assert!(!c.job(last).has_started());
+    assert_eq!(c.programs(), NOTHING);
+    assert!(c.job(last).has_launched());
 }
 
 #[test]
