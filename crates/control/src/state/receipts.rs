@@ -50,9 +50,23 @@ impl Receipts {
     }
 }
 
-/// A request with no key, or one of over 32 bytes, gets no receipt. Keys are random, so a long one is folded in half.
+/// A request with no key gets no receipt. Commands send 16 random bytes, and any other key is hashed to that size.
 fn fixed_key(uid: u32, key: &[u8]) -> Option<Key> {
-    let mut padded = [0; 32];
-    padded.get_mut(..key.len())?.copy_from_slice(key);
-    (!key.is_empty()).then(|| (uid, std::array::from_fn(|at| padded[at] ^ padded[at + 16])))
+    let hashed = || blake3::hash(key).as_bytes().first_chunk().copied().filter(|_| !key.is_empty());
+    Some((uid, key.try_into().ok().or_else(hashed)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_of_any_length_are_kept_apart() {
+        let keys = [vec![1], vec![1, 0], vec![0; 16], vec![7; 32], vec![9; 32], vec![7; 64]];
+        let reply = |key: &Vec<u8>| Reply { warnings: vec![format!("{key:?}")], ..Reply::default() };
+        let mut receipts = Receipts::default();
+        keys.iter().for_each(|key| assert!(receipts.add(1, key.clone(), &reply(key), 0).is_some()));
+        keys.iter().for_each(|key| assert_eq!(receipts.find(1, key), Some(reply(key))));
+        assert_eq!((receipts.find(2, &keys[0]), receipts.add(1, Vec::new(), &reply(&keys[0]), 0)), (None, None));
+    }
 }
