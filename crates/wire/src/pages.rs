@@ -54,6 +54,11 @@ impl JobPager {
         if self.jobs == JOBS_PER_PAGE || self.page.len() >= PAGE_BYTES { self.end_page() } else { Ok(()) }
     }
 
+    /// Of all that it holds.
+    pub fn bytes(&self) -> usize {
+        self.frames.len() + self.page.len()
+    }
+
     /// The frames so far, if they have at least `bytes`.
     pub fn take_frames(&mut self, bytes: usize) -> Option<Vec<u8>> {
         let room = self.frames.capacity().min(2 * bytes);

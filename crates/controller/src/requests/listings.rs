@@ -24,8 +24,8 @@ pub(super) type Listed = Result<Result<Reply, Failure>, FrameError>;
 
 impl Call<'_> {
     pub(super) async fn list_jobs(&self, query: ListJobs, writer: &mut FrameWriter) -> Listed {
-        if self.shared.view().lists_few(&query) {
-            return Ok(self.list_few_jobs(&query, writer));
+        if let Some(last) = self.list_few_jobs(&query, writer).transpose() {
+            return Ok(last);
         }
         self.stream(writer, move |shared, caller, pages| {
             let (view, now) = (shared.view(), now());
@@ -38,13 +38,22 @@ impl Call<'_> {
     }
 
     /// On a busy machine, the trip to another thread and back takes longer than listing a few jobs.
-    fn list_few_jobs(&self, query: &ListJobs, writer: &mut FrameWriter) -> Result<Reply, Failure> {
+    /// None, with nothing sent, if they are many or large: those must wait their turn under the quota on reads.
+    fn list_few_jobs(&self, query: &ListJobs, writer: &mut FrameWriter) -> Result<Option<Reply>, Failure> {
         let (view, now) = (self.shared.view(), now());
+        if !view.lists_few(query) {
+            return Ok(None);
+        }
         let mut pager = JobPager::new(&view.site_facts(now));
-        view.jobs(query, &self.caller, now)?.try_for_each(|mut job| pager.push(&mut job)).map_err(too_large)?;
+        for mut job in view.jobs(query, &self.caller, now)? {
+            pager.push(&mut job).map_err(too_large)?;
+            if pager.bytes() >= PAGE_BYTES {
+                return Ok(None);
+            }
+        }
         let (frames, last) = pager.finish().map_err(too_large)?;
         writer.queue_frames(&frames);
-        Ok(last)
+        Ok(Some(last))
     }
 
     pub(super) async fn browse_jobs(&self, query: BrowseJobs, writer: &mut FrameWriter) -> Listed {
