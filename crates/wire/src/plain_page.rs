@@ -1,7 +1,5 @@
 //! Reading the usual page of a long listing without making each of its jobs anew.
 
-use std::sync::Arc;
-
 use drover_model::Job;
 use prost::bytes::Bytes;
 use prost::{DecodeError, Message};
@@ -46,12 +44,9 @@ impl PlainPage {
                 continue;
             };
             if position.replace(entry.request) != Some(entry.request) {
-                let own = Arc::make_mut(&mut job.request);
-                own.clear();
-                own.merge(&request[..])?;
+                job.read_request(request)?;
             }
-            job.status.clear();
-            job.status.merge(&status[..])?;
+            job.read_status(status)?;
             each(job);
         }
         Ok(())

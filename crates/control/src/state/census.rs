@@ -17,10 +17,8 @@ impl Census {
     }
 
     pub fn add(&mut self, job: &Job) {
-        let (Some(key), jobs) = (key(job), u64::from(job.multiplicity())) else { return };
-        match self.0.get_mut(&key) {
-            Some(count) => *count += jobs,
-            None => drop(self.0.insert(key, jobs)),
+        if let Some(key) = key(job) {
+            *self.0.entry(key).or_default() += u64::from(job.multiplicity());
         }
     }
 

@@ -149,7 +149,7 @@ impl JobTable {
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = Arc<Job>> {
-        self.unfinished.iter().filter_map(|id| self.read(*id))
+        self.unfinished_of(&[])
     }
 
     /// In the order of their ids. With no `uids`, everyone's.

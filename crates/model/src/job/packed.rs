@@ -54,18 +54,31 @@ impl PackedJob {
 
     fn decode_into(&self, job: &mut Job) -> Result<(), DecodeError> {
         let (status, request) = self.bytes.split_at(self.status_length as usize);
-        match (&self.shared_request, Arc::get_mut(&mut job.request)) {
-            (Some(shared), _) => job.request = shared.clone(),
-            (None, Some(own)) => replace(own, request)?,
-            (None, None) => job.request = Arc::new(JobRequest::decode(request)?),
+        match &self.shared_request {
+            Some(shared) => job.request = shared.clone(),
+            None => job.read_request(request)?,
         }
-        replace(&mut job.status, status)
+        job.read_status(status)
     }
 
     pub fn unpack(&self) -> Job {
         let mut job = Job { request: self.shared_request.clone().unwrap_or_default(), status: JobStatus::default() };
         self.unpack_into(&mut job);
         job
+    }
+}
+
+impl Job {
+    /// Replaces the request with an encoded one, in the same memory unless that is shared.
+    pub fn read_request(&mut self, bytes: &[u8]) -> Result<(), DecodeError> {
+        match Arc::get_mut(&mut self.request) {
+            Some(own) => replace(own, bytes),
+            None => JobRequest::decode(bytes).map(|request| self.request = Arc::new(request)),
+        }
+    }
+
+    pub fn read_status(&mut self, bytes: &[u8]) -> Result<(), DecodeError> {
+        replace(&mut self.status, bytes)
     }
 }
 
