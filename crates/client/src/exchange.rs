@@ -1,5 +1,6 @@
 //! One request and its replies, tried again while the controller is away.
 
+use std::cell::LazyCell;
 use std::fmt::Display;
 use std::io::{self, BufReader, ErrorKind};
 use std::time::{Duration, Instant};
@@ -20,6 +21,8 @@ use crate::outage::Outage;
 use crate::{Client, LONGEST_OUTAGE, locate, say};
 
 const KEY_BYTES: usize = 16;
+/// Enough for most answers. Each page of a buffer costs a fault, so only a listing gets the large one.
+const FIRST_READ_BYTES: usize = 1 << 10;
 const READ_BYTES: usize = 64 << 10;
 
 /// Whoever takes the replies to a request.
@@ -158,15 +161,18 @@ impl Client {
         {
             return Err(self.broken(error.into(), None));
         }
-        let mut reader = BufReader::with_capacity(READ_BYTES, connection);
+        let mut reader = BufReader::with_capacity(FIRST_READ_BYTES, connection);
         let hello: Hello = frame::read(&mut reader, Hello::MAX_BYTES).map_err(|error| self.broken(error, None))?;
         hello.shared_protocol()?;
         if is_wait {
             reader.get_ref().lift_deadline().map_err(|error| self.broken(error.into(), None))?;
         }
-        loop {
-            let broken = |error| self.broken(error, Some(&hello));
-            let encoded = Bytes::from(frame::read_raw(&mut reader, frame::MAX_BYTES).map_err(broken)?);
+        let broken = |error| self.broken(error, Some(&hello));
+        let first = frame::read_raw(&mut reader, frame::MAX_BYTES);
+        let mut rest = LazyCell::new(|| BufReader::with_capacity(READ_BYTES, reader));
+        let later = std::iter::repeat_with(|| frame::read_raw(&mut *rest, frame::MAX_BYTES));
+        for encoded in std::iter::once(first).chain(later) {
+            let encoded = Bytes::from(encoded.map_err(broken)?);
             if receiver.take_encoded(&encoded).map_err(|error| broken(error.into()))? {
                 continue;
             }
@@ -176,9 +182,10 @@ impl Client {
             let more = reply.more;
             receiver.take(reply).map_err(Setback::Final)?;
             if !more {
-                return Ok(());
+                break;
             }
         }
+        Ok(())
     }
 
     pub(crate) fn unopened(&self, error: &io::Error) -> Setback {
