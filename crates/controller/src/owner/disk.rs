@@ -1,42 +1,66 @@
 //! The thread that writes to the store, so that `control` never waits for a sync.
 
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use drover_store::Store;
+use drover_model::Changes;
+use drover_store::{Store, StoreError};
 use tokio::sync::oneshot;
+
+use crate::shared::lock;
 
 /// A commit of steps alone is on disk within this time.
 const SYNC_WITHIN: Duration = Duration::from_secs(1);
 
-type Work = Box<dyn FnOnce(&mut Store) + Send>;
+type Work = Box<dyn FnOnce(&Mutex<Store>) + Send>;
+/// The changes come back, since memory is cheapest to free on the thread that allocated it.
+pub type Committed = (Result<(), StoreError>, Changes);
 
-/// The owner waits for each piece of work before it sends the next, which bounds the channel.
-pub struct Disk(Sender<Work>);
+pub struct Disk {
+    store: Arc<Mutex<Store>>,
+    /// The owner waits for each piece of work before it sends the next, which bounds the channel.
+    work: Sender<Work>,
+}
 
 impl Disk {
     pub fn start(store: Store) -> io::Result<Self> {
-        let (sender, receiver) = mpsc::channel::<Work>();
-        thread::Builder::new().name("commit".into()).spawn(move || serve(store, &receiver))?;
-        Ok(Self(sender))
+        let (store, (work, queue)) = (Arc::new(Mutex::new(store)), mpsc::channel::<Work>());
+        let shared = store.clone();
+        thread::Builder::new().name("commit".into()).spawn(move || serve(&shared, &queue))?;
+        Ok(Self { store, work })
     }
 
     pub fn run<T: Send + 'static>(&self, work: impl FnOnce(&mut Store) -> T + Send + 'static) -> oneshot::Receiver<T> {
         let (done, result) = oneshot::channel();
-        self.0.send(Box::new(|store| drop(done.send(work(store))))).expect("the thread runs until this is dropped");
+        let work = move |store: &Mutex<Store>| {
+            let result = work(&mut lock(store));
+            drop(done.send(result));
+        };
+        self.work.send(Box::new(work)).expect("the thread runs until this is dropped");
+        result
+    }
+
+    /// A quick one is made here and now, as the trip to the thread and back would take longer.
+    pub fn commit(&self, changes: Changes) -> oneshot::Receiver<Committed> {
+        let Some(mut store) = self.store.try_lock().ok().filter(|store| store.is_quick(&changes)) else {
+            return self.run(move |store| (store.commit(&changes), changes));
+        };
+        let (done, result) = oneshot::channel();
+        drop(done.send((store.commit(&changes), changes)));
         result
     }
 }
 
-fn serve(mut store: Store, queue: &Receiver<Work>) {
+fn serve(store: &Mutex<Store>, queue: &Receiver<Work>) {
     while let Ok(work) = queue.recv() {
-        work(&mut store);
+        work(store);
         let deadline = Instant::now() + SYNC_WITHIN;
-        while !store.is_synced() {
+        while !lock(store).is_synced() {
             match deadline.checked_duration_since(Instant::now()).and_then(|left| queue.recv_timeout(left).ok()) {
-                Some(work) => work(&mut store),
-                None => store.sync().unwrap_or_else(|error| tracing::error!("{error}")),
+                Some(work) => work(store),
+                None => lock(store).sync().unwrap_or_else(|error| tracing::error!("{error}")),
             }
         }
     }

@@ -29,7 +29,7 @@ use crate::buffers::BufferCalls;
 use crate::errands::{Errands, Serial};
 use crate::shared::{Shared, clock, lock, now, stopping};
 use crate::site;
-use disk::Disk;
+use disk::{Committed, Disk};
 use links::Links;
 pub use links::{Launching, OUTBOX_LENGTH, Outgoing};
 
@@ -89,7 +89,7 @@ pub enum Input {
 
 /// A batch whose changes the disk is writing.
 struct Commit {
-    done: oneshot::Receiver<Result<(), Failure>>,
+    done: oneshot::Receiver<Committed>,
     view: View,
     effects: Vec<Effect>,
 }
@@ -233,7 +233,7 @@ impl Owner {
             return None;
         }
         changes.payloads.iter().for_each(|(id, payload)| drop(self.shared.payloads.remember(id, payload)));
-        Some(Commit { done: self.disk.run(move |store| Ok(store.commit(&changes)?)), view, effects })
+        Some(Commit { done: self.disk.commit(changes), view, effects })
     }
 
     fn conclude(&mut self, view: View, effects: Vec<Effect>) {
@@ -291,7 +291,7 @@ fn aside_if<T>(is_long: bool, work: impl FnOnce() -> T) -> T {
 
 async fn outcome_of(commit: &mut Option<Commit>) -> Result<(), Failure> {
     match commit {
-        Some(commit) => (&mut commit.done).await.unwrap_or_else(|_| Err(stopping())),
+        Some(commit) => Ok((&mut commit.done).await.map_err(|_| stopping())?.0?),
         None => std::future::pending().await,
     }
 }

@@ -1,7 +1,8 @@
 //! The SQLite file: where it is, who may read it, how it is opened and how it is spoken to.
 
 use std::fs::{self, DirBuilder, OpenOptions, Permissions};
-use std::io;
+use std::io::{self, Read};
+use std::ops::RangeInclusive;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -30,11 +31,17 @@ const NETWORK_FILE_SYSTEMS: [u32; 11] = [
 /// With less room than this, an input/output error is put down to the lack of it.
 const NEARLY_FULL_BYTES: u64 = 64 << 10;
 const LEAST_CACHE_KIB: i64 = 1 << 10;
+/// The log is copied into the file and begun again when it has so many pages.
+const LOG_PAGES: RangeInclusive<i64> = 1000..=4000;
+/// With their headers, and the commit that goes past the limit.
+const SHORT_LOG_BYTES: u64 = 4200 << 10;
+/// The log is laid out ahead only on a disk with this much room.
+const AMPLE_BYTES: u64 = 256 << 20;
 
 #[derive(Clone)]
 pub struct File {
     dir: PathBuf,
-    on_network: bool,
+    pub on_network: bool,
 }
 
 impl File {
@@ -76,20 +83,42 @@ impl File {
     }
 
     /// SQLite holds no lock on this file, so closing it releases none.
+    fn open_log(&self) -> io::Result<fs::File> {
+        OpenOptions::new().append(true).open(self.dir.join(format!("{FILE_NAME}-wal")))
+    }
+
     pub fn sync_log(&self) -> io::Result<()> {
-        fs::File::open(self.dir.join(format!("{FILE_NAME}-wal")))?.sync_data()
+        self.open_log()?.sync_data()
+    }
+
+    /// Pads the log with zeros, which SQLite takes for its end. A commit that makes it grow must also wait for the file
+    /// system's own records. Call it within a transaction that writes.
+    pub fn lay_out_log(&self) -> io::Result<()> {
+        if self.free_bytes().is_none_or(|free| free < AMPLE_BYTES) {
+            return Ok(());
+        }
+        let mut log = self.open_log()?;
+        let missing = SHORT_LOG_BYTES.saturating_sub(log.metadata()?.len());
+        io::copy(&mut io::repeat(0).take(missing), &mut log).and_then(|_| log.sync_data())
     }
 
     pub fn is_nearly_full(&self) -> bool {
-        rustix::fs::statvfs(&self.dir).is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < NEARLY_FULL_BYTES)
+        self.free_bytes().is_some_and(|free| free < NEARLY_FULL_BYTES)
+    }
+
+    fn free_bytes(&self) -> Option<u64> {
+        rustix::fs::statvfs(&self.dir).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 }
 
 /// Gives the writer of a large file more cache, and a longer log, since its commits touch pages all over.
-pub fn fit_to_size(connection: &Connection) -> Result<(), Cause> {
+/// Commits that are not synced get the longest log, so that emptying it is seldom left to one of them.
+pub fn fit_to_size(connection: &Connection, syncs: bool) -> Result<(), Cause> {
     let pages: i64 = connection.pragma_query_value(None, "page_count", |row| row.get(0))?;
     connection.pragma_update(None, "cache_size", -(pages / 4).clamp(LEAST_CACHE_KIB, 32 << 10))?;
-    Ok(connection.pragma_update(None, "wal_autocheckpoint", (pages / 16).clamp(1000, 4000))?)
+    let (least, most) = LOG_PAGES.into_inner();
+    let log_pages = if syncs { (pages / 16).clamp(least, most) } else { most };
+    Ok(connection.pragma_update(None, "wal_autocheckpoint", log_pages)?)
 }
 
 fn prepare<'a>(connection: &'a Connection, text: &str) -> Result<CachedStatement<'a>, Cause> {

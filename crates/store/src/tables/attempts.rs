@@ -21,37 +21,36 @@ pub fn record(id: JobId, attempt: u32) -> i64 {
     (i64::from(id) << 31) | i64::from(attempt.min(LAST_ATTEMPT))
 }
 
-const ADD: &str = "INSERT INTO attempts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
 const PUT: &str = "INSERT INTO attempts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (record) DO UPDATE SET
     submitted = $2, task = $3, finished = $4, submit_time = $5, owner = $6, state = $7, revision = $8, status = $9";
-const UPDATE: &str = "UPDATE attempts SET finished = $1, submit_time = $2, state = $3, revision = $4, status = $5
-    WHERE record = $6 AND submitted = $7 AND task = $8";
+// In SQLite, to name a column rewrites its index even if its value stays, so the usual changes name as few as they can.
+const GO_ON: &str = "UPDATE attempts SET state = $1, status = $2
+    WHERE finished = $3 AND record = $4 AND submitted = $5 AND task = $6 AND submit_time = $7 AND revision = $8";
+const FINISH: &str = "UPDATE attempts SET state = $1, status = $2, finished = $3
+    WHERE record = $4 AND submitted = $5 AND task = $6 AND submit_time = $7 AND revision = $8";
 
 pub fn write(connection: &Connection, jobs: &[Job], stored_revisions: &mut LruCache<u64, ()>) -> Result<(), Cause> {
     for job @ Job { request, status } in jobs {
-        let revision = request.revision;
+        let (record, submitted, revision) = (record(status.id, status.attempt), job.submitted_id(), request.revision);
+        let (task, submit_time, state) = (job.task().unwrap_or(NO_TASK), status.submit_time, status.state);
+        let finished = if job.is_cleared() { status.end_time.unwrap_or(submit_time) } else { UNFINISHED };
+        let blob = status.encode_to_vec();
+        if let Connection::Sqlite(file) = connection {
+            let update = if finished == UNFINISHED { GO_ON } else { FINISH };
+            let change = (state, &blob, finished, record, submitted, task, submit_time, revision);
+            // A row that has this revision already has its request.
+            if change.with(|values| sqlite::execute(file, update, values))? > 0 {
+                continue;
+            }
+        }
         if stored_revisions.put(revision, ()).is_none() {
             connection.execute(
                 "INSERT INTO requests VALUES ($1, $2) ON CONFLICT DO NOTHING",
                 (revision, request.encode_to_vec()),
             )?;
         }
-        let (record, submitted) = (record(status.id, status.attempt), job.submitted_id());
-        let (task, submit_time, state) = (job.task().unwrap_or(NO_TASK), status.submit_time, status.state);
-        let finished = if job.is_cleared() { status.end_time.unwrap_or(submit_time) } else { UNFINISHED };
-        let blob = status.encode_to_vec();
-        let row = (record, submitted, task, finished, submit_time, request.uid(), state, revision, &blob);
-        // In SQLite, naming a column rewrites its index even if its value stays. So `PUT` is its last resort, for the
-        // remainder of an array that has become one of its tasks.
-        if let Connection::Sqlite(file) = connection {
-            let change = (finished, submit_time, state, revision, &blob, record, submitted, task);
-            if change.with(|values| sqlite::execute(file, UPDATE, values))? > 0
-                || row.with(|values| sqlite::execute(file, ADD, values))? > 0
-            {
-                continue;
-            }
-        }
-        connection.execute(PUT, row)?;
+        connection
+            .execute(PUT, (record, submitted, task, finished, submit_time, request.uid(), state, revision, &blob))?;
     }
     Ok(())
 }

@@ -16,6 +16,8 @@ use commit::Written;
 pub use load::MAX_ENDED_JOBS;
 
 const COMMITS_PER_FITTING: u64 = 1024;
+/// More take longer to write than to hand to another thread.
+const FEW_STEPS: usize = 8;
 
 #[derive(prost::Message)]
 struct EditedPartitions {
@@ -60,6 +62,10 @@ impl Store {
             fence::take_over(&connection, term)
         };
         let epoch = open().map_err(|cause| location.error("open", cause))?;
+        if let Kind::Sqlite(file) = &location.0 {
+            // It only saves time.
+            drop(connection.write(|| Ok(file.lay_out_log()?)));
+        }
         Ok(Self {
             location,
             connection,
@@ -116,13 +122,13 @@ impl Store {
     }
 
     fn write(&mut self, changes: &Changes) -> Result<(), Cause> {
+        let syncs = !changes.only_steps || self.connection.is_postgres();
         if let Connection::Sqlite(file) = &self.connection
-            && self.commits.is_multiple_of(COMMITS_PER_FITTING)
+            && (syncs != self.syncs || self.commits.is_multiple_of(COMMITS_PER_FITTING))
         {
-            sql::sqlite::fit_to_size(file)?;
+            sql::sqlite::fit_to_size(file, syncs)?;
         }
         self.commits += 1;
-        let syncs = !changes.only_steps || self.connection.is_postgres();
         if syncs != self.syncs {
             self.connection.script(if syncs { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
             self.syncs = syncs;
@@ -137,10 +143,17 @@ impl Store {
         self.is_synced
     }
 
+    /// Whether to commit them would only write a few pages of a local file, for which a `sync` is already owed.
+    pub fn is_quick(&self, changes: &Changes) -> bool {
+        let is_local = matches!(&self.location.0, Kind::Sqlite(file) if !file.on_network);
+        is_local && !self.is_synced && changes.only_steps && changes.steps.len() <= FEW_STEPS
+    }
+
     pub fn sync(&mut self) -> Result<(), StoreError> {
         self.is_synced = true;
         let Kind::Sqlite(file) = &self.location.0 else { return Ok(()) };
-        file.sync_log().map_err(|error| self.location.error("write", error.into()))
+        let emptied = |()| self.connection.script("PRAGMA wal_checkpoint(PASSIVE)");
+        file.sync_log().map_err(Cause::from).and_then(emptied).map_err(|cause| self.location.error("write", cause))
     }
 
     pub fn reader(&self) -> Result<Reader, StoreError> {
