@@ -27,3 +27,9 @@ Output that cannot be written fails srun.
 
   $ srun -o /dev/full echo lost 2>err || grep -o 'No space left on device' err
   No space left on device
+
+A standard stream that was closed is the null device, and not whatever file the command opens next.
+
+  $ srun sh -c 'wc -c; echo lost >&2' <&- 2>&-
+  0
+  $ srun echo lost >&-

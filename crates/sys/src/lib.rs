@@ -3,6 +3,7 @@
 #![allow(unsafe_code, reason = "this crate exists to contain it")]
 
 pub mod allocator;
+pub mod bare;
 pub mod children;
 pub mod clock;
 pub mod confine;

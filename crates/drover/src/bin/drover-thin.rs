@@ -1,11 +1,17 @@
 //! `sbatch` and `srun` alone. Loading all of `drover` would cost them more than the rest of their work.
 
+// Only glibc gives the standard library the arguments without the help of its entry point.
+#![cfg_attr(target_env = "gnu", no_main)]
+
 use std::env;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use drover_cli::THIN_COMMANDS;
+
+#[cfg(target_env = "gnu")]
+drover_sys::bare_main!(main);
 
 fn main() -> ExitCode {
     let mut words = env::args_os();
