@@ -93,6 +93,13 @@ impl Post {
             is_stopping: false.into(),
         })
     }
+
+    /// The socket goes at once, so that a `drover up` that follows does not count on this process.
+    pub fn begin_to_stop(&self) {
+        self.socket.withdraw();
+        self.is_stopping.store(true, Ordering::Relaxed);
+        self.stop.notify_one();
+    }
 }
 
 fn pass_on_signals(post: Arc<Post>) -> std::io::Result<impl Future<Output = ()>> {
@@ -106,8 +113,7 @@ fn pass_on_signals(post: Arc<Post>) -> std::io::Result<impl Future<Output = ()>>
                 _ = hangup.recv() => post.hangup.notify_one(),
             }
         }
-        post.is_stopping.store(true, Ordering::Relaxed);
-        post.stop.notify_one();
+        post.begin_to_stop();
     })
 }
 

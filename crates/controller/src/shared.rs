@@ -51,7 +51,7 @@ pub struct Shared {
     pub idle_readers: Mutex<Vec<Reader>>,
     /// Since when, and why, nothing can be committed.
     pub outage: Mutex<Option<(Timestamp, Failure)>>,
-    pub shutdown: Notify,
+    pub handover: Notify,
     /// The controller to which this one hands over when it stops serving.
     pub successor: Mutex<Option<String>>,
     inputs: mpsc::Sender<Input>,
@@ -90,7 +90,7 @@ impl Shared {
             submit_script: crate::filters::Script::default(),
             idle_readers: Mutex::default(),
             outage: Mutex::default(),
-            shutdown: Notify::new(),
+            handover: Notify::new(),
             inputs,
             view: Mutex::new(Arc::new(view)),
         })

@@ -54,7 +54,7 @@ pub async fn serve(post: Arc<Post>, term: Option<Term>) -> anyhow::Result<End> {
     loop {
         tokio::select! {
             () = post.stop.notified() => break,
-            () = shared.shutdown.notified() => break,
+            () = shared.handover.notified() => break,
             () = post.hangup.notified() => drop(tokio::spawn(reconfigure(shared.clone()))),
             result = &mut owner => {
                 let ended = result.context("the controller has failed")?;
@@ -65,7 +65,6 @@ pub async fn serve(post: Arc<Post>, term: Option<Term>) -> anyhow::Result<End> {
     let successor = lock(&shared.successor).take();
     if successor.is_none() {
         info!("stopping; running jobs go on");
-        post.socket.withdraw();
     }
     listeners.iter().for_each(tokio::task::JoinHandle::abort);
     shared.tell(Input::Stop).await;

@@ -62,9 +62,7 @@ impl Call<'_> {
 
     pub(super) fn shutdown(self) -> Result<Reply, Failure> {
         self.require_admin("stop the controller")?;
-        // Before the reply, so that a `drover up` that follows it does not find this controller answering.
-        self.shared.post.socket.withdraw();
-        self.shared.shutdown.notify_one();
+        self.shared.post.begin_to_stop();
         Ok(reply::Body::Done(Empty {}).into())
     }
 
@@ -93,7 +91,7 @@ impl Call<'_> {
         }
         info!("{} asks {name} to take over", self.caller.user_name);
         *lock(&self.shared.successor) = Some(name.clone());
-        self.shared.shutdown.notify_one();
+        self.shared.handover.notify_one();
         Err(Code::Unreachable.because(format!("{name} is taking over")))
     }
 

@@ -32,8 +32,9 @@ pub fn launch(dir: &ClusterDir, has_controller: bool, nodes: &[String], console:
     if has_controller {
         launch.start(CONTROLLER)?;
         launch.wait(CONTROLLER_WAIT, || {
-            let answer = client.call(request::Body::Ping(Empty {}));
-            Ok(unless_away(answer)?.map_or_else(|| vec![CONTROLLER.to_owned()], |_| Vec::new()))
+            // An agent may pass a ping on to a controller that is stopping, or to another.
+            let answers = unless_away(client.call(request::Body::Ping(Empty {})))?.is_some();
+            Ok(if answers && client.greet(CONTROLLER).is_some() { Vec::new() } else { vec![CONTROLLER.to_owned()] })
         })?;
     }
     let now = drover_sys::clock::now();
