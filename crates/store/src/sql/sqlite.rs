@@ -2,7 +2,6 @@
 
 use std::fs::{self, DirBuilder, OpenOptions, Permissions};
 use std::io::{self, Read};
-use std::ops::RangeInclusive;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -32,8 +31,9 @@ const NETWORK_FILE_SYSTEMS: [u32; 11] = [
 const NEARLY_FULL_BYTES: u64 = 64 << 10;
 const LEAST_CACHE_KIB: i64 = 1 << 10;
 /// The log is copied into the file and begun again when it has so many pages.
-const LOG_PAGES: RangeInclusive<i64> = 1000..=4000;
-/// With their headers, and the commit that goes past the limit.
+const SHORT_LOG_PAGES: i64 = 1000;
+const LONG_LOG_PAGES: i64 = 4000;
+/// Room for those pages, their headers, and the commit that goes past the limit.
 const SHORT_LOG_BYTES: u64 = 4200 << 10;
 /// The log is laid out ahead only on a disk with this much room.
 const AMPLE_BYTES: u64 = 256 << 20;
@@ -112,12 +112,11 @@ impl File {
 }
 
 /// Gives the writer of a large file more cache, and a longer log, since its commits touch pages all over.
-/// Commits that are not synced get the longest log, so that emptying it is seldom left to one of them.
+/// A commit that is not synced never copies the log, which would wait for the disk.
 pub fn fit_to_size(connection: &Connection, syncs: bool) -> Result<(), Cause> {
     let pages: i64 = connection.pragma_query_value(None, "page_count", |row| row.get(0))?;
     connection.pragma_update(None, "cache_size", -(pages / 4).clamp(LEAST_CACHE_KIB, 32 << 10))?;
-    let (least, most) = LOG_PAGES.into_inner();
-    let log_pages = if syncs { (pages / 16).clamp(least, most) } else { most };
+    let log_pages = if syncs { (pages / 16).clamp(SHORT_LOG_PAGES, LONG_LOG_PAGES) } else { 0 };
     Ok(connection.pragma_update(None, "wal_autocheckpoint", log_pages)?)
 }
 

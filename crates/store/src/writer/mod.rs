@@ -16,8 +16,8 @@ use commit::Written;
 pub use load::MAX_ENDED_JOBS;
 
 const COMMITS_PER_FITTING: u64 = 1024;
-/// More take longer to write than to hand to another thread.
-const FEW_STEPS: usize = 8;
+/// Steps on more nodes than this, all told, take longer to write than to hand to another thread.
+const FEW_STEP_NODES: u32 = 8;
 
 #[derive(prost::Message)]
 struct EditedPartitions {
@@ -122,23 +122,31 @@ impl Store {
     }
 
     fn write(&mut self, changes: &Changes) -> Result<(), Cause> {
-        let syncs = !changes.only_steps || self.connection.is_postgres();
-        if let Connection::Sqlite(file) = &self.connection
-            && (syncs != self.syncs || self.commits.is_multiple_of(COMMITS_PER_FITTING))
-        {
-            sql::sqlite::fit_to_size(file, syncs)?;
+        self.set_syncs(!changes.only_steps || self.connection.is_postgres())?;
+        if self.commits.is_multiple_of(COMMITS_PER_FITTING) {
+            self.fit_to_size()?;
         }
         self.commits += 1;
-        if syncs != self.syncs {
-            self.connection.script(if syncs { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
-            self.syncs = syncs;
-        }
-        fence::write(&self.connection, self.epoch, || commit::commit(&self.connection, &mut self.written, changes))?;
-        self.is_synced = syncs;
-        Ok(())
+        // A later commit does not settle this, as SQLite syncs none that changes no page.
+        self.is_synced &= self.syncs;
+        fence::write(&self.connection, self.epoch, || commit::commit(&self.connection, &mut self.written, changes))
     }
 
-    /// Whether every commit is on disk.
+    fn set_syncs(&mut self, syncs: bool) -> Result<(), Cause> {
+        if syncs == self.syncs {
+            return Ok(());
+        }
+        self.connection.script(if syncs { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
+        self.syncs = syncs;
+        self.fit_to_size()
+    }
+
+    fn fit_to_size(&self) -> Result<(), Cause> {
+        let Connection::Sqlite(file) = &self.connection else { return Ok(()) };
+        sql::sqlite::fit_to_size(file, self.syncs)
+    }
+
+    /// Whether every commit is known to be on disk.
     pub fn is_synced(&self) -> bool {
         self.is_synced
     }
@@ -146,14 +154,20 @@ impl Store {
     /// Whether to commit them would only write a few pages of a local file, for which a `sync` is already owed.
     pub fn is_quick(&self, changes: &Changes) -> bool {
         let is_local = matches!(&self.location.0, Kind::Sqlite(file) if !file.on_network);
-        is_local && !self.is_synced && changes.only_steps && changes.steps.len() <= FEW_STEPS
+        let nodes = || changes.steps.iter().map(|record| record.step().node_count.max(1)).sum::<u32>();
+        is_local && !self.syncs && !self.is_synced && changes.only_steps && nodes() <= FEW_STEP_NODES
     }
 
     pub fn sync(&mut self) -> Result<(), StoreError> {
         self.is_synced = true;
+        self.sync_and_empty_log().map_err(|cause| self.location.error("write", cause))
+    }
+
+    fn sync_and_empty_log(&mut self) -> Result<(), Cause> {
+        self.set_syncs(true)?;
         let Kind::Sqlite(file) = &self.location.0 else { return Ok(()) };
-        let emptied = |()| self.connection.script("PRAGMA wal_checkpoint(PASSIVE)");
-        file.sync_log().map_err(Cause::from).and_then(emptied).map_err(|cause| self.location.error("write", cause))
+        file.sync_log()?;
+        self.connection.script("PRAGMA wal_checkpoint(PASSIVE)")
     }
 
     pub fn reader(&self) -> Result<Reader, StoreError> {

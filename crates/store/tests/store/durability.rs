@@ -41,6 +41,30 @@ fn everything_survives_a_restart_under_a_higher_epoch() {
 }
 
 #[test]
+fn commits_that_are_only_in_the_log_survive_one_crash_after_another() {
+    let mut dir = Place::folder();
+    for id in 1..=4 {
+        let (live, _store) = store_in(dir, vec![waiting(id)]);
+        dir = Place::folder();
+        for name in ["drover.db", "drover.db-wal"] {
+            fs::copy(live.path().join(name), dir.path().join(name)).unwrap();
+        }
+    }
+    let stored = Store::open(dir.path()).unwrap().load(30, 0).unwrap();
+    assert_eq!(jobs_in(&stored), Vec::from_iter((1..=4).map(waiting)));
+}
+
+#[test]
+fn a_job_may_get_another_request_as_it_starts_or_ends() {
+    let (_dir, mut store) = store_of(vec![waiting(1)]);
+    for (job, revision) in [(running(1, 20), 11), (ended(1, Completed, 20, 30), 12)] {
+        let job = Job { request: JobRequest { revision, ..JobRequest::clone(&job.request) }.into(), ..job };
+        store.commit(&Changes { jobs: vec![job.clone()], ..Changes::default() }).unwrap();
+        assert_eq!(jobs_in(&store.load(30, 300).unwrap()), [job]);
+    }
+}
+
+#[test]
 fn it_loads_the_last_attempt_of_unfinished_and_lately_ended_jobs() {
     let (_dir, mut store) = store_of(vec![
         running(1, 20),

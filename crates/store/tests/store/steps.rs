@@ -38,7 +38,7 @@ fn only_live_steps_are_loaded_and_only_those_that_ran_are_accounted() {
 }
 
 #[test]
-fn in_a_file_steps_alone_are_synced_later_or_with_the_next_job() {
+fn in_a_file_steps_alone_are_synced_later() {
     let (dir, mut store) = store_of(vec![running(1, 20)]);
     let steps = Changes { steps: vec![step(0, JobState::Running, 1)], only_steps: true, ..Changes::default() };
     store.commit(&steps).unwrap();
@@ -46,6 +46,16 @@ fn in_a_file_steps_alone_are_synced_later_or_with_the_next_job() {
     store.sync().unwrap();
     assert!(store.is_synced());
     store.commit(&steps).unwrap();
-    store.commit(&Changes { jobs: vec![waiting(2)], ..Changes::default() }).unwrap();
-    assert!(store.is_synced());
+    store.commit(&Changes { jobs: vec![running(1, 20)], ..Changes::default() }).unwrap();
+    assert_eq!(store.is_synced(), dir.database.is_some(), "a commit that changes nothing syncs nothing");
+}
+
+#[test]
+fn only_narrow_steps_are_quick_and_only_while_a_sync_is_owed() {
+    let (dir, mut store) = store_of(vec![running(1, 20)]);
+    let on = |nodes| Changes { steps: vec![step(0, JobState::Running, nodes)], only_steps: true, ..Changes::default() };
+    assert!(!store.is_quick(&on(1)));
+    store.commit(&on(1)).unwrap();
+    let quick = [on(1), on(1000), Changes { only_steps: false, ..on(1) }].map(|changes| store.is_quick(&changes));
+    assert_eq!(quick, [dir.database.is_none(), false, false]);
 }
