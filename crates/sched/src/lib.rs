@@ -20,3 +20,7 @@ pub type NodeIndex = usize;
 
 /// The one generic resource to which CPUs, memory and tasks can be tied.
 const GPU: &str = "gpu";
+
+/// A hash map for keys that no user chooses.
+#[expect(clippy::disallowed_types, reason = "its hasher has no seed, so its order is the same in every run")]
+pub type Lookup<K, V> = std::collections::HashMap<K, V, rustc_hash::FxBuildHasher>;

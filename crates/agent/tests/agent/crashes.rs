@@ -3,12 +3,22 @@
 use std::fs;
 
 use drover_sys::processes::Process;
+use drover_wire::agent::Welcome;
+use drover_wire::agent::open::Purpose;
 use drover_wire::agent::order::Body;
 use libc::{SIGCONT, SIGKILL, SIGSTOP, SIGTERM};
 
 use crate::rig::{NODE, Rig, exit, is_gone, key, until};
 
 const WAITS_FOR_GO: &str = "echo $$ $PPID; until [ -e go ]; do sleep 0.02; done; exit 7";
+
+#[tokio::test]
+async fn an_agent_that_may_leave_beats_out_does_not_rest_while_one_is_unanswered() {
+    let mut rig = Rig::start().await;
+    let welcome = Welcome { epoch: rig.epoch, timeout_seconds: 1, spare_beats: 10_000, ..Welcome::default() };
+    rig.order(Body::Welcome(welcome)).await;
+    assert!(matches!(rig.accept().await.1, Purpose::Register(_)));
+}
 
 #[tokio::test]
 async fn a_running_job_is_found_by_the_next_agent_and_not_started_again() {

@@ -11,7 +11,7 @@ use drover_model::{
     AssociationId, Job, JobRequest, JobState, Payer, QosFlag, QosId, ROOT_ASSOCIATION, Timestamp, TresOrder, UNLIMITED,
     UsageRecord,
 };
-use drover_sched::NodeIndex;
+use drover_sched::{Lookup, NodeIndex};
 
 use super::UsageRecords;
 use crate::state::Site;
@@ -120,12 +120,9 @@ fn decay(half_life: i64, seconds: i64) -> (f64, f64) {
     (exponent.exp(), -exponent.exp_m1() * mean_life)
 }
 
-#[expect(clippy::disallowed_types, reason = "its hasher has no seed, so its order is the same in every run")]
-type Tallies = std::collections::HashMap<Scope, Tally, rustc_hash::FxBuildHasher>;
-
 #[derive(Default)]
 pub(crate) struct Ledger {
-    tallies: Tallies,
+    tallies: Lookup<Scope, Tally>,
     /// Those whose rates have changed since their usage was stored.
     unsaved: BTreeSet<Payer>,
     /// When a job last started or stopped.

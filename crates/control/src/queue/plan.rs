@@ -1,10 +1,9 @@
 //! Plans starts ahead, taking every job to run to its limit. A planned job books whole nodes, and its quotas.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use drover_model::{Allocation, AssociationId, Gate, Job, JobId, Timestamp, UNLIMITED};
-use drover_sched::{Demand, Inventory, NodeSet};
+use drover_sched::{Demand, Inventory, Lookup, NodeSet};
 
 use super::Fit;
 use super::depth::Depth;
@@ -54,6 +53,9 @@ struct Booking {
 struct Holder {
     end: Timestamp,
     job: Arc<Job>,
+    /// These two are copied from the job, whose request is seldom in the processor's cache.
+    uid: u32,
+    association: AssociationId,
     /// Worked out only if a planned job has quotas.
     claim: OnceLock<Box<Claim>>,
 }
@@ -65,7 +67,7 @@ pub(crate) struct Planner {
     /// By the time at which they end.
     holders: Vec<Arc<Holder>>,
     /// Those under each association, likewise. Made when a limit first needs it.
-    by_association: Option<BTreeMap<AssociationId, Vec<Arc<Holder>>>>,
+    by_association: Option<Lookup<AssociationId, Vec<Arc<Holder>>>>,
     bookings: Vec<Booking>,
     fenced_nodes: NodeSet,
     fenced_licenses: Vec<(JobId, Vec<Stock>)>,
@@ -86,7 +88,8 @@ impl Holder {
             None => job.status.end_time.unwrap_or_else(|| end_of(now, job.status.time_limit)),
         };
         let end = job.status.preemption.map_or(limit, |preemption| preemption.deadline.min(limit));
-        Arc::new(Self { end: end.max(now), job, claim: OnceLock::new() })
+        let (uid, association) = (job.request.uid(), job.request.association_id);
+        Arc::new(Self { end: end.max(now), job, uid, association, claim: OnceLock::new() })
     }
 
     fn claim(&self, site: &Site, calendar: &Calendar, now: Timestamp) -> &Claim {
@@ -97,10 +100,15 @@ impl Holder {
         let is_last = holders.last().is_none_or(|last| last.end <= self.end);
         holders.insert(if is_last { holders.len() } else { ended_by(holders, self.end) }, self.clone());
     }
+}
 
-    fn file_under(self: &Arc<Self>, site: &Site, by_association: &mut BTreeMap<AssociationId, Vec<Arc<Self>>>) {
-        lineage(site, self.job.request.association_id).for_each(|id| self.join(by_association.entry(id).or_default()));
+fn by_association(site: &Site, holders: &[Arc<Holder>]) -> Lookup<AssociationId, Vec<Arc<Holder>>> {
+    let (mut index, mut lineages) = (Lookup::<_, Vec<_>>::default(), Lookup::<_, Vec<_>>::default());
+    for holder in holders {
+        let ids = lineages.entry(holder.association).or_insert_with(|| lineage(site, holder.association).collect());
+        ids.iter().for_each(|id| index.entry(*id).or_default().push(holder.clone()));
     }
+    index
 }
 
 fn ended_by(holders: &[Arc<Holder>], time: Timestamp) -> usize {
@@ -132,7 +140,9 @@ impl Planner {
             quota.take(holder.claim(&self.site, &self.calendar, self.now));
         }
         holder.join(&mut self.holders);
-        self.by_association.iter_mut().for_each(|index| holder.file_under(&self.site, index));
+        if let Some(index) = &mut self.by_association {
+            lineage(&self.site, holder.association).for_each(|id| holder.join(index.entry(id).or_default()));
+        }
     }
 
     /// What the plan has cost, in tries of one class.
@@ -259,8 +269,8 @@ impl Planner {
         let (mut future, mut released, mut not_before) = (inventory.clone(), 0, Some(self.now));
         while let Some(time) = not_before.filter(|_| !self.is_spent()) {
             let ending = &self.holders[released..ended_by(&self.holders, time)];
-            for Holder { job, .. } in ending.iter().map(Arc::as_ref) {
-                held(job).iter().for_each(|held| future.release(held, job.request.uid()));
+            for Holder { job, uid, .. } in ending.iter().map(Arc::as_ref) {
+                held(job).iter().for_each(|held| future.release(held, *uid));
             }
             released += ending.len();
             self.endings += ending.len();
@@ -296,11 +306,7 @@ impl Planner {
             let holders = match quota.association() {
                 None => &self.holders[..],
                 Some(id) => {
-                    let index = self.by_association.get_or_insert_with(|| {
-                        let mut index = BTreeMap::new();
-                        self.holders.iter().for_each(|holder| holder.file_under(&self.site, &mut index));
-                        index
-                    });
+                    let index = self.by_association.get_or_insert_with(|| by_association(&self.site, &self.holders));
                     index.get(&id).map_or(&[][..], Vec::as_slice)
                 }
             };

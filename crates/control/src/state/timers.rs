@@ -1,11 +1,11 @@
 //! Timers. Setting one replaces its earlier time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use drover_model::{JobId, Timestamp};
-use drover_sched::NodeIndex;
+use drover_sched::{Lookup, NodeIndex};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Timer {
     Job(JobId),
     /// An `after` condition with a delay.
@@ -28,7 +28,7 @@ pub(crate) enum Timer {
 
 #[derive(Default)]
 pub(crate) struct Timers {
-    times: BTreeMap<Timer, Timestamp>,
+    times: Lookup<Timer, Timestamp>,
     in_order: BTreeSet<(Timestamp, Timer)>,
 }
 

@@ -94,6 +94,11 @@ impl View {
         self.jobs.size()
     }
 
+    /// How many jobs hold resources.
+    pub fn running(&self) -> usize {
+        self.holders.len()
+    }
+
     pub fn accounts(&self) -> &Arc<Accounts> {
         &self.site.accounts
     }
@@ -116,7 +121,7 @@ impl View {
     }
 
     pub fn statistics(&self) -> Statistics {
-        let (running, classes) = (self.holders.len() as u64, self.verdicts.len() as u64);
+        let (running, classes) = (self.running() as u64, self.verdicts.len() as u64);
         Statistics {
             pending: self.jobs.unfinished_tasks().saturating_sub(running),
             running,

@@ -39,6 +39,10 @@ pub const QUEUE_LENGTH: usize = 4096;
 const EVENTS_AT_ONCE: usize = 512;
 /// From so many jobs in memory on, speed counts for more than the last few megabytes.
 const MANY_RECORDS: usize = 40_000;
+/// Much of a commit's cost is the same at any size. So where many jobs run, a batch with many is followed by a pause.
+const BUSY_SITE_JOBS: usize = 1000;
+const BUSY_BATCH_JOBS: usize = 16;
+const BUSY_PAUSE: Duration = Duration::from_millis(5);
 /// A timer is checked against the wall clock this often, in case that has been set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
@@ -151,16 +155,21 @@ impl Owner {
     async fn serve(&mut self, mut control: Control) -> Result<(), Failure> {
         let mut commit: Option<Commit> = None;
         let mut inputs = Vec::new();
-        let mut is_stopping = false;
+        let (mut is_stopping, mut pause_end) = (false, None);
         loop {
-            let turn = now();
-            if commit.is_none() {
-                let began = std::time::Instant::now();
+            let (turn, began) = (now(), Instant::now());
+            pause_end = pause_end.filter(|end| began < *end && !is_stopping);
+            if commit.is_none() && pause_end.is_none() {
                 let batch = aside_if(control.has_long_pass_due(turn), || control.take_batch(turn));
                 control.time_batch(began.elapsed());
+                pause_end = batch.as_ref().is_some_and(is_busy).then(|| began + BUSY_PAUSE);
                 commit = batch.and_then(|batch| self.begin(batch));
             }
-            let deadline = control.next_deadline().filter(|_| commit.is_none());
+            let wait = match pause_end {
+                _ if commit.is_some() => None,
+                Some(end) => Some(end.saturating_duration_since(Instant::now())),
+                None => control.next_deadline().map(|deadline| time_until(deadline, turn)),
+            };
             if is_stopping && commit.is_none() {
                 return Ok(());
             }
@@ -175,7 +184,7 @@ impl Owner {
                     inputs.extend(waiting.take(if is_stopping { 0 } else { EVENTS_AT_ONCE }));
                 }
                 _ = self.queue.recv_many(&mut inputs, EVENTS_AT_ONCE), if !is_stopping => {}
-                () = sleep_until(deadline, turn) => {}
+                () = sleep(wait) => {}
             }
             let now = now();
             for input in inputs.drain(..) {
@@ -289,6 +298,10 @@ fn aside_if<T>(is_long: bool, work: impl FnOnce() -> T) -> T {
     if is_long { tokio::task::block_in_place(work) } else { work() }
 }
 
+fn is_busy(batch: &Batch) -> bool {
+    batch.changes.jobs.len() >= BUSY_BATCH_JOBS && batch.view.running() >= BUSY_SITE_JOBS
+}
+
 async fn outcome_of(commit: &mut Option<Commit>) -> Result<(), Failure> {
     match commit {
         Some(commit) => Ok((&mut commit.done).await.map_err(|_| stopping())?.0?),
@@ -297,8 +310,11 @@ async fn outcome_of(commit: &mut Option<Commit>) -> Result<(), Failure> {
 }
 
 /// Timers that were due at `last_turn` have fired, so nothing more can be due before the next second.
-async fn sleep_until(deadline: Option<Timestamp>, last_turn: Timestamp) {
-    let Some(deadline) = deadline else { return std::future::pending().await };
-    let due = Duration::from_secs(deadline.max(last_turn + 1).unsigned_abs());
-    tokio::time::sleep(due.saturating_sub(clock()).min(LONGEST_SLEEP)).await;
+fn time_until(deadline: Timestamp, last_turn: Timestamp) -> Duration {
+    Duration::from_secs(deadline.max(last_turn + 1).unsigned_abs()).saturating_sub(clock()).min(LONGEST_SLEEP)
+}
+
+async fn sleep(wait: Option<Duration>) {
+    let Some(wait) = wait else { return std::future::pending().await };
+    tokio::time::sleep(wait).await;
 }

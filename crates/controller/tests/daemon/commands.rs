@@ -3,7 +3,7 @@ use std::net::Shutdown;
 use std::thread;
 
 use drover_model::{Code, Exit, HistoryFilter, JobFilter, JobRef, JobRequest};
-use drover_wire::command::{Act, Action, Empty, Request, reply, request::Body};
+use drover_wire::command::{Act, Action, Empty, ListJobs, Request, reply, request::Body};
 use drover_wire::{Hello, frame};
 use prost::Message;
 
@@ -34,6 +34,15 @@ fn listings_of_many_pages_have_every_job_that_was_acknowledged() {
     let mut ids = Vec::new();
     rig.client.history(HistoryFilter::default(), |_, job| ids.push(job.id())).unwrap();
     assert_eq!(ids, Vec::from_iter(1..=96));
+}
+
+#[test]
+fn a_few_jobs_that_overflow_a_page_are_each_listed_once() {
+    let rig = Rig::start("");
+    let ids = [(); 3].map(|()| rig.submit(JobRequest { submit_line: "x".repeat(200_000), ..JobRequest::default() }));
+    let filter = Some(JobFilter::of(ids.map(JobRef::whole).into()));
+    let (_, jobs) = rig.client.jobs(ListJobs { filter, ..ListJobs::default() }).unwrap();
+    assert_eq!(jobs.iter().map(|job| job.id()).collect::<Vec<_>>(), ids);
 }
 
 #[test]

@@ -7,17 +7,14 @@ use drover_model::{NodeSpec, Partition, Selection};
 
 use super::{Hardware, Usage};
 use crate::place::Network;
-use crate::{NodeIndex, NodeSet};
-
-#[expect(clippy::disallowed_types, reason = "it is never iterated")]
-type ByName = std::collections::HashMap<String, NodeIndex>;
+use crate::{Lookup, NodeIndex, NodeSet};
 
 #[derive(Debug)]
 pub(crate) struct Site {
     pub selection: Selection,
     pub network: Network,
     pub names: Vec<String>,
-    pub indexes: ByName,
+    pub indexes: Lookup<String, NodeIndex>,
     /// Lightest first.
     pub classes: Vec<Class>,
     pub class_of: Vec<usize>,
@@ -55,7 +52,7 @@ impl Site {
             class.nodes.iter().for_each(|node| class_of[node] = number);
         }
         let stocked = classes.iter().flat_map(|class| &class.hardware.stocks).map(|stock| &stock.name);
-        let indexes: ByName = nodes.iter().map(|spec| spec.name.clone()).zip(0..).collect();
+        let indexes: Lookup<_, _> = nodes.iter().map(|spec| spec.name.clone()).zip(0..).collect();
         Self {
             network: Network::new(&selection.switches, |name| indexes.get(name).copied()),
             selection: selection.clone(),
