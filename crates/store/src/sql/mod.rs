@@ -15,6 +15,7 @@ use crate::Cause;
 
 /// PostgreSQL refuses to index a key that is much longer.
 const MAX_KEY_BYTES: usize = 2000;
+const ROWS_PER_FETCH: usize = 2048;
 
 pub enum Connection {
     Sqlite(rusqlite::Connection),
@@ -32,6 +33,14 @@ impl Connection {
             Self::Sqlite(connection) => sqlite::execute(connection, statement, values).map(drop),
             Self::Postgres(session) => session.defer(statement, values),
         })
+    }
+
+    /// Runs an `INSERT … VALUES (…)` for each of `rows`, which have no nulls and no two of which have one key.
+    pub fn insert_all(&self, insert: &str, rows: Vec<impl Parameters>) -> Result<(), Cause> {
+        match self {
+            Self::Postgres(session) if rows.len() > 1 => session.defer_inserts(insert, &rows),
+            _ => rows.into_iter().try_for_each(|row| self.execute(insert, row)),
+        }
     }
 
     /// Several statements, such as a migration, which may take long.
@@ -55,6 +64,26 @@ impl Connection {
                 session.query(query, values)?.iter().try_for_each(|row| each(&Row::Postgres(row)))
             }
         })
+    }
+
+    /// As `each_row`, for more rows than should wait in memory or fit in one statement's deadline. Call it within a
+    /// transaction.
+    pub fn each_of_many(
+        &self,
+        query: &str,
+        parameters: impl Parameters,
+        mut each: impl FnMut(&Row<'_>) -> Result<(), Cause>,
+    ) -> Result<(), Cause> {
+        let Self::Postgres(session) = self else { return self.each_row(query, parameters, each) };
+        parameters.with(|values| session.query(&format!("DECLARE many NO SCROLL CURSOR FOR {query}"), values))?;
+        let fetch = format!("FETCH {ROWS_PER_FETCH} FROM many");
+        loop {
+            let rows = session.query(&fetch, &[])?;
+            rows.iter().try_for_each(|row| each(&Row::Postgres(row)))?;
+            if rows.len() < ROWS_PER_FETCH {
+                return session.defer("CLOSE many", &[]);
+            }
+        }
     }
 
     /// Runs a query whose only parameter is in `= $1` for each of `keys`, in one round trip.

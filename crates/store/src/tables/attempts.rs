@@ -7,6 +7,7 @@ use drover_model::{Job, JobId, JobRequest, JobStatus, Timestamp};
 use lru::LruCache;
 use prost::Message;
 
+use super::latest;
 use crate::Cause;
 use crate::sql::{Connection, Parameters, Row, decode, select, sqlite};
 
@@ -22,7 +23,8 @@ pub fn record(id: JobId, attempt: u32) -> i64 {
 }
 
 const PUT: &str = "INSERT INTO attempts VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (record) DO UPDATE SET
-    submitted = $2, task = $3, finished = $4, submit_time = $5, owner = $6, state = $7, revision = $8, status = $9";
+    submitted = excluded.submitted, task = excluded.task, finished = excluded.finished, submit_time = excluded.submit_time,
+    owner = excluded.owner, state = excluded.state, revision = excluded.revision, status = excluded.status";
 // In SQLite, to name a column rewrites its index even if its value stays, so the usual changes name as few as they can.
 const GO_ON: &str = "UPDATE attempts SET state = $1, status = $2
     WHERE finished = $3 AND record = $4 AND submitted = $5 AND task = $6 AND submit_time = $7 AND revision = $8";
@@ -30,7 +32,8 @@ const FINISH: &str = "UPDATE attempts SET state = $1, status = $2, finished = $3
     WHERE record = $4 AND submitted = $5 AND task = $6 AND submit_time = $7 AND revision = $8";
 
 pub fn write(connection: &Connection, jobs: &[Job], stored_revisions: &mut LruCache<u64, ()>) -> Result<(), Cause> {
-    for job @ Job { request, status } in jobs {
+    let (mut requests, mut rows) = (Vec::new(), Vec::new());
+    for job @ Job { request, status } in latest(jobs, |job| record(job.id(), job.status.attempt)) {
         let (record, submitted, revision) = (record(status.id, status.attempt), job.submitted_id(), request.revision);
         let (task, submit_time, state) = (job.task().unwrap_or(NO_TASK), status.submit_time, status.state);
         let finished = if job.is_cleared() { status.end_time.unwrap_or(submit_time) } else { UNFINISHED };
@@ -44,15 +47,12 @@ pub fn write(connection: &Connection, jobs: &[Job], stored_revisions: &mut LruCa
             }
         }
         if stored_revisions.put(revision, ()).is_none() {
-            connection.execute(
-                "INSERT INTO requests VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                (revision, request.encode_to_vec()),
-            )?;
+            requests.push((revision, request.encode_to_vec()));
         }
-        connection
-            .execute(PUT, (record, submitted, task, finished, submit_time, request.uid(), state, revision, &blob))?;
+        rows.push((record, submitted, task, finished, submit_time, request.uid(), state, revision, blob));
     }
-    Ok(())
+    connection.insert_all("INSERT INTO requests VALUES ($1, $2) ON CONFLICT DO NOTHING", requests)?;
+    connection.insert_all(PUT, rows)
 }
 
 pub fn of_ids(connection: &Connection, ids: impl IntoIterator<Item = JobId>) -> Result<Vec<Job>, Cause> {

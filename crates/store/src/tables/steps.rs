@@ -1,12 +1,13 @@
 //! Steps as rows of `steps`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use drover_model::{Job, Step, StepRecord};
 use prost::Message;
 
 use super::attempts::record;
+use super::latest;
 use crate::Cause;
 use crate::sql::{Connection, decode, select};
 
@@ -20,15 +21,9 @@ struct Summary {
 pub fn write(connection: &Connection, steps: &[Arc<StepRecord>]) -> Result<(), Cause> {
     let put = "INSERT INTO steps VALUES ($1, $2, $3, $4)
          ON CONFLICT (record, step) DO UPDATE SET live = excluded.live, content = excluded.content";
-    // A wide step changes once for each of its nodes, and only the last change matters.
-    let mut written = HashSet::new();
-    for step in steps.iter().rev() {
-        let key = (record(step.job, step.attempt), step.id());
-        if written.insert(key) {
-            connection.execute(put, (key.0, key.1, i64::from(!step.has_ended()), step.encode_to_vec()))?;
-        }
-    }
-    Ok(())
+    let key = |step: &Arc<StepRecord>| (record(step.job, step.attempt), step.id());
+    let row = |step: &Arc<StepRecord>| (key(step).0, step.id(), i64::from(!step.has_ended()), step.encode_to_vec());
+    connection.insert_all(put, latest(steps, key).map(row).collect())
 }
 
 pub fn live(connection: &Connection) -> Result<Vec<StepRecord>, Cause> {

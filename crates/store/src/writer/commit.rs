@@ -96,9 +96,8 @@ fn write_receipts(connection: &Connection, last_serial: &mut Option<i64>, receip
         None => select_one(connection, "SELECT COALESCE(MAX(serial), 0) FROM receipts", (), |row| row.get(0))?,
     };
     *last_serial = Some(last + receipts.len() as i64);
-    for (serial, Receipt { uid, key, time, reply }) in (last + 1..).zip(receipts) {
-        connection.execute("INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)", (serial, uid, key, time, reply))?;
-    }
+    let rows = (last + 1..).zip(receipts).map(|(serial, it)| (serial, it.uid, &it.key, it.time, &it.reply));
+    connection.insert_all("INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)", rows.collect())?;
     if last / RECEIPTS_PER_PURGE != (last + receipts.len() as i64) / RECEIPTS_PER_PURGE {
         // Bounded above as well, so that one receipt from a clock that ran ahead does not keep all that follow it.
         let purge = "DELETE FROM receipts WHERE serial <

@@ -56,7 +56,7 @@ fn jobs(connection: &Connection, ended_since: Timestamp) -> Result<(Vec<PackedJo
         let (sender, lots) = mpsc::sync_channel(4);
         let (checker, mut lot) = (scope.spawn(move || check(lots.into_iter().flatten())), Vec::new());
         for bounds in [[UNFINISHED, UNFINISHED, i64::MAX], [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()]] {
-            connection.each_row(&query, bounds, |row| {
+            connection.each_of_many(&query, bounds, |row| {
                 lot.push(Encoded::read(row)?);
                 if lot.len() == JOBS_PER_LOT {
                     // A checker that has stopped has the error to report.

@@ -14,15 +14,16 @@ use std::time::Duration;
 use tokio::runtime::Runtime;
 use tokio_postgres::{Row, Statement};
 
-use super::Value;
+use super::{Parameters, Value};
 use crate::Cause;
 use connect::Link;
 pub use connect::{Purpose, Server};
 pub use types::value;
-use types::{Argument, argument, list};
+use types::{Argument, List, argument};
 
 /// A longer transaction is sent in parts, so that it does not all wait in memory.
 const MAX_DEFERRED: usize = 4096;
+const ROWS_PER_INSERT: usize = 1024;
 /// A migration may rewrite the whole history.
 const SCRIPT_PATIENCE: Duration = Duration::from_secs(1800);
 
@@ -43,7 +44,23 @@ impl Session {
     }
 
     pub fn defer(&self, statement: &str, values: &[Value<'_>]) -> Result<(), Cause> {
-        self.queue(statement, values.iter().map(argument).collect())?;
+        self.defer_with(statement, values.iter().map(argument).collect())
+    }
+
+    /// Each column goes as an array, since the server answers every statement with a write of its own.
+    pub fn defer_inserts(&self, insert: &str, rows: &[impl Parameters]) -> Result<(), Cause> {
+        let statement = insert.replace("VALUES (", "SELECT * FROM unnest(");
+        rows.chunks(ROWS_PER_INSERT).try_for_each(|rows| {
+            let mut columns = vec![List::default(); rows[0].with(|values| values.len())];
+            for row in rows {
+                row.with(|values| columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value)));
+            }
+            self.defer_with(&statement, columns.into_iter().map(List::into_argument).collect())
+        })
+    }
+
+    fn defer_with(&self, statement: &str, arguments: Vec<Argument>) -> Result<(), Cause> {
+        self.queue(statement, arguments)?;
         let is_full = self.deferred.borrow().len() >= MAX_DEFERRED;
         if is_full { self.flush().map(drop) } else { Ok(()) }
     }
@@ -55,7 +72,9 @@ impl Session {
 
     /// The query's one parameter is an array.
     pub fn query_list(&self, query: &str, values: &[Value<'_>]) -> Result<Vec<Row>, Cause> {
-        self.queue(query, vec![list(values)])?;
+        let mut list = List::default();
+        values.iter().for_each(|value| list.push(value));
+        self.queue(query, vec![list.into_argument()])?;
         self.flush()
     }
 

@@ -34,21 +34,32 @@ pub fn argument(value: &Value<'_>) -> Argument {
     }
 }
 
-/// They are all of one kind.
-pub fn list(values: &[Value<'_>]) -> Argument {
-    let (mut numbers, mut texts, mut blobs) = (Vec::new(), Vec::new(), Vec::new());
-    for value in values {
+/// Values of one kind, for an array.
+#[derive(Clone, Default)]
+pub struct List {
+    numbers: Vec<i64>,
+    texts: Vec<String>,
+    blobs: Vec<Vec<u8>>,
+}
+
+impl List {
+    pub fn push(&mut self, value: &Value<'_>) {
         match value {
             Value::Null => {}
-            Value::Integer(number) => numbers.push(*number),
-            Value::Text(text) => texts.push(escaped(text)),
-            Value::Bytes(bytes) => blobs.push(bytes.to_vec()),
+            Value::Integer(number) => self.numbers.push(*number),
+            Value::Text(text) => self.texts.push(escaped(text)),
+            Value::Bytes(bytes) => self.blobs.push(bytes.to_vec()),
         }
     }
-    match values.first() {
-        Some(Value::Text(_)) => Argument::new(Type::TEXT_ARRAY, texts),
-        Some(Value::Bytes(_)) => Argument::new(Type::BYTEA_ARRAY, blobs),
-        _ => Argument::new(Type::INT8_ARRAY, numbers),
+
+    pub fn into_argument(self) -> Argument {
+        if !self.texts.is_empty() {
+            Argument::new(Type::TEXT_ARRAY, self.texts)
+        } else if !self.blobs.is_empty() {
+            Argument::new(Type::BYTEA_ARRAY, self.blobs)
+        } else {
+            Argument::new(Type::INT8_ARRAY, self.numbers)
+        }
     }
 }
 
