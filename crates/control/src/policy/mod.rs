@@ -27,6 +27,10 @@ pub(crate) use usage::UsageRecords;
 
 use crate::Control;
 
+/// While no job starts or ends, shares drift ever more slowly. They are worked out again after this part of that time.
+const RANKINGS_PER_LULL: Timestamp = 8;
+const LONGEST_UNRANKED_SECONDS: Timestamp = 60;
+
 /// What is derived from the records for the sake of policy.
 #[derive(Default)]
 pub(crate) struct Policy {
@@ -79,7 +83,9 @@ impl Control {
             self.reset_usage();
         }
         self.watch_budgets();
-        if self.index.policy.ranked_at != now && self.index.policy.ranks_are_stale() {
+        let (policy, is_needed) = (&self.index.policy, self.index.queue.next_pass().is_some());
+        let is_due = |due| !(policy.ranked_at..if is_needed { policy.ranked_at + 1 } else { due }).contains(&now);
+        if policy.next_ranking().is_some_and(is_due) {
             self.rank_users();
         }
     }
@@ -95,7 +101,7 @@ impl Control {
 
     pub(crate) fn next_policy_deadline(&self) -> Option<Timestamp> {
         let policy = &self.index.policy;
-        let ranking = (policy.ranks_are_stale() && !self.index.queue.is_empty()).then_some(self.now + 1);
+        let ranking = policy.next_ranking().filter(|_| !self.index.queue.is_empty()).map(|due| due.max(self.now + 1));
         [ranking, policy.next_try, policy.next_reset, policy.budgets.due].into_iter().flatten().min()
     }
 
@@ -121,7 +127,8 @@ impl Policy {
     }
 
     /// Decay alone changes nobody's share, so an idle cluster is never ranked again.
-    fn ranks_are_stale(&self) -> bool {
-        self.tree.is_some() && self.ledger.has_moved_since(self.ranked_at)
+    fn next_ranking(&self) -> Option<Timestamp> {
+        let pause = ((self.ranked_at - self.ledger.last_change) / RANKINGS_PER_LULL).clamp(1, LONGEST_UNRANKED_SECONDS);
+        (self.tree.is_some() && self.ledger.has_moved_since(self.ranked_at)).then_some(self.ranked_at + pause)
     }
 }

@@ -99,3 +99,14 @@ fn no_reserve_lets_later_jobs_by() {
         assert_eq!(c.run(&[(CY, "-t5"), (ANN, "-qown -N2 --exclusive"), (BOB, "-t60")]), expected);
     }
 }
+
+#[test]
+fn in_a_lull_shares_are_worked_out_less_and_less_often() {
+    let mut c = cluster("PriorityWeightFairshare=1000", |_| {});
+    c.run(&[(CY, "-N2 --exclusive -t100"), (ANN, "")]);
+    assert_eq!(c.next_deadline(), Some(c.now + 1));
+    c.wait(1000);
+    c.now = c.next_deadline().unwrap();
+    c.commit();
+    assert_eq!(c.next_deadline(), Some(c.now + 60));
+}
