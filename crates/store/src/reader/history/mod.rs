@@ -16,6 +16,9 @@ use crate::tables::steps;
 use spans::Span;
 use window::Window;
 
+/// Where a page costs no round trip, it is small enough for its memory to stay in the cache and be used again.
+const LOCAL_PAGE_ROWS: usize = 128;
+
 pub fn stream(
     connection: &Connection,
     filter: &HistoryFilter,
@@ -85,15 +88,16 @@ impl Pages<'_> {
              WHERE (submitted, task, record) >= ($1, $2, $3) AND (submitted, task) <= ($4, $5)
                AND finished + 0 >= $6 AND submit_time <= $7 AND owner = COALESCE($8, owner) AND state <> $9
              ORDER BY submitted, task, record LIMIT $10";
-        let (Window { from, until, .. }, mut attempts) = (self.window, Vec::with_capacity(PAGE_ROWS));
-        while attempts.len() < PAGE_ROWS
+        let rows = if self.connection.is_postgres() { PAGE_ROWS } else { LOCAL_PAGE_ROWS };
+        let (Window { from, until, .. }, mut attempts) = (self.window, Vec::with_capacity(rows));
+        while attempts.len() < rows
             && let Some(Span { first, record, last }) = self.spans.pop_front()
         {
             // The row after a full page says where the next begins.
-            let limit = PAGE_ROWS - attempts.len() + 1;
+            let limit = rows - attempts.len() + 1;
             let bounds = (first.0, first.1, record, last.0, last.1, from, until, self.owner, self.skipped, limit);
             self.connection.each_row(query, bounds, |row| {
-                if attempts.len() < PAGE_ROWS {
+                if attempts.len() < rows {
                     attempts.push(Attempt::read(row)?);
                 } else {
                     self.spans.push_front(Span { first: (row.get(2)?, row.get(3)?), record: row.get(4)?, last });
