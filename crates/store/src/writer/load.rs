@@ -45,18 +45,23 @@ pub fn load(snapshot: &Connection, now: Timestamp, min_job_age: u32) -> Result<S
 
 /// By owner and then by id, with the arrays that they belong to.
 fn jobs(connection: &Connection, ended_since: Timestamp) -> Result<(Vec<PackedJob>, BTreeSet<JobId>), Cause> {
-    let query = format!(
-        "SELECT attempts.revision, status, request
+    let query = |order| {
+        format!(
+            "SELECT attempts.revision, status, request
          FROM attempts LEFT JOIN requests ON requests.revision = attempts.revision
-         WHERE finished BETWEEN $1 AND $2 AND {} ORDER BY finished DESC, submitted DESC LIMIT $3",
-        is_last_attempt()
-    );
+         WHERE finished BETWEEN $1 AND $2 AND {} ORDER BY finished {order}, submitted {order} LIMIT $3",
+            is_last_attempt()
+        )
+    };
+    // The queue is read forwards, as only then does the kernel read ahead.
+    let unfinished = ("ASC", [UNFINISHED, UNFINISHED, i64::MAX]);
+    let ended = ("DESC", [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()]);
     // Checking a job takes as long as reading it, so another thread does that.
     thread::scope(|scope| {
         let (sender, lots) = mpsc::sync_channel(4);
         let (checker, mut lot) = (scope.spawn(move || check(lots.into_iter().flatten())), Vec::new());
-        for bounds in [[UNFINISHED, UNFINISHED, i64::MAX], [ended_since, UNFINISHED - 1, MAX_ENDED_JOBS.into()]] {
-            connection.each_of_many(&query, bounds, |row| {
+        for (order, bounds) in [unfinished, ended] {
+            connection.each_of_many(&query(order), bounds, |row| {
                 lot.push(Encoded::read(row)?);
                 if lot.len() == JOBS_PER_LOT {
                     // A checker that has stopped has the error to report.
