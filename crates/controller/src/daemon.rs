@@ -51,7 +51,7 @@ pub fn run(dir: ClusterDir, dashboard: Option<Box<dyn Dashboard>>) -> anyhow::Re
     let descriptors = raise_descriptor_limit();
     let make_run = DirBuilder::new().recursive(true).mode(0o755).create(dir.run());
     make_run.with_context(|| format!("cannot make {}", dir.run().display()))?;
-    let _pid_file = PidFile::acquire(&dir.pid_file(local::NAME)).context("cannot start the controller")?;
+    let pid_file = PidFile::acquire(&dir.pid_file(local::NAME)).context("cannot start the controller")?;
     let config = site::read(&dir)?;
 
     let runtime = Builder::new_current_thread().enable_all().build()?;
@@ -67,6 +67,7 @@ pub fn run(dir: ClusterDir, dashboard: Option<Box<dyn Dashboard>>) -> anyhow::Re
         result
     });
     runtime.shutdown_background();
+    pid_file.hold_until_exit();
     result
 }
 

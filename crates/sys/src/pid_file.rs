@@ -5,6 +5,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -45,6 +46,11 @@ impl PidFile {
         let text = format!("{}\n", std::process::id());
         file.write_all(text.as_bytes()).and_then(|()| file.set_len(text.len() as u64)).map_err(failed)?;
         Ok(Self(file))
+    }
+
+    /// Empties it as dropping does, but leaves the lock to go with the process, and so no sooner than its ports.
+    pub fn hold_until_exit(self) {
+        let _ = ManuallyDrop::new(self).0.set_len(0);
     }
 }
 

@@ -1,6 +1,6 @@
 //! The thread that writes to the store, so that `control` never waits for a sync.
 
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -56,11 +56,18 @@ impl Disk {
 fn serve(store: &Mutex<Store>, queue: &Receiver<Work>) {
     while let Ok(work) = queue.recv() {
         work(store);
-        let deadline = Instant::now() + SYNC_WITHIN;
+        let mut deadline = Instant::now() + SYNC_WITHIN;
         while !lock(store).is_synced() {
-            match deadline.checked_duration_since(Instant::now()).and_then(|left| queue.recv_timeout(left).ok()) {
-                Some(work) => work(store),
-                None => lock(store).sync().unwrap_or_else(|error| tracing::error!("{error}")),
+            let left = deadline.checked_duration_since(Instant::now()).ok_or(RecvTimeoutError::Timeout);
+            match left.and_then(|left| queue.recv_timeout(left)) {
+                Ok(work) => work(store),
+                Err(cause) => {
+                    lock(store).sync().unwrap_or_else(|error| tracing::error!("{error}"));
+                    if cause == RecvTimeoutError::Disconnected {
+                        return;
+                    }
+                    deadline = Instant::now() + SYNC_WITHIN;
+                }
             }
         }
     }

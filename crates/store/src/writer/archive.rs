@@ -44,7 +44,8 @@ impl Store {
     pub fn unarchive(&mut self, jobs: Vec<ArchivedJob>) -> Result<usize, StoreError> {
         // A sweep that is under way would miss these old requests.
         (self.written, self.sweep) = Default::default();
-        fence::write(&self.connection, self.epoch, || restore(&self.connection, jobs))
+        self.set_syncs(true)
+            .and_then(|()| fence::write(&self.connection, self.epoch, || restore(&self.connection, jobs)))
             .map_err(|cause| self.location.error("load an archive into", cause))
     }
 }

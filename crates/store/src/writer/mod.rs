@@ -159,7 +159,6 @@ impl Store {
     }
 
     pub fn sync(&mut self) -> Result<(), StoreError> {
-        self.is_synced = true;
         self.sync_and_empty_log().map_err(|cause| self.location.error("write", cause))
     }
 
@@ -167,6 +166,7 @@ impl Store {
         self.set_syncs(true)?;
         let Kind::Sqlite(file) = &self.location.0 else { return Ok(()) };
         file.sync_log()?;
+        self.is_synced = true;
         self.connection.script("PRAGMA wal_checkpoint(PASSIVE)")
     }
 

@@ -100,3 +100,20 @@ fn a_long_listing_is_whole_and_holds_no_transaction_while_it_is_read() {
     store.reader().unwrap().history(&HistoryFilter::default(), NOW, note).unwrap();
     assert_eq!(ids, (6001..=9000).rev().chain(2..=2900).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_task_that_starts_between_two_pages_is_listed() {
+    let task = |index: u32| in_array(running(index + 2, 20), 1, &index.to_string());
+    let (_dir, mut store) = store_of((0..1024).map(task).chain([in_array(waiting(1), 1, "[1024-2000]")]).collect());
+    let (reader, mut tasks) = (store.reader().unwrap(), Vec::new());
+    let note = |job: Job| {
+        if job.task() == Some(1000) {
+            let jobs = vec![task(1024), in_array(waiting(1), 1, "[1025-2000]")];
+            store.commit(&Changes { jobs, ..Changes::default() }).unwrap();
+        }
+        tasks.extend(job.task());
+        ControlFlow::Continue(())
+    };
+    reader.history(&HistoryFilter::default(), NOW, note).unwrap();
+    assert_eq!(tasks, Vec::from_iter(0..=1024));
+}

@@ -93,14 +93,14 @@ impl Pages<'_> {
         while attempts.len() < rows
             && let Some(Span { first, record, last }) = self.spans.pop_front()
         {
-            // The row after a full page says where the next begins.
-            let limit = rows - attempts.len() + 1;
+            let limit = rows - attempts.len();
             let bounds = (first.0, first.1, record, last.0, last.1, from, until, self.owner, self.skipped, limit);
             self.connection.each_row(query, bounds, |row| {
-                if attempts.len() < rows {
-                    attempts.push(Attempt::read(row)?);
-                } else {
-                    self.spans.push_front(Span { first: (row.get(2)?, row.get(3)?), record: row.get(4)?, last });
+                attempts.push(Attempt::read(row)?);
+                // The next page begins just after this row, since an array's tasks may start in between.
+                if attempts.len() == rows {
+                    let record = row.get::<i64>(4)?.saturating_add(1);
+                    self.spans.push_front(Span { first: (row.get(2)?, row.get(3)?), record, last });
                 }
                 Ok(())
             })?;

@@ -23,7 +23,7 @@ use types::{Argument, List, argument};
 
 /// A longer transaction is sent in parts, so that it does not all wait in memory.
 const MAX_DEFERRED: usize = 4096;
-const ROWS_PER_INSERT: usize = 1024;
+const BYTES_PER_INSERT: usize = 1 << 20;
 /// A migration may rewrite the whole history.
 const SCRIPT_PATIENCE: Duration = Duration::from_secs(1800);
 
@@ -50,13 +50,17 @@ impl Session {
     /// Each column goes as an array, since the server answers every statement with a write of its own.
     pub fn defer_inserts(&self, insert: &str, rows: &[impl Parameters]) -> Result<(), Cause> {
         let statement = insert.replace("VALUES (", "SELECT * FROM unnest(");
-        rows.chunks(ROWS_PER_INSERT).try_for_each(|rows| {
-            let mut columns = vec![List::default(); rows[0].with(|values| values.len())];
-            for row in rows {
-                row.with(|values| columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value)));
+        let mut columns = Vec::new();
+        for (position, row) in rows.iter().enumerate() {
+            row.with(|values| {
+                columns.resize_with(values.len(), List::default);
+                columns.iter_mut().zip(values).for_each(|(column, value)| column.push(value));
+            });
+            if position + 1 == rows.len() || columns.iter().map(|it| it.bytes).sum::<usize>() >= BYTES_PER_INSERT {
+                self.defer_with(&statement, columns.drain(..).map(List::into_argument).collect())?;
             }
-            self.defer_with(&statement, columns.into_iter().map(List::into_argument).collect())
-        })
+        }
+        Ok(())
     }
 
     fn defer_with(&self, statement: &str, arguments: Vec<Argument>) -> Result<(), Cause> {

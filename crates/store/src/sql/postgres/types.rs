@@ -35,8 +35,10 @@ pub fn argument(value: &Value<'_>) -> Argument {
 }
 
 /// Values of one kind, for an array.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct List {
+    /// Roughly, as sent.
+    pub bytes: usize,
     numbers: Vec<i64>,
     texts: Vec<String>,
     blobs: Vec<Vec<u8>>,
@@ -44,6 +46,7 @@ pub struct List {
 
 impl List {
     pub fn push(&mut self, value: &Value<'_>) {
+        self.bytes += size_of::<i64>() + if let Value::Bytes(bytes) = value { bytes.len() } else { 0 };
         match value {
             Value::Null => {}
             Value::Integer(number) => self.numbers.push(*number),
